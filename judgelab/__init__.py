@@ -1,0 +1,1 @@
+"""Evaluate RAG and LLM applications, to a leaderboard that can be trusted."""

@@ -1,0 +1,40 @@
+"""Errors that reach the user as one message and an exit status, never as a traceback."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class JudgelabError(Exception):
+    exit_status: int
+
+
+class InputError(JudgelabError):
+    """Bad input or config. The message names the file, the row and the cause."""
+
+    exit_status = 2
+
+
+class RunStopped(JudgelabError):
+    """The run cannot go on, or left too many rows unscored. What finished is kept."""
+
+    exit_status = 3
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest choice, or lists them all when none is near."""
+    choices = sorted(choices)
+    nearest = difflib.get_close_matches(word, choices, n=1, cutoff=0.5)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that an optional extra provides."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs the {extra!r} extra ({error.name} is not installed). "
+            f'In a clone of judgelab, run: pip install ".[{extra}]"'
+        ) from None

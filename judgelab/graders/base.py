@@ -1,0 +1,43 @@
+"""The contract of every grader: records in, one verdict for each out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+OK = "ok"
+PASS_MARK = 0.5
+# A metric has no meaning for such a row. Any other status is a failure to score, which the report counts and bounds.
+NOT_APPLICABLE = ("abstained", "no_claims", "no_contexts", "no_reference", "no_gold", "unanswerable")
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    question: str
+    answer: str
+    contexts: tuple[str, ...] = ()
+    references: tuple[str, ...] = ()
+    history: tuple[str, ...] = ()
+    context_dates: tuple[str | None, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One claim or one context with its own score. A claim has offsets into the answer, and its best evidence."""
+
+    text: str
+    score: float
+    start: int | None = None
+    end: int | None = None
+    evidence: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A score in [0, 1] that passes from PASS_MARK up, or no score and the status that says why."""
+
+    score: float | None
+    status: str = OK
+    reason: str = ""
+    parts: tuple[Part, ...] = ()
+
+
+Grader = Callable[[Sequence[Record]], list[Verdict]]

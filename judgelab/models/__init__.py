@@ -1,0 +1,1 @@
+"""The endpoint client, local models, and the caches of their results."""

@@ -1,0 +1,32 @@
+"""Sentence embeddings from a local model."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from judgelab.errors import import_extra
+from judgelab.models.local import Vector, load, run_cached
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+
+
+def embed(model: str, texts: Sequence[str], *, queries: bool = False) -> Vector:
+    """Unit vectors, one row a text. Models that declare prompts for queries and documents get them."""
+
+    def compute(batch: list[str]) -> Vector:
+        encoder = _encoder(model)
+        encode = encoder.encode_query if queries else encoder.encode_document
+        return np.asarray(encode(batch, normalize_embeddings=True, show_progress_bar=False))
+
+    return np.stack(run_cached("embed queries" if queries else "embed", model, texts, compute))
+
+
+@lru_cache(maxsize=2)
+def _encoder(model: str) -> Any:
+    def build(name: str, revision: str | None) -> Any:
+        return import_extra("sentence_transformers", "local").SentenceTransformer(name, revision=revision)
+
+    return load(model, build)

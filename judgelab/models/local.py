@@ -1,0 +1,79 @@
+"""What all local models share: pinned names, loading, and cached, length-sorted batches."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judgelab.errors import InputError, import_extra
+from judgelab.hashing import digest
+from judgelab.models.cache import open_cache, recomputing
+from judgelab.progress import progress
+
+Item = TypeVar("Item", str, tuple[str, str])
+Vector = NDArray[np.float32]
+
+BATCH_SIZE = 16
+
+
+def split_revision(model: str) -> tuple[str, str | None]:
+    """A model is a folder, a Hugging Face name, or `name@revision`."""
+    name, _, revision = model.partition("@")
+    return name, revision or None
+
+
+def load(model: str, build: Callable[[str, str | None], Any]) -> Any:
+    """Call `build(name, revision)`, turning a model that cannot be had into a clear error."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    import_extra("torch", "local")
+    logging = import_extra("transformers", "local").logging
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        return build(*split_revision(model))
+    except (OSError, ValueError) as error:
+        raise InputError(f"The model {model!r} could not be loaded: {str(error).splitlines()[0]}") from None
+
+
+@lru_cache(maxsize=4)
+def load_transformer(model: str, head: str) -> tuple[Any, Any]:
+    """The tokenizer and the network with a head such as `AutoModelForQuestionAnswering`, on a GPU if there is one."""
+
+    def build(name: str, revision: str | None) -> tuple[Any, Any]:
+        import torch
+        import transformers
+
+        network = getattr(transformers, head).from_pretrained(name, revision=revision, dtype=torch.float32)
+        network.to("cuda" if torch.cuda.is_available() else "cpu").eval().requires_grad_(False)
+        return transformers.AutoTokenizer.from_pretrained(name, revision=revision), network
+
+    loaded: tuple[Any, Any] = load(model, build)
+    return loaded
+
+
+def run_cached(
+    task: str, model: str, items: Sequence[Item], compute: Callable[[list[Item]], Sequence[Vector] | Vector]
+) -> list[Vector]:
+    """One vector an item. Each distinct item is computed once, across variants and runs, and saved batch by batch.
+
+    `task` is part of the key: give it a new value whenever `compute` would give other numbers.
+    """
+    keys = [digest(task, model, item) for item in items]
+    with open_cache("models") as cache:
+        known = {} if recomputing() else cache.get(list(set(keys)))
+        missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
+        sizes = {key: sum(map(len, item)) for key, item in missing.items()}
+        # Items of like length pad least, which halves the time.
+        order = sorted(missing, key=sizes.__getitem__)
+        with progress(f"{task} ({len(order):,} to do)", sum(sizes.values())) as advance:
+            for start in range(0, len(order), BATCH_SIZE):
+                batch = order[start : start + BATCH_SIZE]
+                vectors = compute([missing[key] for key in batch])
+                fresh = {key: np.asarray(row, np.float32).tobytes() for key, row in zip(batch, vectors, strict=True)}
+                cache.put(model, fresh)
+                known |= fresh
+                advance(sum(sizes[key] for key in batch))
+    return [np.frombuffer(known[key], np.float32) for key in keys]

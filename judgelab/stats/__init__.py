@@ -1,0 +1,1 @@
+"""Statistics in NumPy and SciPy. Imports nothing else of judgelab."""

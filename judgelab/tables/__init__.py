@@ -1,0 +1,1 @@
+"""Table schemas, the one reader, and other tools' formats."""
