@@ -1,6 +1,5 @@
-"""The contract of every grader: records in, one verdict for each out."""
+"""The contract of every grader: `grade(records, settings) -> verdicts`, one verdict for each record."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 OK = "ok"
@@ -38,6 +37,4 @@ class Verdict:
     status: str = OK
     reason: str = ""
     parts: tuple[Part, ...] = ()
-
-
-Grader = Callable[[Sequence[Record]], list[Verdict]]
+    method: str = ""  # the method and model that really scored it, which can depend on the text's language

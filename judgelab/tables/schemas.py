@@ -2,57 +2,59 @@
 
 import polars as pl
 
-TEXTS = pl.List(pl.String)
+TEXTS = pl.List(pl.String())
 # Character offsets into a document's text. Both are null where only the document is known.
-SPANS = pl.List(pl.Struct({"doc_id": pl.String, "start": pl.Int64, "end": pl.Int64}))
+SPANS = pl.List(pl.Struct({"doc_id": pl.String(), "start": pl.Int64(), "end": pl.Int64()}))
 
-DOCUMENTS = pl.Schema({"doc_id": pl.String, "title": pl.String, "date": pl.String, "text": pl.String})
+DOCUMENTS = pl.Schema({"doc_id": pl.String(), "title": pl.String(), "date": pl.String(), "text": pl.String()})
 
 QUESTIONS = pl.Schema(
     {
-        "question_id": pl.String,
-        "question": pl.String,
+        "question_id": pl.String(),
+        "question": pl.String(),
         "references": TEXTS,
         "gold_doc_ids": TEXTS,
-        "gold_grades": pl.List(pl.Float64),  # graded relevance of each gold document; empty means all 1
+        "gold_grades": pl.List(pl.Float64()),  # graded relevance of each gold document; empty means all 1
         "gold_spans": SPANS,  # within a gold document, any one of its spans is enough
-        "answerable": pl.Boolean,
-        "slice": pl.String,
-        "split": pl.String,
+        "answerable": pl.Boolean(),
+        "slice": pl.String(),
+        "split": pl.String(),
     }
 )
 
 RECORDS = pl.Schema(
     {
-        "system": pl.String,
+        "system": pl.String(),
         **QUESTIONS,
-        "trial": pl.Int32,
+        "trial": pl.Int32(),
         "history": TEXTS,  # earlier turns, each as "role: text"
-        "answer": pl.String,
+        "answer": pl.String(),
         "contexts": TEXTS,  # what the generator was shown
         "context_dates": TEXTS,
         "retrieved": SPANS,  # in rank order; longer than `contexts` when a context limit cut it
-        "status": pl.String,  # "ok", or why there is no answer
+        "status": pl.String(),  # "ok", or why there is no answer
     }
 )
 
 # A claim of the answer (with its offsets) or a context, as one metric scored it.
 PARTS = pl.List(
-    pl.Struct({"text": pl.String, "start": pl.Int64, "end": pl.Int64, "score": pl.Float64, "evidence": pl.String})
+    pl.Struct(
+        {"text": pl.String(), "start": pl.Int64(), "end": pl.Int64(), "score": pl.Float64(), "evidence": pl.String()}
+    )
 )
 
 SCORES = pl.Schema(
     {
-        "system": pl.String,
-        "question_id": pl.String,
-        "trial": pl.Int32,
-        "record_hash": pl.String,
-        "judge": pl.String,
-        "repeat": pl.Int32,
-        "metric": pl.String,
-        "score": pl.Float64,
-        "status": pl.String,
-        "reason": pl.String,
+        "system": pl.String(),
+        "question_id": pl.String(),
+        "trial": pl.Int32(),
+        "record_hash": pl.String(),
+        "judge": pl.String(),
+        "repeat": pl.Int32(),
+        "metric": pl.String(),
+        "score": pl.Float64(),
+        "status": pl.String(),
+        "reason": pl.String(),
     }
 )
 
