@@ -1,0 +1,1 @@
+"""Language models behind an HTTP endpoint: one client, with a call cache, retries and a budget."""
