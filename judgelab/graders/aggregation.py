@@ -1,0 +1,51 @@
+"""The settings of groundedness, and how the scores of claims become the score of an answer."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
+
+from judgelab.graders.base import PASS_MARK, Part, Verdict
+from judgelab.section import Section
+
+CLAIMS_NAMED = 3
+
+
+class GroundingSettings(Section):
+    over_evidence: Literal["max", "noisy_or"] = "max"
+    over_claims: Literal["mean", "min", "product"] = "min"
+    model: str = "auto"  # any NLI model or cross-encoder; `auto` chooses by the language of each record
+    fitted: str | None = None  # the NAME of conf/fitted/NAME.yaml, which `judgelab fit` writes
+
+
+def noisy_or(scores: Iterable[float]) -> float:
+    """1 - prod(1 - s). Weak evidence adds up: four snippets at 0.2 pass."""
+    return 1 - math.prod(1 - score for score in scores)
+
+
+def over_evidence(scores: Sequence[float], settings: GroundingSettings) -> float:
+    """A claim's score, from its score against each piece of evidence. With no evidence it is 0."""
+    return max(scores, default=0.0) if settings.over_evidence == "max" else noisy_or(scores)
+
+
+_OVER_CLAIMS: dict[str, Callable[[list[float]], float]] = {
+    "mean": lambda scores: sum(scores) / len(scores),
+    "min": min,
+    "product": math.prod,
+}
+
+
+def combine(parts: Sequence[Part], settings: GroundingSettings, method: str = "") -> Verdict:
+    """An answer's verdict from its scored claims. The reason names the least supported."""
+    if not parts:
+        return Verdict(None, "no_claims", "The answer states nothing that needs a check.", method=method)
+    score = _OVER_CLAIMS[settings.over_claims]([part.score for part in parts])
+    return Verdict(score, reason=_reason(parts), parts=tuple(parts), method=method)
+
+
+def _reason(parts: Sequence[Part]) -> str:
+    unsupported = sorted((part for part in parts if part.score < PASS_MARK), key=lambda part: part.score)
+    if not unsupported:
+        return "Every claim is supported."
+    named = "; ".join(f'"{part.text}"' for part in unsupported[:CLAIMS_NAMED])
+    more = f"; and {len(unsupported) - CLAIMS_NAMED} more" if len(unsupported) > CLAIMS_NAMED else ""
+    return f"{len(unsupported)} of {len(parts)} claims unsupported: {named}{more}"

@@ -1,0 +1,1 @@
+"""Groundedness without a key: whether the contexts support each claim of an answer."""
