@@ -8,6 +8,7 @@ import numpy as np
 
 from judgelab.errors import import_extra
 from judgelab.models.local import Vector, load, run_cached
+from judgelab.models.windows import token_windows
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
@@ -22,6 +23,23 @@ def embed(model: str, texts: Sequence[str], *, queries: bool = False) -> Vector:
         return np.asarray(encode(batch, normalize_embeddings=True, show_progress_bar=False))
 
     return np.stack(run_cached("embed queries" if queries else "embed", model, texts, compute))
+
+
+def best_cosines(model: str, pairs: Sequence[tuple[str, str]]) -> Vector:
+    """For each (question, passage), the cosine of the question with the passage's nearest window."""
+
+    def compute(batch: list[str]) -> list[Vector]:
+        encoder = _encoder(model)
+        windows = [token_windows(encoder.tokenizer, text, encoder.max_seq_length) for text in batch]
+        pieces = [piece for text_windows in windows for piece in text_windows]
+        vectors = encoder.encode_document(pieces, normalize_embeddings=True, show_progress_bar=False)
+        return np.split(vectors, np.cumsum([len(text_windows) for text_windows in windows])[:-1])
+
+    questions = embed(model, [question for question, _ in pairs], queries=True)
+    passages = run_cached("embed windows", model, [passage for _, passage in pairs], compute)
+    return np.array(
+        [(flat.reshape(-1, len(asked)) @ asked).max() for asked, flat in zip(questions, passages, strict=True)]
+    )
 
 
 @lru_cache(maxsize=2)
