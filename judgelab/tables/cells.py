@@ -1,0 +1,91 @@
+"""Text, numbers and labels as people and spreadsheets write them. A cell that cannot be read becomes null."""
+
+import json
+import re
+from typing import Any
+
+import polars as pl
+
+LABELS = {
+    **dict.fromkeys(["true", "yes", "pass", "passed", "t", "y"], True),
+    **dict.fromkeys(["false", "no", "fail", "failed", "f", "n"], False),
+}
+
+_NO_VALUE = r"(?i)^\s*(|nan|n/?a|null|none|<na>|-|#n/a|#[a-z/0]+[!?])\s*$"
+_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
+_DECIMAL_COMMA = r"(?i)^[+-]?\d+,\d+(e[+-]?\d+)?$"
+_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+_CODE = r"^\s*(0\d+|\d{16,})\s*$"  # a number would lose its zeros or its last digits
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SAMPLE = 200
+
+
+def as_text(value: Any) -> str | None:
+    """A JSON-like value as the text of a cell."""
+    if value is None or value != value:  # NaN is how pandas writes a missing value
+        return None
+    if isinstance(value, list | tuple | dict | bool):
+        return json.dumps(value, ensure_ascii=False, default=_plain)
+    return str(value)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def whole_characters(text: str) -> str:
+    """Replace half an emoji, which JSON can hold (a logger cut the text there) and a table cannot."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def texts(column: pl.Series) -> pl.Series:
+    """Any column as text, where a blank is null and the number 7.0 is "7"."""
+    if column.dtype.is_nested():
+        column = pl.Series(column.name, map(as_text, column.to_list()), pl.String)
+    elif column.dtype.is_float():
+        column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    column = column.cast(pl.String)
+    return column.set(~column.str.contains(r"\S").fill_null(True), None)
+
+
+def is_missing(column: pl.Series) -> pl.Series:
+    """Blanks, and the words and spreadsheet errors that stand for a missing number or label."""
+    return texts(column).str.contains(_NO_VALUE).fill_null(True)
+
+
+def numbers(column: pl.Series, decimal_comma: bool = False) -> pl.Series:
+    """Float64. Unless the column or `decimal_comma` shows what the comma in 1,234 means, that cell is null."""
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        return column.cast(pl.Float64).fill_nan(None)
+    text = texts(column).str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
+    percent = text.str.ends_with("%")
+    text = text.str.strip_suffix("%").str.replace_all(r"(\d) (\d{3})", "${1}${2}").str.strip_chars()
+    decimal, thousands = text.str.contains(_DECIMAL_COMMA), text.str.contains(_THOUSANDS)
+    if (decimal & ~thousands).any() or (decimal_comma and decimal.any()):
+        text = text.str.replace(",", ".", literal=True)
+    elif (thousands & ~decimal).any():
+        text = text.str.replace_all(",", "", literal=True).zip_with(thousands.fill_null(False), text)
+    values = text.set(~text.str.contains(_NUMBER).fill_null(True), None).cast(pl.Float64, strict=False)
+    return (values / 100).zip_with(percent.fill_null(False), values)
+
+
+def labels(column: pl.Series) -> pl.Series:
+    """Boolean, from 1/0, true/false, yes/no or pass/fail."""
+    words = texts(column).str.normalize("NFKC").str.to_lowercase().str.strip_chars().str.strip_suffix(".")
+    spellings = LABELS | {"1": True, "0": False}
+    return words.str.replace(r"^([01])[.,]0+$", "${1}").replace_strict(spellings, default=None, return_dtype=pl.Boolean)
+
+
+def inferred(column: pl.Series, decimal_comma: bool = False) -> pl.Series:
+    """A column of text as numbers, if every cell that is filled holds one."""
+    if column.dtype != pl.String or not _all_numbers(column.head(_SAMPLE), decimal_comma=True):
+        return column
+    values = numbers(column, decimal_comma)
+    if values.count() == 0 or not (values.is_not_null() | is_missing(column)).all() or column.str.contains(_CODE).any():
+        return column
+    whole = not column.filter(values.is_not_null()).str.contains(r"[.,%eEiI]").any()
+    return values.cast(pl.Int64, strict=False) if whole else values
+
+
+def _all_numbers(column: pl.Series, decimal_comma: bool) -> bool:
+    return (numbers(column, decimal_comma).is_not_null() | is_missing(column)).all()

@@ -1,0 +1,147 @@
+"""Questions and their gold, from a table, a SQuAD file or a BEIR folder."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import polars as pl
+
+from judgelab.errors import InputError, did_you_mean
+from judgelab.hashing import digest
+from judgelab.tables import cells
+from judgelab.tables.beir import beir_qrels, beir_questions, is_beir
+from judgelab.tables.dialects import QUESTION_NAMES, in_our_names
+from judgelab.tables.lists import without_blanks
+from judgelab.tables.reader import open_table, within_limits
+from judgelab.tables.schemas import QUESTIONS, SPANS, conform
+from judgelab.tables.splits import named_splits, split_of
+from judgelab.tables.squad import is_squad, squad_tables
+from judgelab.tables.table import Table, shown
+
+# In a table of questions, unlike a log, an id is the question's and an answer is the right one.
+NAMES = {
+    **QUESTION_NAMES,
+    "question_id": [*QUESTION_NAMES["question_id"], "id"],
+    "references": [*QUESTION_NAMES["references"], "answers"],
+}
+
+
+def brings_questions(path: Path) -> bool:
+    return is_beir(path) or is_squad(path)
+
+
+def read_questions(path: Path, documents: pl.DataFrame | None = None, columns: Mapping[str, str] = {}) -> pl.DataFrame:
+    """QUESTIONS, then the table's other columns. Given the `documents`, every gold id must name one."""
+    table = _open(path, documents)
+    if table.frame.is_empty():
+        raise InputError(f"{path} holds no questions.")
+    names = NAMES if "references" in columns else _with_answer_as_reference(table)
+    table = in_our_names(table, columns, names)
+    table.require("question")
+    questions = question_columns(table)
+    named = "question_id" if "question_id" in table else "question"
+    table.refuse_repeats(questions["question_id"], lambda index: f"the {named} {shown(questions[named][index])}")
+    if documents is not None:
+        _check_gold(table, questions["gold_doc_ids"], documents)
+    if "history" not in table:
+        questions = questions.drop("history")
+    return conform(questions.hstack(carried(table, questions)), QUESTIONS)
+
+
+def _with_answer_as_reference(table: Table) -> Mapping[str, list[str]]:
+    names = {ours: list(theirs) for ours, theirs in NAMES.items()}
+    if not any(name in table for name in ["references", *names["references"]]):
+        names["reference"].append("answer")
+    return names
+
+
+def _open(path: Path, documents: pl.DataFrame | None) -> Table:
+    if is_squad(path):
+        return within_limits(squad_tables(path)[1])
+    if not is_beir(path):
+        return open_table(path)
+    qrels = beir_qrels(path)
+    if documents is not None:
+        gold = qrels.frame.select(pl.concat_list(pl.when(pl.col("grade") > 0).then("doc_id"))).to_series()
+        _check_gold(qrels, gold, documents)
+    return within_limits(beir_questions(path, qrels))
+
+
+def question_columns(table: Table) -> pl.DataFrame:
+    """The columns of QUESTIONS and `history`, from a table that has our names."""
+    question = table.names("question")
+    history = without_blanks(table.lists("history"))
+    references = _trimmed(table.lists("references")).list.unique(maintain_order=True)
+    gold = _trimmed(table.lists("gold_doc_ids"))
+    has_gold = (references.list.len() + gold.list.len()) > 0
+    answerable = has_gold.set(~has_gold, None)
+    columns = {
+        "question_id": _ids(table, question, history),
+        "question": question,
+        "references": references,
+        "gold_doc_ids": gold,
+        "gold_grades": _grades(table, gold),
+        "answerable": table.labels("answerable").fill_null(answerable) if "answerable" in table else answerable,
+        "slice": cells.texts(table.optional("slice")).str.strip_chars().fill_null("all"),
+        "split": _splits(table, question),
+        "history": history,
+    }
+    if table.optional("gold_spans").dtype == SPANS:
+        columns["gold_spans"] = table.column("gold_spans")
+    return pl.DataFrame(columns)
+
+
+def carried(table: Table, ours: pl.DataFrame, schema: pl.Schema = QUESTIONS) -> list[pl.Series]:
+    """The table's other columns. One that has a name of the schema, but was not read as that, is set aside."""
+    return table.drop(*ours.columns).set_aside(schema).typed()
+
+
+def _trimmed(column: pl.Series) -> pl.Series:
+    return without_blanks(column).list.eval(pl.element().str.strip_chars())
+
+
+def _ids(table: Table, question: pl.Series, history: pl.Series) -> pl.Series:
+    given = cells.texts(table.optional("question_id")).str.strip_chars()
+    asked = pl.DataFrame([question, history]).select(pl.concat_list("history", "question").list.join("\n")).to_series()
+    distinct = asked.filter(given.is_null()).unique()
+    made = pl.Series([digest(text)[:16] for text in distinct.to_list()], dtype=pl.String)
+    return given.fill_null(asked.replace_strict(distinct, made, default=None, return_dtype=pl.String))
+
+
+def _splits(table: Table, question: pl.Series) -> pl.Series:
+    written = cells.texts(table.optional("split"))
+    given = named_splits(written)
+    table.refuse(
+        written.is_not_null() & given.is_null(),
+        lambda index: f"split is {shown(written[index])}. Write dev or held_out, or leave it blank",
+    )
+    distinct = question.filter(given.is_null()).unique()
+    drawn = pl.Series([split_of(text) for text in distinct.to_list()], dtype=pl.String)
+    return given.fill_null(question.replace_strict(distinct, drawn, default=None, return_dtype=pl.String))
+
+
+def _grades(table: Table, gold: pl.Series) -> pl.Series:
+    grades = table.lists("gold_grades").cast(pl.List(pl.Float64), strict=False)
+    unmatched = (grades.list.len() > 0) & (grades.list.len() != gold.list.len())
+    unread = grades.list.drop_nulls().list.len() != grades.list.len()
+    table.refuse(unmatched | unread, lambda _: "gold_grades needs one number for each of gold_doc_ids")
+    return grades
+
+
+def _check_gold(table: Table, gold: pl.Series, documents: pl.DataFrame) -> None:
+    known = documents["doc_id"]
+    unknown = gold.list.eval(pl.element().filter(~pl.element().is_in(known.implode())))
+
+    def cause(index: int) -> str:
+        doc_id = unknown[index][0]
+        return f"the gold id {shown(doc_id)} names no document. {_nearest(doc_id, known)}"
+
+    table.refuse(unknown.list.len() > 0, cause)
+
+
+def _nearest(doc_id: str, known: pl.Series) -> str:
+    """A hint, drawn from the ids that share most letter pairs with this one, since a corpus can hold millions."""
+    pairs = list({doc_id[at : at + 2] for at in range(min(len(doc_id), 200))})
+    shared = known.str.extract_many(pairs, overlapping=True).list.n_unique()
+    candidates = known.to_frame().top_k(200, by=[shared, known.str.len_chars()], reverse=[False, True]).to_series()
+    hint = did_you_mean(doc_id[:200], candidates)
+    return hint if hint.endswith("?") else f"Ids look like {shown(known[0])}."

@@ -1,0 +1,178 @@
+"""A user's table with the place of each row in its file, so that an error can point there."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+
+from judgelab.errors import InputError, did_you_mean
+from judgelab.tables import cells, lists
+from judgelab.text import fold
+
+Aliases = Mapping[str, Sequence[str]]
+
+# Columns that stay text even when every cell looks like a number.
+_ID = re.compile(r"(.*[_.-])?(id|uuid)|qid|docid")
+_TEXT = re.compile(r"question|answer(_[ab])?|text|title|references?|system|model(_[ab])?|slice")
+
+
+def column_name(header: str) -> str:
+    """The name that a header is known by: " Question ID" is question_id."""
+    return "_".join(fold(header).split())
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", fold(name))
+
+
+def shown(value: object) -> str:
+    """A cell's value, short enough for a message."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:60] + "…")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are kept as the file has them, and parsed when asked for. A cell that does not parse is an InputError."""
+
+    frame: pl.DataFrame
+    source: str
+    rows: Sequence[int]
+    unit: str = "row"
+    decimal_comma: bool = False
+
+    def __contains__(self, name: str) -> bool:
+        return self.find(name) is not None
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, whatever its case and punctuation."""
+        if column_name(name) in self.frame.columns:
+            return column_name(name)
+        return next((column for column in self.frame.columns if _letters(column) == _letters(name)), None)
+
+    def column(self, name: str) -> pl.Series:
+        found = self.find(name)
+        if found is None:
+            raise InputError(f"{self.source} has no column {name!r}. {did_you_mean(name, self.frame.columns)}")
+        return self.frame[found]
+
+    def optional(self, name: str) -> pl.Series:
+        """The column, or nulls where the table has none of exactly that name."""
+        return self.frame.get_column(name, default=None) if name in self.frame.columns else self._nulls(name)
+
+    def _nulls(self, name: str) -> pl.Series:
+        return pl.Series(name, dtype=pl.String).extend_constant(None, self.frame.height)
+
+    def place(self, index: int) -> str:
+        return f"{self.unit} {self.rows[index]}"
+
+    def error(self, index: int, cause: str) -> InputError:
+        return InputError(f"{self.source}, {self.place(index)}: {cause}{'' if cause.endswith(('.', '?')) else '.'}")
+
+    def refuse(self, bad: pl.Series, cause: Callable[[int], str]) -> None:
+        """Raise for the first row that is `bad`; `cause` is given that row's index."""
+        found = bad.arg_true()
+        if len(found):
+            others = f" ({len(found) - 1:,} more like it follow)" if len(found) > 1 else ""
+            raise InputError(f"{self.error(found[0], cause(found[0]))}{others}")
+
+    def refuse_repeats(self, keys: pl.Series, describe: Callable[[int], str]) -> None:
+        def cause(index: int) -> str:
+            first = (keys == keys.slice(index, 1)).arg_true()[0]
+            return f"{describe(index)} is a duplicate of the one in {self.place(first)}"
+
+        self.refuse(~keys.is_first_distinct(), cause)
+
+    def names(self, name: str) -> pl.Series:
+        """Ids and other names, of which none may be blank."""
+        values = cells.texts(self.column(name)).str.strip_chars()
+        self.refuse(values.is_null(), lambda _: f"{name} is blank")
+        return values
+
+    def labels(self, name: str) -> pl.Series:
+        """Booleans from 1/0, true/false, yes/no or pass/fail. A blank is null."""
+        column = self.column(name)
+        return self._checked(column, cells.labels(column), "a label. Write 1/0, true/false, yes/no or pass/fail")
+
+    def numbers(self, name: str) -> pl.Series:
+        column = self.column(name)
+        values = cells.numbers(column, self.decimal_comma)
+        return self._checked(column, values, "a number that can be read in only one way. Write it as in 1234.5")
+
+    def _checked(self, column: pl.Series, values: pl.Series, expected: str) -> pl.Series:
+        unread = values.is_null() & ~cells.is_missing(column)
+        self.refuse(unread, lambda index: f"{column.name} is {shown(column[index])}, which is not {expected}")
+        return values
+
+    def lists(self, name: str, prose: bool = False) -> pl.Series:
+        """Lists of text; an empty one for a blank cell, and for every row if there is no such column."""
+        column = self.optional(name)
+        try:
+            return lists.lists(column, prose).fill_null([])
+        except lists.BadList as error:
+            raise self.error(error.index, f"{name} is {shown(column[error.index])}: {error}") from None
+
+    def typed(self, without: Iterable[str] = ()) -> list[pl.Series]:
+        """The columns, with ids as text and numbers as numbers."""
+        return [self._typed(column) for column in self.frame.drop(without, strict=False)]
+
+    def _typed(self, column: pl.Series) -> pl.Series:
+        if _ID.fullmatch(column.name) and not column.dtype.is_nested():
+            return cells.texts(column).str.strip_chars()
+        return column if _TEXT.fullmatch(column.name) else cells.inferred(column, self.decimal_comma)
+
+    def with_columns(self, *columns: pl.Series | pl.Expr) -> Self:
+        return replace(self, frame=self.frame.with_columns(*columns))
+
+    def drop(self, *names: str) -> Self:
+        return replace(self, frame=self.frame.drop(names, strict=False))
+
+    def mapped(self, columns: Mapping[str, str], known: Iterable[str]) -> Self:
+        """Apply the user's ours=theirs pairs. A column that had one of our names is kept as source_<name>."""
+        known = list(known)
+        for ours in columns:
+            if ours not in known:
+                raise InputError(
+                    f"--column {ours}=...: there is no column of ours {ours!r}. {did_you_mean(ours, known)}"
+                )
+        chosen = [self.column(theirs).alias(ours) for ours, theirs in columns.items()]
+        rest = self.drop(*(self.column(theirs).name for theirs in columns.values()))
+        return rest.set_aside(columns).with_columns(*chosen)
+
+    def set_aside(self, names: Iterable[str]) -> Self:
+        renames = {name: f"source_{name}" for name in names if name in self.frame.columns}
+        return replace(self, frame=self.frame.drop(renames.values(), strict=False).rename(renames))
+
+    def renamed(self, aliases: Aliases) -> Self:
+        """Give each of our names to the first column that has it, or one of its aliases."""
+        table = self
+        for ours, others in aliases.items():
+            theirs = next(filter(None, map(table.find, [ours, *others])), ours)
+            table = replace(table, frame=table.frame.rename({theirs: ours}, strict=False))
+        return table
+
+    def require(self, *names: str) -> None:
+        for name in names:
+            if name not in self.frame.columns:
+                header = ", ".join(column[:40] for column in self.frame.columns[:40])
+                raise InputError(
+                    f"{self.source} has no {name!r} column. Its columns are: {header}. "
+                    f"Rename the one that holds the {name}, or name it with --column {name}=THEIRS."
+                )
+
+
+def named_columns(source: str, headers: Sequence[str], columns: Sequence[pl.Series]) -> pl.DataFrame:
+    """Name the columns. An unnamed one is dropped if it is empty, or is the row index that pandas and R write."""
+    named: dict[str, pl.Series] = {}
+    for position, (header, column) in enumerate(zip(headers, columns, strict=True), start=1):
+        name = column_name(header)
+        if re.fullmatch(r"|unnamed:_\d+|__index_level_\d+__", name):
+            if cells.texts(column).count() == 0 or (not named and cells.texts(column).str.contains(r"^\d+$").all()):
+                continue
+            name = f"column_{position}"
+        if name in named:
+            raise InputError(f"{source} has two columns named {name!r}. Rename one.")
+        named[name] = column
+    return pl.DataFrame(named)

@@ -1,0 +1,55 @@
+"""Relevance judgements (qrels) and ranked runs, as TREC and BEIR write them."""
+
+from pathlib import Path
+
+import polars as pl
+
+from judgelab.errors import InputError
+from judgelab.tables import cells
+from judgelab.tables.files import open_text
+from judgelab.tables.table import Table
+
+TREC_QRELS = ("question_id", "iteration", "doc_id", "grade")
+BEIR_QRELS = ("question_id", "doc_id", "grade")
+RUN = ("question_id", "iteration", "doc_id", "rank", "score", "system")
+
+
+def open_qrels(path: Path) -> Table:
+    """question_id, doc_id and grade."""
+    table = _fields(path, "grade", [TREC_QRELS, BEIR_QRELS])
+    return table.with_columns(table.numbers("grade")).drop("iteration")
+
+
+def read_qrels(path: Path) -> pl.DataFrame:
+    return open_qrels(path).frame
+
+
+def read_run(path: Path) -> pl.DataFrame:
+    """system, question_id, doc_id, rank and score. As in trec_eval, the score sets the rank, and then the id."""
+    table = _fields(path, "score", [RUN])
+    run = table.frame.with_columns(table.numbers("score"))
+    run = run.sort("system", "question_id", "score", "doc_id", descending=[False, False, True, True])
+    rank = pl.int_range(1, pl.len() + 1).over("system", "question_id")
+    return run.select("system", "question_id", "doc_id", rank.alias("rank"), "score")
+
+
+def _fields(path: Path, number: str, layouts: list[tuple[str, ...]]) -> Table:
+    with open_text(path) as file:
+        rows = {at: _split(line, layouts) for at, line in enumerate(file, start=1) if line.strip()}
+    if not rows:
+        raise InputError(f"{path} is empty.")
+    first = min(rows)
+    names = next((names for names in layouts if len(names) == len(rows[first])), layouts[0])
+    for at, row in rows.items():
+        if len(row) != len(names):
+            raise InputError(f"{path}, line {at}: expected {len(names)} fields ({', '.join(names)}), not {len(row)}.")
+    if cells.numbers(pl.Series([rows[first][names.index(number)]])).has_nulls():
+        del rows[first]  # a header
+    frame = pl.DataFrame(list(rows.values()), dict.fromkeys(names, pl.String), orient="row")
+    return Table(frame, str(path), list(rows), "line")
+
+
+def _split(line: str, layouts: list[tuple[str, ...]]) -> list[str]:
+    """Fields are parted by any white space, but BEIR's ids may hold spaces between its tabs."""
+    by_tabs = [field.strip() for field in line.strip().split("\t")]
+    return by_tabs if len(by_tabs) in map(len, layouts) and not by_tabs[0].endswith(" 0") else line.split()
