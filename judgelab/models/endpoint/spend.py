@@ -1,0 +1,111 @@
+"""Counting what calls cost, and keeping to a budget."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from judgelab.errors import InputError, RunStopped
+from judgelab.models.endpoint.settings import EndpointSettings
+
+
+@dataclass
+class Usage:
+    paid_calls: int = 0
+    cached_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0  # None once a model without prices is counted
+
+    def add(self, settings: EndpointSettings, input_tokens: int, output_tokens: int, cached: bool = False) -> None:
+        cost = settings.cost(input_tokens, output_tokens)
+        self.cost = None if cost is None or self.cost is None else self.cost + cost
+        self.input_tokens += input_tokens
+        self.output_tokens += output_tokens
+        self.cached_calls += cached
+        self.paid_calls += not cached
+
+
+@dataclass
+class Meter:
+    """What this run pays, or in a dry run would pay: cached calls are counted, but add no tokens and no cost.
+
+    Every reply that a server returns is a paid call, readable or not. An HTTP error is not.
+    `spent_calls` and `spent_cost` start from what earlier processes of the run spent, and grow from there.
+    """
+
+    dry_run: bool = False
+    max_calls: int | None = None
+    max_cost: float | None = None
+    spent_calls: int = 0
+    spent_cost: float = 0.0
+    by_label: defaultdict[str, Usage] = field(default_factory=lambda: defaultdict(Usage), init=False)
+    _in_flight: int = field(default=0, init=False, repr=False)
+    _planned: set[str] = field(default_factory=set, init=False, repr=False)
+
+    def require_prices(self, model: str | None, *prices: float | None) -> None:
+        if self.max_cost is not None and None in prices:
+            raise InputError(f"A cost budget needs the prices of {model!r}: set price_input and price_output.")
+
+    @contextmanager
+    def reserving(self) -> Iterator[None]:
+        """Hold one call's place in the budget while it is made."""
+        if self.max_calls is not None and self.spent_calls + self._in_flight >= self.max_calls:
+            raise RunStopped(f"The budget of {self.max_calls:,} calls is spent. A rerun goes on from here.")
+        if self.max_cost is not None and self.spent_cost >= self.max_cost:
+            raise RunStopped(f"The cost budget of {self.max_cost:g} is spent. A rerun goes on from here.")
+        self._in_flight += 1
+        try:
+            yield
+        finally:
+            self._in_flight -= 1
+
+    def pay(self, label: str, settings: EndpointSettings, input_tokens: int, output_tokens: int) -> None:
+        self.by_label[label].add(settings, input_tokens, output_tokens)
+        self.spent_calls += 1
+        self.spent_cost += settings.cost(input_tokens, output_tokens) or 0.0
+
+    def reuse(self, label: str, calls: int) -> None:
+        self.by_label[label].cached_calls += calls
+
+    def plan(self, key: str) -> bool:
+        """In a dry run: whether this is the first time that the call is needed."""
+        first = key not in self._planned
+        self._planned.add(key)
+        return first
+
+
+_meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
+_measures: ContextVar[tuple[Usage, ...]] = ContextVar("measures", default=())
+
+
+@contextmanager
+def metering(meter: Meter) -> Iterator[Meter]:
+    """Put every call made inside the block on this meter."""
+    token = _meter.set(meter)
+    try:
+        yield meter
+    finally:
+        _meter.reset(token)
+
+
+def current_meter() -> Meter:
+    return _meter.get() or Meter()
+
+
+@contextmanager
+def measuring() -> Iterator[Usage]:
+    """The tokens and cost of the replies used inside the block, cached or not: a rerun gives the same figures."""
+    usage = Usage()
+    token = _measures.set((*_measures.get(), usage))
+    try:
+        yield usage
+    finally:
+        _measures.reset(token)
+
+
+def attribute(settings: EndpointSettings, input_tokens: int, output_tokens: int, cached: bool) -> None:
+    """Count a reply in every `measuring` block that is open."""
+    for usage in _measures.get():
+        usage.add(settings, input_tokens, output_tokens, cached)
