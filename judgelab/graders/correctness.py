@@ -1,14 +1,207 @@
-"""Whether an answer says what a reference says, with no model."""
+"""Whether an answer says what a reference says, with no model.
 
-from collections.abc import Sequence
+The score rests on the share of the reference's words that the answer holds, leaving out those of the question. A rival
+name, number or date, or a denial, overrules that share.
+"""
 
-from judgelab.graders.base import Record, Verdict
-from judgelab.graders.reference import contains, context_recall
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+
+from judgelab.graders.base import PASS_MARK, Record, Verdict
+from judgelab.graders.matching import affirmed, has_rival_date, held, is_negative, without_rival_names
+from judgelab.graders.questions import Kind, expected_kind
+from judgelab.graders.reference import exact_match
+from judgelab.graders.tokens import Token, Tokens, content, keys, tokens
+from judgelab.text import sentences
+
+# Scores for findings that do not rest on a share of words.
+LACKS_THE_POINT = 0.25
+RIGHT_BUT_LESS = 0.8
+# A reference with at most this many words of its own states one fact, so one rival number makes an answer wrong.
+ONE_FACT = 12
+# The share that passes, for references of 3 words and of 30: the longer one is, the more ways there are to word it.
+PASSING_SHARE = ((3, 30), (0.45, 0.3))
+# The same in unspaced scripts, where a word is about three tokens and unlike names share many of them.
+PASSING_SHARE_UNSPACED = ((9, 90), (0.75, 0.3))
+
+_BRACKETS = regex.compile(r"\([^()]*\)")
+_YES_OR_NO = regex.compile(r"\W*(?:(yes|true|是的?|对)|no|false|不是?|否)\s*(?:[^\w\s-]|$)", regex.IGNORECASE)
+
+Finding = tuple[float, str]
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    kind: Kind
+    about_dates: bool
+    reference: Tokens
+    wanted: Tokens  # the reference's words that the question does not give away
+    said: Tokens  # the answer's, without rival names and what it denies
+    found: Tokens  # wanted and said
+    extra: Tokens  # said, and neither in the reference nor in the question
+    rival_names: list[Tokens]
+    denied: set[str]
 
 
 def correctness(records: Sequence[Record]) -> list[Verdict]:
-    return [Verdict(_score(record), method="lexical") for record in records]
+    """The best score over a record's references: near 0 or 1 where the case is clear, and graded between."""
+    return [_verdict(record) for record in records]
 
 
-def _score(record: Record) -> float:
-    return contains(record.answer, record.references) or context_recall([record.answer], record.references) ** 2
+def _verdict(record: Record) -> Verdict:
+    references = {form for text in record.references for form in (text, _BRACKETS.sub("", text)) if form.strip()}
+    if not references:
+        return Verdict(None, "no_reference")
+    score, reason = max(_judge(record.question, record.answer, reference) for reference in references)
+    return Verdict(round(score, 4), reason=reason, method="words")
+
+
+def _judge(question: str, answer: str, reference: str) -> Finding:
+    if [token.key for token in tokens(answer)] == [token.key for token in tokens(reference)]:
+        return (1.0, "equals the reference") if tokens(answer) or exact_match(answer, [reference]) else (0.0, "differs")
+    if finding := _yes_or_no(question, answer, reference) or _choice(question, answer, reference):
+        return finding
+    if all(token.is_stop for token in tokens(reference)):  # "The Who", or option "A": only the very letters tell
+        found = regex.search(rf"(?<!\w){regex.escape(reference.strip(' .'))}(?!\w)", answer)
+        return (1.0, "holds the reference") if found else (0.0, "holds nothing of the reference")
+    comparison = _compare(question, answer, reference)
+    return _contradiction(comparison) or _overlap(comparison)
+
+
+def _choice(question: str, answer: str, reference: str) -> Finding | None:
+    """To "Oslo or Bergen?" an answer may name both, and has chosen the one that it affirms first."""
+    asked, right = tokens(question), keys(content(tokens(reference)))
+    sides = [
+        (content(asked[:place])[-1:], content(asked[place + 1 :])[:1])
+        for place, token in enumerate(asked)
+        if token.word == "or"
+    ]
+    options = {token.key for before, after in sides for token in before + after}
+    chosen = next((token for token in affirmed(tokens(answer), set()) if token.key in options | right), None)
+    if chosen and right & options and chosen.key not in right:
+        return LACKS_THE_POINT, f"chooses {chosen.word!r}"
+    return None
+
+
+def _yes_or_no(question: str, answer: str, reference: str) -> Finding | None:
+    right, given = _YES_OR_NO.match(reference), _YES_OR_NO.match(answer)
+    if not (right or (given and expected_kind(question) == "yes or no")):
+        return None
+    same = _says_yes(answer) == _says_yes(reference)
+    is_bare = any(len(sentences(text)) == 1 and len(tokens(text)) <= 2 for text in (answer, reference))
+    if right and given and not same:
+        return 0.0, "says the opposite"
+    if not is_bare or not (given or keys(content(tokens(answer))) & keys(tokens(question))):
+        return None
+    return (RIGHT_BUT_LESS + 0.2 * bool(right and given), "agrees") if same else (0.0, "says the opposite")
+
+
+def _says_yes(text: str) -> bool:
+    stated = _YES_OR_NO.match(text)
+    return bool(stated[1]) if stated else not is_negative(tokens(next(iter(sentences(text)), "")))
+
+
+def _compare(question: str, answer: str, reference_text: str) -> _Comparison:
+    kind, asked = expected_kind(question), keys(tokens(question))
+    reference = tokens(_as_name(reference_text) if kind == "name" else reference_text)
+    wanted = _new(reference, asked) or content(reference)
+    dates = kind == "date" or any(token.is_month for token in wanted)
+    said = everything = tokens(_as_name(answer) if all(token.is_name for token in reference) else answer)
+    if not is_negative(reference) and not is_negative(tokens(question)):
+        said = affirmed(said, asked)
+    denied = keys(everything) - keys(said)
+    said, rivals = without_rival_names(reference, said, asked)
+    found, new = held(reference, said, dates=dates), _new(said, asked)
+    expected = held(new, reference, dates=dates)
+    extra = tuple(token for token in new if token not in expected)
+    return _Comparison(
+        kind, dates, reference, wanted, said, tuple(token for token in wanted if token in found), extra, rivals, denied
+    )
+
+
+def _as_name(text: str) -> str:
+    """Names are known by their capitals, which some people and some data sets leave out."""
+    return text.title() if text.islower() and len(text.split()) <= 3 and text.replace(" ", "").isalpha() else text
+
+
+def _contradiction(pair: _Comparison) -> Finding | None:
+    missing = [token for token in pair.wanted if token not in pair.found]
+    if len(pair.wanted) > ONE_FACT * (3 if _is_unspaced(pair) else 1):
+        return None
+    if denied := [token for token in missing if token.key in pair.denied]:
+        return 0.0, f"denies {_quoted(denied)}"
+    if pair.rival_names and any(t.is_name for t in missing) and not any(t.is_name for t in pair.found):
+        return 0.0, f"names {_quoted(pair.rival_names[0])} instead"
+    if pair.about_dates and has_rival_date(pair.reference, pair.said):
+        return 0.0, "gives another date"
+    if is_negative(pair.wanted) and not is_negative(pair.said) and _negation_matters(pair):
+        return 0.0, "leaves out the reference's negation"
+    rival_numbers = _numbers(pair.extra)
+    if _numbers(missing) and rival_numbers and not _has_year(pair):
+        return 0.0, f"gives {_quoted(rival_numbers[:1])}, not {_quoted(_numbers(missing)[:1])}"
+    # What was asked for must be there, however many of the other words are.
+    for kinds, of_kind in ((("date", "number"), _numbers), (("name",), _proper_names)):
+        if pair.kind in kinds and pair.found and of_kind(missing) and not of_kind(pair.found):
+            return LACKS_THE_POINT, f"lacks {_quoted(of_kind(missing))}"
+    return None
+
+
+def _negation_matters(pair: _Comparison) -> bool:
+    """In "Ida Brenn, not her brother" it is an afterthought; in "not safe" it is the point."""
+    start = next(place for place in range(len(pair.reference)) if is_negative(pair.reference[place : place + 1]))
+    return bool(set(content(pair.reference[start + 1 :])[:1]) & held(pair.reference, pair.said, dates=False))
+
+
+def _overlap(pair: _Comparison) -> Finding:
+    if not pair.found:
+        return 0.0, "holds nothing of the reference"
+    if len(pair.found) == len(pair.wanted):
+        return 1.0, "holds the reference"
+    share = sum(map(_weight, pair.found)) / sum(map(_weight, pair.wanted))
+    passing = np.interp(len(pair.wanted), *(PASSING_SHARE_UNSPACED if _is_unspaced(pair) else PASSING_SHARE))
+    score = float(np.interp(share, [0, passing, 1], [0, PASS_MARK, 1]))
+    if _has_year(pair) and len(pair.wanted) <= ONE_FACT:
+        return max(score, RIGHT_BUT_LESS), "gives the right year, with less detail"
+    if not pair.extra and not pair.rival_names and _is_telling(pair.found, share):
+        return max(score, RIGHT_BUT_LESS), "is a part of the reference"
+    return score, f"holds {share:.0%} of the reference's words"
+
+
+def _is_telling(found: Tokens, share: float) -> bool:
+    """Whether an answer that adds nothing to the reference keeps enough of it."""
+    if all(token.is_generic for token in found):
+        return False
+    return bool(_numbers(found) or _proper_names(found)) or (share >= 0.25 and len(found) > found[0].is_unspaced)
+
+
+def _weight(token: Token) -> float:
+    if token.value is not None:
+        return 2
+    return 0.5 if token.is_generic else 1.5 if token.is_name else 1
+
+
+def _is_unspaced(pair: _Comparison) -> bool:
+    return 2 * sum(token.is_unspaced for token in pair.wanted) > len(pair.wanted)
+
+
+def _has_year(pair: _Comparison) -> bool:
+    return pair.about_dates and any(token.year for token in pair.found)
+
+
+def _numbers(found: Iterable[Token]) -> list[Token]:
+    return [token for token in found if token.value is not None]
+
+
+def _proper_names(found: Iterable[Token]) -> list[Token]:
+    return [token for token in found if token.is_name and not token.is_generic]
+
+
+def _new(found: Tokens, asked: set[str]) -> Tokens:
+    return tuple(token for token in content(found) if token.key not in asked)
+
+
+def _quoted(found: Iterable[Token]) -> str:
+    return repr(" ".join(token.word for token in found))

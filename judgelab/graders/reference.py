@@ -13,7 +13,7 @@ ARTICLES = frozenset({"a", "an", "the"})
 BLEU_ORDER = 4
 
 _PUNCTUATION = regex.compile(r"(?!(?<=\d)\.\d)[\p{P}$+<=>^`|~]")
-_GLUE = regex.compile(r"(?<=\p{Ll}{3})(?=\d)|(?<=\b\p{Ll}{2,})(?=\p{Lu}\p{Ll})")
+_GLUE = regex.compile(r"(?<=\p{Ll}{2})(?=\d)|(?<=\b\p{Ll}{2,})(?=\p{Lu}\p{Ll})")
 _ROUGE_SEPARATOR = regex.compile(r"[.,]")
 _BLEU_TOKEN = regex.compile(
     r"(?:(?![\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])[\p{L}\p{N}\p{M}']|(?<=\d)[.,](?=\d)|(?<!\d)-)+|\S"
