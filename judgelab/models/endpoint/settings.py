@@ -1,12 +1,21 @@
 """Which model to call, where, and how patiently."""
 
 import re
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from judgelab.section import Section
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("must be the name of an environment variable, in capitals, such as MY_KEY: never the key")
+    return name
+
+
+VariableName = Annotated[str, AfterValidator(_variable_name)]
 
 
 class EndpointSettings(Section):
@@ -17,7 +26,7 @@ class EndpointSettings(Section):
     base_url: str | None = None
     api: Literal["openai", "azure", "anthropic"] = "openai"
     api_version: str | None = None
-    api_key_env: str | None = None
+    api_key_env: VariableName | None = None
     concurrency: int = Field(16, ge=1, le=1000)
     max_tokens: int = Field(2048, ge=1)
     temperature: float = Field(0.0, ge=0, le=2)
@@ -40,13 +49,6 @@ class EndpointSettings(Section):
         if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
             raise ValueError("must be an address such as http://localhost:11434/v1")
         return re.sub(r"(/chat/completions|/embeddings|/v1/messages)?/*$", "", url.geturl())
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _variable_name(cls, name: str | None) -> str | None:
-        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise ValueError("must be the name of an environment variable, in capitals, such as MY_KEY: never the key")
-        return name
 
     @field_validator("api_version", mode="before")
     @classmethod
