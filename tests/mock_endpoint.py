@@ -133,11 +133,12 @@ class MockEndpoint:
             return error(429, "Too many at a time.", type="rate_limit_error")
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        due = self._loop.time() + self.latency
         try:
-            await asyncio.sleep(self.latency)
+            response = self._respond(call)
+            await asyncio.sleep(due - self._loop.time())
         finally:
             self.in_flight -= 1
-        response = self._respond(call)
         if response is RESET:
             request.transport.abort()
             return web.Response()

@@ -14,6 +14,8 @@ from judgelab.progress import progress
 Item = TypeVar("Item")
 T = TypeVar("T")
 
+# Calls that start together also end together, and then each waits while all the others are read.
+STAGGER_SECONDS = 0.002
 # An overload takes one slot away, and this many answers give it back.
 ANSWERS_A_SLOT = 8
 # Fewer failing calls than this may be the rows' own fault.
@@ -58,7 +60,8 @@ class Pool:
         queue = enumerate(items)
         self._unfinished = len(items)
 
-        async def worker() -> None:
+        async def worker(delay: float) -> None:
+            await asyncio.sleep(delay)
             for index, item in queue:
                 if self._error:
                     return
@@ -70,7 +73,7 @@ class Pool:
                 advance(1)
 
         with progress(f"{label} ({len(items):,} calls)", len(items)) as advance:
-            await asyncio.gather(*(worker() for _ in range(min(self.concurrency, len(items)))))
+            await asyncio.gather(*(worker(n * STAGGER_SECONDS) for n in range(min(self.concurrency, len(items)))))
         if self._error:
             raise self._error
         return [results[index] for index in range(len(items))]

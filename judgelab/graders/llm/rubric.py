@@ -1,0 +1,63 @@
+"""A rubric: one criterion for a judge, kept as conf/rubrics/NAME.yaml."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from judgelab.section import Section, read_yaml, validated
+
+LONGEST_SCALE = 101
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_ONE_OR_MANY = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Texts = Annotated[tuple[str, ...], _ONE_OR_MANY]
+Fields = Annotated[tuple[Literal["question", "contexts", "references", "answer"], ...], _ONE_OR_MANY]
+
+
+class Example(Section):
+    question: str = ""
+    contexts: Texts = ()
+    references: Texts = ()
+    answer: str
+    reason: Text
+    verdict: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
+
+
+class Rubric(Section):
+    format: Literal[1] = 1  # of the file; `version` is the author's own
+    name: str
+    version: Text
+    criterion: Text
+    show: Fields = Field(("question", "answer"), min_length=1)
+    scale: dict[int, str] | None = None  # what some levels mean, the lowest and highest among them
+    examples: tuple[Example, ...] = ()
+    solve_first: bool = False
+    weighted: bool = False
+
+    @property
+    def levels(self) -> dict[str, float]:
+        """Each verdict, with its score from 0 to 1."""
+        if self.scale is None:
+            return {"fail": 0.0, "pass": 1.0}
+        low, high = min(self.scale), max(self.scale)
+        return {str(level): (level - low) / (high - low) for level in range(low, high + 1)}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.scale is not None:
+            if len(self.scale) < 2 or max(self.scale) - min(self.scale) >= LONGEST_SCALE:
+                raise ValueError(f"scale must describe its lowest and highest level, with {LONGEST_SCALE} at most")
+            if self.weighted and not 0 <= min(self.scale) < max(self.scale) <= 9:
+                raise ValueError("weighted needs a scale within 0 to 9, where each level is one token")
+        if self.solve_first and "question" not in self.show:
+            raise ValueError("solve_first needs `question` in show")
+        for number, example in enumerate(self.examples, 1):
+            if example.verdict not in (*self.levels, "unknown"):
+                raise ValueError(f"the verdict of example {number} must be one of: {', '.join(self.levels)}, unknown")
+        return self
+
+
+def load_rubric(path: Path) -> Rubric:
+    """The rubric's name is that of its file."""
+    return validated(Rubric, {"name": path.stem} | read_yaml(path), str(path))
