@@ -11,6 +11,7 @@ LABELS = {
     **dict.fromkeys(["false", "no", "fail", "failed", "f", "n"], False),
 }
 
+# Words and spreadsheet errors that stand for a missing number or label.
 _NO_VALUE = r"(?i)^\s*(|nan|n/?a|null|none|<na>|-|#n/a|#[a-z/0]+[!?])\s*$"
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 _DECIMAL_COMMA = r"(?i)^[+-]?\d+,\d+(e[+-]?\d+)?$"
@@ -48,11 +49,6 @@ def texts(column: pl.Series) -> pl.Series:
     return column.set(~column.str.contains(r"\S").fill_null(True), None)
 
 
-def is_missing(column: pl.Series) -> pl.Series:
-    """Blanks, and the words and spreadsheet errors that stand for a missing number or label."""
-    return texts(column).str.contains(_NO_VALUE).fill_null(True)
-
-
 def numbers(column: pl.Series, decimal_comma: bool = False) -> pl.Series:
     """Float64. Unless the column or `decimal_comma` shows what the comma in 1,234 means, that cell is null."""
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
@@ -78,14 +74,16 @@ def labels(column: pl.Series) -> pl.Series:
 
 def inferred(column: pl.Series, decimal_comma: bool = False) -> pl.Series:
     """A column of text as numbers, if every cell that is filled holds one."""
-    if column.dtype != pl.String or not _all_numbers(column.head(_SAMPLE), decimal_comma=True):
+    head = column.head(_SAMPLE)
+    if column.dtype != pl.String or unread(head, numbers(head, decimal_comma=True)).any():
         return column
     values = numbers(column, decimal_comma)
-    if values.count() == 0 or not (values.is_not_null() | is_missing(column)).all() or column.str.contains(_CODE).any():
+    if values.count() == 0 or unread(column, values).any() or column.str.contains(_CODE).any():
         return column
     whole = not column.filter(values.is_not_null()).str.contains(r"[.,%eEiI]").any()
     return values.cast(pl.Int64, strict=False) if whole else values
 
 
-def _all_numbers(column: pl.Series, decimal_comma: bool) -> bool:
-    return (numbers(column, decimal_comma).is_not_null() | is_missing(column)).all()
+def unread(column: pl.Series, values: pl.Series) -> pl.Series:
+    """The cells that hold something, yet gave no value."""
+    return values.is_null() & ~texts(column).str.contains(_NO_VALUE).fill_null(True)

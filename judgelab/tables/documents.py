@@ -36,9 +36,8 @@ def read_documents(path: Path) -> pl.DataFrame:
     if text.count() == 0:
         raise InputError(f"{path} holds no documents: every text is blank.")
     if text.has_nulls():
-        say_once(
-            f"{path}: {text.null_count():,} documents have no text, first in {table.place(text.is_null().arg_true()[0])}."
-        )
+        first = table.place(text.is_null().arg_true()[0])
+        say_once(f"{path}: {text.null_count():,} documents have no text, first in {first}.")
     ids = table.names("doc_id") if "doc_id" in table else pl.int_range(1, len(text) + 1, eager=True).alias("doc_id")
     table.refuse_repeats(ids, lambda index: f"the doc_id {shown(ids[index])}")
     title, date = (cells.texts(table.optional(name)).str.strip_chars() for name in ("title", "date"))

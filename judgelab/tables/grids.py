@@ -90,7 +90,7 @@ def _table(source: str, rows: Iterator[list[str]], decimal_comma: bool = False) 
     grid = _grid(source, body, len(header), first_row=start + 2)
     filled = grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     frame = named_columns(source, header, grid.filter(filled).get_columns())
-    return Table(frame, source, (filled.arg_true() + start + 2).to_list(), decimal_comma=decimal_comma)
+    return Table(frame, source, (filled.arg_true() + start + 2).to_list(), all_text=True, decimal_comma=decimal_comma)
 
 
 def _header_index(sample: list[list[str]]) -> int | None:

@@ -44,7 +44,7 @@ def parse_list(cell: str) -> Items:
     if _FLAT.fullmatch(text):
         return [_literal(item) for item in _ITEM.findall(text)]
     if _OPENS_LIST.match(text):
-        return [item_text(item) for item in _nested(text)]
+        return [item_text(item) for item in parse_objects(text)]
     return [cell] if text else []
 
 
@@ -62,7 +62,8 @@ def _unescape(match: re.Match[str]) -> str:
     return _ESCAPES.get(code, match[0])
 
 
-def _nested(text: str) -> list[Any]:
+def parse_objects(text: str) -> list[Any]:
+    """A list whose items may be objects or lists."""
     try:
         items = json.loads(text)
     except RecursionError:

@@ -18,7 +18,12 @@ from judgelab.tables.table import Table, column_name
 Object = dict[str, Any]
 
 MOST_FLATTENED_KEYS = 100  # an object with more is a look-up table, not a set of fields
-_SCALARS = [({str}, pl.String), ({bool}, pl.Boolean), ({int}, pl.Int64), ({int, float}, pl.Float64)]
+_SCALARS: list[tuple[set[type], type[pl.DataType]]] = [
+    ({str}, pl.String),
+    ({bool}, pl.Boolean),
+    ({int}, pl.Int64),
+    ({int, float}, pl.Float64),
+]
 _DECODER = json.JSONDecoder(strict=False)
 
 

@@ -44,7 +44,8 @@ def read_markdown(path: Path) -> Page:
 
 def _front_matter(block: str) -> dict[str, str]:
     """Only the title and date lines are parsed, so that a site generator's own syntax in other lines does no harm."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     fields = {}
     for key, value in re.findall(r"(?im)^(title|date):(.*(?:\n[ \t]+.*)*)", block):

@@ -17,7 +17,7 @@ from judgelab.tables.splits import named_splits, split_of
 from judgelab.tables.squad import is_squad, squad_tables
 from judgelab.tables.table import Table, shown
 
-# In a table of questions, unlike a log, an id is the question's and an answer is the right one.
+# In a table of questions, unlike a log, an id is the question's, and answers are the right ones.
 NAMES = {
     **QUESTION_NAMES,
     "question_id": [*QUESTION_NAMES["question_id"], "id"],
@@ -34,8 +34,7 @@ def read_questions(path: Path, documents: pl.DataFrame | None = None, columns: M
     table = _open(path, documents)
     if table.frame.is_empty():
         raise InputError(f"{path} holds no questions.")
-    names = NAMES if "references" in columns else _with_answer_as_reference(table)
-    table = in_our_names(table, columns, names)
+    table = in_our_names(table, columns, NAMES)
     table.require("question")
     questions = question_columns(table)
     named = "question_id" if "question_id" in table else "question"
@@ -45,13 +44,6 @@ def read_questions(path: Path, documents: pl.DataFrame | None = None, columns: M
     if "history" not in table:
         questions = questions.drop("history")
     return conform(questions.hstack(carried(table, questions)), QUESTIONS)
-
-
-def _with_answer_as_reference(table: Table) -> Mapping[str, list[str]]:
-    names = {ours: list(theirs) for ours, theirs in NAMES.items()}
-    if not any(name in table for name in ["references", *names["references"]]):
-        names["reference"].append("answer")
-    return names
 
 
 def _open(path: Path, documents: pl.DataFrame | None) -> Table:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import polars as pl
@@ -23,6 +24,7 @@ def column_name(header: str) -> str:
     return "_".join(fold(header).split())
 
 
+@cache
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", fold(name))
 
@@ -41,16 +43,21 @@ class Table:
     source: str
     rows: Sequence[int]
     unit: str = "row"
+    all_text: bool = False  # the file has no types of its own, as with CSV
     decimal_comma: bool = False
 
     def __contains__(self, name: str) -> bool:
         return self.find(name) is not None
 
-    def find(self, name: str) -> str | None:
-        """The column of that name, whatever its case and punctuation."""
-        if column_name(name) in self.frame.columns:
-            return column_name(name)
-        return next((column for column in self.frame.columns if _letters(column) == _letters(name)), None)
+    def find(self, *names: str) -> str | None:
+        """The column with the first of these names that the table has, whatever its case and punctuation."""
+        columns = {_letters(column): column for column in reversed(self.frame.columns)}
+        for name in names:
+            if column_name(name) in self.frame.columns:
+                return column_name(name)
+            if _letters(name) in columns:
+                return columns[_letters(name)]
+        return None
 
     def column(self, name: str) -> pl.Series:
         found = self.find(name)
@@ -60,9 +67,8 @@ class Table:
 
     def optional(self, name: str) -> pl.Series:
         """The column, or nulls where the table has none of exactly that name."""
-        return self.frame.get_column(name, default=None) if name in self.frame.columns else self._nulls(name)
-
-    def _nulls(self, name: str) -> pl.Series:
+        if name in self.frame.columns:
+            return self.frame[name]
         return pl.Series(name, dtype=pl.String).extend_constant(None, self.frame.height)
 
     def place(self, index: int) -> str:
@@ -102,7 +108,7 @@ class Table:
         return self._checked(column, values, "a number that can be read in only one way. Write it as in 1234.5")
 
     def _checked(self, column: pl.Series, values: pl.Series, expected: str) -> pl.Series:
-        unread = values.is_null() & ~cells.is_missing(column)
+        unread = cells.unread(column, values)
         self.refuse(unread, lambda index: f"{column.name} is {shown(column[index])}, which is not {expected}")
         return values
 
@@ -121,7 +127,9 @@ class Table:
     def _typed(self, column: pl.Series) -> pl.Series:
         if _ID.fullmatch(column.name) and not column.dtype.is_nested():
             return cells.texts(column).str.strip_chars()
-        return column if _TEXT.fullmatch(column.name) else cells.inferred(column, self.decimal_comma)
+        if self.all_text and not _TEXT.fullmatch(column.name):
+            return cells.inferred(column, self.decimal_comma)
+        return column
 
     def with_columns(self, *columns: pl.Series | pl.Expr) -> Self:
         return replace(self, frame=self.frame.with_columns(*columns))
@@ -149,7 +157,7 @@ class Table:
         """Give each of our names to the first column that has it, or one of its aliases."""
         table = self
         for ours, others in aliases.items():
-            theirs = next(filter(None, map(table.find, [ours, *others])), ours)
+            theirs = table.find(ours, *others) or ours
             table = replace(table, frame=table.frame.rename({theirs: ours}, strict=False))
         return table
 

@@ -52,4 +52,4 @@ def _fields(path: Path, number: str, layouts: list[tuple[str, ...]]) -> Table:
 def _split(line: str, layouts: list[tuple[str, ...]]) -> list[str]:
     """Fields are parted by any white space, but BEIR's ids may hold spaces between its tabs."""
     by_tabs = [field.strip() for field in line.strip().split("\t")]
-    return by_tabs if len(by_tabs) in map(len, layouts) and not by_tabs[0].endswith(" 0") else line.split()
+    return by_tabs if len(by_tabs) in map(len, layouts) else line.split()

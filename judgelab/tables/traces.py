@@ -1,0 +1,102 @@
+"""OpenInference spans, as one record a trace."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from judgelab.tables import cells, lists
+from judgelab.tables.exports import dig
+from judgelab.tables.objects import Object
+
+TRACE_IDS = ("context.trace_id", "trace_id", "traceId", "traceid")
+PARENT_IDS = ("parent_id", "parent_span_id", "parentSpanId")
+QUESTION_KEYS = ("question", "query", "input", "query_str")
+ANSWER_KEYS = ("answer", "result", "response", "output", "content")
+SHOWN_DOCUMENTS = ("reranker.output_documents", "retrieval.documents")
+
+
+def are_spans(items: list[Any]) -> bool:
+    """Whether these are spans: as OTLP sends them, or with attributes nested, dotted or in columns of their own."""
+    if any(isinstance(dig(item, "resourceSpans"), list) for item in items[:1]):
+        return True
+    flat = (dict(_flattened(item)) for item in items[:50] if isinstance(item, dict))
+    return any("input.value" in span and _is_span(span) for span in flat)
+
+
+def _is_span(fields: Object) -> bool:
+    return any(key in TRACE_IDS or key.startswith(SHOWN_DOCUMENTS) for key in fields)
+
+
+def trace_records(items: list[Any]) -> Iterator[Object]:
+    """The question and answer are the root span's; the contexts are what the trace's reranker or retrievers gave."""
+    traces: dict[object, list[Object]] = {}
+    for position, span in enumerate(_spans(items)):
+        traces.setdefault(_first(span, TRACE_IDS) or position, []).append(span)
+    for spans in traces.values():
+        asking = [span for span in spans if span.get("input.value")]
+        if asking:
+            yield _record(min(asking, key=lambda span: bool(_first(span, PARENT_IDS))), spans)
+
+
+def _record(root: Object, spans: list[Object]) -> Object:
+    record = {
+        "question": _unwrapped(root["input.value"], QUESTION_KEYS),
+        "answer": _unwrapped(root.get("output.value"), ANSWER_KEYS),
+        "trace_id": _first(root, TRACE_IDS),
+        **{key: value for key, value in root.items() if key.startswith(("metadata.", "session.", "user."))},
+    }
+    for attribute in SHOWN_DOCUMENTS:
+        documents = [document for span in spans for document in _documents(span, attribute)]
+        if documents:
+            # A retriever that wraps another repeats its documents.
+            ids = {
+                document.get("document.content"): cells.as_text(document.get("document.id")) for document in documents
+            }
+            return record | {"contexts": list(ids), "context_doc_ids": list(ids.values()) if all(ids.values()) else []}
+    return record
+
+
+def _spans(items: list[Any]) -> Iterator[Object]:
+    for item in items:
+        if "resourceSpans" not in item:
+            yield dict(_flattened(item))
+            continue
+        for resource in item["resourceSpans"]:
+            for span in (span for scope in resource["scopeSpans"] for span in scope["spans"]):
+                pairs = span.get("attributes", [])
+                yield span | {pair["key"]: next(iter(pair["value"].values()), None) for pair in pairs}
+
+
+def _flattened(fields: Object, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in fields.items():
+        name = (prefix + key).removeprefix("attributes.")
+        if isinstance(value, dict) and name not in ("input.value", "output.value"):
+            yield from _flattened(value, f"{name}.")
+        else:
+            yield name, value
+
+
+def _first(fields: Object, keys: tuple[str, ...]) -> Any:
+    return next(filter(None, map(fields.get, keys)), None)
+
+
+def _documents(span: Object, attribute: str) -> list[Object]:
+    listed = span.get(attribute)
+    if listed:
+        items = lists.parse_objects(listed) if isinstance(listed, str) else listed
+        return [dict(_flattened(item)) if isinstance(item, dict) else {"document.content": item} for item in items]
+    numbered: dict[int, Object] = {}
+    for key, value in span.items():
+        if value is not None and (match := re.fullmatch(rf"{attribute}\.(\d+)\.(.+)", key)):
+            numbered.setdefault(int(match[1]), {})[match[2]] = value
+    return [numbered[position] for position in sorted(numbered)]
+
+
+def _unwrapped(value: Any, keys: tuple[str, ...]) -> Any:
+    """A chain logs its arguments and its result as a JSON object, of which one field is the text."""
+    try:
+        fields = json.loads(value) if isinstance(value, str) and value.startswith("{") else value
+    except (ValueError, RecursionError):
+        return value
+    return (_first(fields, keys) or value) if isinstance(fields, dict) else value
