@@ -30,9 +30,9 @@ _DECLINES = regex.compile(
         \ (?:(?:do|did)\ not\ (?:\w+\ )?(?:know|understand|see|find|(?:have|possess)\ (?:[\w-]+,?\ ){{0,4}}
                 (?:{_FACTS}|data|access|knowledge|ability|idea|way|specific|exact|that|enough|personal))
             |(?:can\ not|could\ not|(?:unable|not\ able|not\ be\ able)\ to)\ (?:\w+\ ){{0,2}}{_FIND}
-            |(?:not\ (?:\w+\ )?(?:sure|certain|aware|familiar)|unsure)
+            |(?:not\ (?:\w+\ )?(?:sure|certain|aware|familiar|capable)|unsure)
             |(?:have|found|see)\ no\ (?:\w+\ ){{0,2}}(?:{_FACTS}|data|idea|way|knowledge|access))\b
-    | {_SOURCES}\ (?:(?:do|does|did|can)\ not\ (?:\w+\ ){{0,2}}{_TELL}|{_TELL}\w*\ (?:no|nothing)\b
+    | (?:{_SOURCES}|^they)\ (?:(?:do|does|did|can)\ not\ (?:\w+\ ){{0,2}}{_TELL}|{_TELL}\w*\ (?:no|nothing)\b
         |(?:is|are)\ (?:silent|insufficient|not\ (?:enough|sufficient|available|provided|relevant))|lacks?\b)
     | \b(?:none\ of|nothing\ in|neither\ of)\ (?:\w+\ ){{0,3}}{_SOURCE}
     | (?:^|\bthere\ (?:is|are|was)\ )(?:no|not\ enough|insufficient)\ (?:\w+\ ){{0,2}}(?:information|mention|answer)\b
@@ -41,12 +41,15 @@ _DECLINES = regex.compile(
     | \b(?:can\ not\ be|not|unclear|no\ (?:\w+\ )?{_FACTS})
         \ (?:(?:\w+ly\ )?(?:answered|determined|found|mentioned|specified|stated|provided|given|available|included
             |covered|addressed|present|contained|clear|inferred)\ )?(?:anywhere\ )?{_IN_SOURCES}
+    | ^the\ .{{1,80}}\ (?:is|are|was)\ not\ (?:\w+ly\ )?(?:specified|mentioned|stated)\W*$
+    | ^it\ is\ (?:unclear|not\ (?:clear|known|stated|specified))\ (?:wh|how|if)
+    | ^no\ (?:\w+\ )?{_SOURCE}\ (?:was\ |were\ )?(?:found|provided|retrieved)
     | \b(?:question|answer|this|that)\ (?:can\ not\ be\ (?:answered|determined)|is\ unanswerable)
     | ^(?:(?:the\ )?answer(?::|\ is)\ )?(?:unknown|unanswerable|unclear|n/a|idk|no\ idea|do\ not\ know|not\ sure
         |no[ _]answer|insufficient[ _]\w+|can\ not\ be\ (?:determined|answered)
         |(?:(?:answer|information|it\ is)\ )?not[ _](?:found|known|stated|specified|mentioned|provided|available|answerable))\W*$
     # Chinese and Japanese
-    | (?:^|我|，)(?:也|并|还)?(?:不知道|不清楚|不确定|不確定)|(?:无法|無法|不能).{{0,16}}(?:回答|确定|確定|得知|找到|判断)
+    | (?:^|我)(?:也|并|还)?(?:不知道|不清楚|不确定|不確定)|(?:无法|無法|不能).{{0,16}}(?:回答|确定|確定|得知|找到|判断)
     | (?:没有|沒有|未|没)(?:能|明确)?(?:提及|提到|说明|說明|找到)|(?:没有|沒有|未提供|未包含|不包含|缺少).{{0,30}}(?:信息|資訊|资料)
     | 信息不足|找不到|わかりません|分かりません|(?:お答え|回答)できません|記載(?:されていません|がありません)|情報[はが]ありません
     # French
@@ -78,11 +81,12 @@ _ASIDE = regex.compile(
     | (?:{_SOURCES}|^they|^it)\ (?:(?:only|mainly|mostly|primarily|just|all|instead)\ )?
         (?:discuss|focus|cover|describ|talk|deal|(?:is|are)\ about|(?:provid|contain|giv)\w*\ (?:\w+\ )?information)
     | (?:{_SOURCES}|^they|^it)\ only\b
-    | ^(?:please|if\ you\b|let\ me\ know|feel\ free|is\ there\ any|(?:can|could|would|do|did|are)\ you\b)
+    | ^my\ (?:knowledge|training)\ (?:\w+\ ){{0,3}}(?:only|cut|up\ (?:to|until))
+    | ^(?:if\ you\ (?:\w+\ ){{0,2}}(?:provide|give|share|tell|clarify|any|more|other|further)\b|let\ me\ know|feel\ free|is\ there\ any|(?:can|could|would|do|did|are)\ you\b)
     | \b(?:you\ (?:can|could|may|might|should)|i\ (?:would\ )?(?:recommend|suggest)|it\ (?:is|would\ be)\ best|please)
-        \ (?:\w+\ ){{0,3}}(?:check|consult|contact|refer|search|ask|visit|look|reach|provide|clarify|rephras)
+        \ (?:\w+\ ){{0,3}}(?:check|consult|contact|refer|search|ask|visit|look|reach|provide|clarify|rephras|specify|let\ me|feel\ free)
     | \b(?:more|additional|further)\ (?:\w+\ )?{_FACTS}\ (?:is|are|would\ be)\ (?:needed|required)
-    | ^(?:请|請|建议|建議|如果您|veuillez|bitte|por\ favor|per\ favore)
+    | ^(?:文[档中章]|资料|上下文)中?[只仅]|^(?:请|請|建议|建議|如果|根据|根據|关于|關於|veuillez|bitte|por\ favor|per\ favore)
     """,
     regex.VERBOSE,
 )
@@ -90,13 +94,14 @@ _ASIDE = regex.compile(
 # Where a hedge ends and an answer may begin.
 _TURN = regex.compile(
     r"""\b(?:but|however|(?:al)?though|nevertheless|that\ said|mais|cependant|aber|jedoch|maar|pero|sin\ embargo|mas|ma|но)\b,?
-    | ;|但是?|不过|不過|可是|\n
+    | ;|但是?|不过|不過|可是|\n|(?<=\p{Han}),|(?<=\b(?:know|sure|certain)),
+    | (?:,\ and\ |\()(?=[^,()]*\bnot?\b)
     | [,:—–-]\ ?(?=maybe|perhaps|probably|possibly|(?:it|he|she|they)\ (?:is|was|are|were|may|might)\ (?!not|un|im)
         |i\ (?:think|believe|guess)|my\ (?:best\ )?guess|the\ answer\ is\ (?!not))
     """,
     regex.VERBOSE,
 )
-_CONCESSION = regex.compile(r"^((?:while|(?:al)?though|even though) [^,]+),")
+_CONCESSION = regex.compile(r"^(?:while|(?:al)?though|even though) ([^,]+),")
 _QUOTED = regex.compile(r'(?<=\w.{0,3})["“][^"“”]{1,120}["”]|["“][^"“”]{1,120}["”](?=.{0,3}\w)')
 _CONTRACTIONS = {"’": "'", "*": "", "can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not"} | {
     "i'm": "i am",

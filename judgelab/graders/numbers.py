@@ -24,7 +24,9 @@ _SCALES = {
 
 
 def _any_of(names: str) -> str:
-    return rf"(?:{'|'.join(names.split())})\b"
+    """Each as written, capitalised or in capitals. Ignoring case would let in look-alikes such as the Turkish İ."""
+    forms = (form for name in names.split() for form in (name, name.title(), name.upper()))
+    return rf"(?-i:{'|'.join(forms)})\b"
 
 
 _UNIT = _any_of(" ".join(_SMALL.split()[1:10] + _SMALL_ORDINALS.split()[1:10]))
@@ -32,15 +34,16 @@ _BELOW_100 = rf"(?:{_any_of(_TENS)}(?:[ -](?!seconds){_UNIT})?|{_any_of(' '.join
 _SCALE = _any_of("dozen hundred thousand million billion trillion")
 _CHINESE_DIGIT = "[零〇一二两三四五六七八九]"
 _NUMBER = regex.compile(
-    rf"""(?P<minus>(?<![\w)%.-]|\d\ )[-−](?=[$€£]?\.?\d)[$€£]?|(?<!\d\ )\b(?:minus|negative)\ |负)?
+    rf"""(?P<minus>(?<![\w)%.-]|\d\ )[-−](?=[$€£]?\.?\d)[$€£]?|\b(?<!(?:\d|\b{_BELOW_100})\ )(?:minus|negative)\ |负)?
     (?: (?<![\d/.,])(?:(?P<whole>\d{{1,3}})\ )?(?P<over>\d{{1,2}})[/⁄](?P<under>[1-9]\d?)(?![\d/])
       | (?<![a-z\d])(?P<digits>\d{{1,3}}(?:[,\xa0\u202f]\d{{3}}(?!\d))+(?:\.\d+)?|\d{{1,3}}(?:\.\d{{3}})+,\d+|\d{{1,3}}(?:\.\d{{3}}){{2,}}
             |\d{{1,9}},\d{{1,2}}(?![\d,])|\d{{1,99}}(?:\.\d+)?(?:e[-+]?\d{{1,2}}\b)?|(?<![\w.)])\.\d+)
         (?:(?:st|nd|rd|th)\b|(?P<words>(?:\ ?(?:{_SCALE}|[mb]n\b|[百千万萬亿億])|(?-i:k)\b){{0,3}}))
       | \b(?P<century>{_any_of(" ".join(_SMALL.split()[13:]))}|twenty)\ (?P<words>(?=\w+(?:teen|ty|elve|leven)\b){_BELOW_100})
+      | \b(?P<half>half)\ a(?P<scale>\ {_SCALE})
       | \b(?P<words>(?:a(?=\ {_SCALE})|{_BELOW_100})
-            (?:[ -]{_SCALE}(?:(?:(?<!hundred)\ and|\ and(?!\ \w+\ hundred))?[ -]{_BELOW_100})?){{0,8}})
-        (?:\ point(?P<decimals>(?:\ (?:zero|{_UNIT}))+)(?P<scale>\ {_SCALE})?|(?P<half>\ and\ a\ half\b))?
+            (?:[ -](?P<last>{_SCALE})(?:(?:\ and(?!\ [\w-]+\ (?P=last)))?[ -]{_BELOW_100})?){{0,8}})
+        (?:(?:\ point(?P<decimals>(?:\ (?:zero|{_UNIT}))+)|(?P<half>\ and\ a\ half\b))(?P<scale>\ {_SCALE})?)?
       | (?:百分之)?(?P<words>(?:{_CHINESE_DIGIT}|十)(?:{_CHINESE_DIGIT}|[十百千万萬亿億]){{0,24}})
         (?:点(?P<decimals>{_CHINESE_DIGIT}+)(?P<scale>[万萬亿億])?)?
     )""",
@@ -61,11 +64,6 @@ def find_numbers(text: str) -> list[Number]:
     return [Number(_value(match), *match.span()) for match in _NUMBER.finditer(text)]
 
 
-def in_digits(text: str) -> str:
-    """The text with every number written one way: "twenty-first" as 21, and "1.5 million" as 1500000."""
-    return _NUMBER.sub(lambda match: f" {plain(_value(match))} ", text)
-
-
 def plain(value: Decimal) -> str:
     return f"{value.normalize():f}"
 
@@ -79,9 +77,9 @@ def _value(match: regex.Match[str]) -> Decimal:
         value += 100 * _VALUES[match["century"].casefold()]
     if match["decimals"]:
         value += Decimal("0." + "".join(str(_VALUES[digit]) for digit in _pieces(match["decimals"])))
-        value = _spelled(match["scale"] or "", value)
     if match["half"]:
         value += Decimal("0.5")
+    value = _spelled(match["scale"] or "", value)
     return -value if match["minus"] else value
 
 

@@ -13,6 +13,7 @@ ARTICLES = frozenset({"a", "an", "the"})
 BLEU_ORDER = 4
 
 _PUNCTUATION = regex.compile(r"(?!(?<=\d)\.\d)[\p{P}$+<=>^`|~]")
+_MINUS = regex.compile(r"(?<!\S)[-−](?=\d)")
 _GLUE = regex.compile(r"(?<=\p{Ll}{2})(?=\d)|(?<=\b\p{Ll}{2,})(?=\p{Lu}\p{Ll})")
 _ROUGE_SEPARATOR = regex.compile(r"[.,]")
 _BLEU_TOKEN = regex.compile(
@@ -37,7 +38,7 @@ def contains(answer: str, references: Sequence[str]) -> float:
 
 
 def token_f1(answer: str, references: Sequence[str]) -> float:
-    """SQuAD's F1 over bags of words (Rajpurkar et al. 2016), except that 3.5 is not 35."""
+    """SQuAD's F1 over bags of words (Rajpurkar et al. 2016), except that 3.5 is not 35, nor -5 5."""
     said = Counter(_squad_tokens(answer))
     bags = [Counter(_squad_tokens(reference)) for reference in references]
     return max((_f1((said & bag).total(), said.total(), bag.total()) for bag in bags), default=0.0)
@@ -74,7 +75,7 @@ def unglued(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _squad_tokens(text: str) -> tuple[str, ...]:
-    return _without_articles(words(_PUNCTUATION.sub("", text))) or tuple(fold(text).split())
+    return _without_articles(words(_PUNCTUATION.sub("", _MINUS.sub("minus", text)))) or tuple(fold(text).split())
 
 
 @lru_cache(maxsize=4096)

@@ -1,0 +1,1 @@
+"""Graders that are plain code, declared in a YAML file."""
