@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field, field_validator
 
 from judgelab.section import Section
 
+_HOST_AND_PORT = re.compile(r"(\[[\w:.]+\]|[\w.-]+)(:\d+)?")
+
 
 def _variable_name(name: str) -> str:
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
@@ -46,7 +48,7 @@ class EndpointSettings(Section):
                 "must hold no password, key or query. Put a key in an environment variable and name it in "
                 "api_key_env; Azure's version goes in api_version"
             )
-        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+        if url.scheme not in ("http", "https") or not _HOST_AND_PORT.fullmatch(url.netloc) or url.port == 0:
             raise ValueError("must be an address such as http://localhost:11434/v1")
         return re.sub(r"(/chat/completions|/embeddings|/v1/messages)?/*$", "", url.geturl())
 

@@ -1,0 +1,12 @@
+import pytest
+
+from judgelab.models.endpoint import chat, retry
+from tests.mock_endpoint import MockEndpoint
+
+
+@pytest.fixture
+def mock(monkeypatch):
+    monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0.002)
+    chat.REFUSED.clear()
+    with MockEndpoint() as server:
+        yield server
