@@ -12,7 +12,7 @@ import regex
 
 from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.graders.matching import affirmed, has_rival_date, held, is_negative, without_rival_names
-from judgelab.graders.questions import Kind, expected_kind
+from judgelab.graders.questions import YES_OR_NO, Kind, expected_kind
 from judgelab.graders.reference import exact_match
 from judgelab.graders.tokens import Token, Tokens, content, keys, tokens
 from judgelab.text import sentences
@@ -28,7 +28,6 @@ PASSING_SHARE = ((3, 30), (0.45, 0.3))
 PASSING_SHARE_UNSPACED = ((9, 90), (0.75, 0.3))
 
 _BRACKETS = regex.compile(r"\([^()]*\)")
-_YES_OR_NO = regex.compile(r"\W*(?:(yes|true|是的?|对)|no|false|不是?|否)\s*(?:[^\w\s-]|$)", regex.IGNORECASE)
 
 Finding = tuple[float, str]
 
@@ -87,7 +86,7 @@ def _choice(question: str, answer: str, reference: str) -> Finding | None:
 
 
 def _yes_or_no(question: str, answer: str, reference: str) -> Finding | None:
-    right, given = _YES_OR_NO.match(reference), _YES_OR_NO.match(answer)
+    right, given = YES_OR_NO.match(reference), YES_OR_NO.match(answer)
     if not (right or (given and expected_kind(question) == "yes or no")):
         return None
     same = _says_yes(answer) == _says_yes(reference)
@@ -100,7 +99,7 @@ def _yes_or_no(question: str, answer: str, reference: str) -> Finding | None:
 
 
 def _says_yes(text: str) -> bool:
-    stated = _YES_OR_NO.match(text)
+    stated = YES_OR_NO.match(text)
     return bool(stated[1]) if stated else not is_negative(tokens(next(iter(sentences(text)), "")))
 
 

@@ -1,53 +1,57 @@
 """Numbers in a text, whether in digits, in English words or in Chinese numerals."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
 import regex
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-    seventeen eighteen nineteen"""
+    seventeen eighteen nineteen""".split()  # noqa: SIM905
 _SMALL_ORDINALS = """zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
-    fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth"""
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+    fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth""".split()  # noqa: SIM905
+_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 
 _VALUES = {
-    **{word: value for names in (_SMALL, _SMALL_ORDINALS) for value, word in enumerate(names.split())},
-    **{word: 10 * tens for tens, name in enumerate(_TENS.split(), 2) for word in (name, f"{name[:-1]}ieth")},
+    **{word: value for names in (_SMALL, _SMALL_ORDINALS) for value, word in enumerate(names)},
+    **{word: 10 * tens for tens, name in enumerate(_TENS, 2) for word in (name, f"{name[:-1]}ieth")},
     **{digit: value for digits in ("零一二三四五六七八九", "〇一两") for value, digit in enumerate(digits)},
 }
-_SCALES = {
-    **{"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12},
-    **{"k": 10**3, "mn": 10**6, "bn": 10**9, "十": 10, "百": 100, "千": 10**3},
-    **{"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8},
-}
+_SCALE_WORDS = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_CHINESE_SCALES = {"十": 10, "百": 100, "千": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+_SCALES = _SCALE_WORDS | _CHINESE_SCALES | {"k": 10**3, "mn": 10**6, "bn": 10**9}
 
 
-def _any_of(names: str) -> str:
-    """Each as written, capitalised or in capitals. Ignoring case would let in look-alikes such as the Turkish İ."""
-    forms = (form for name in names.split() for form in (name, name.title(), name.upper()))
-    return rf"(?-i:{'|'.join(forms)})\b"
+def _any_of(names: Iterable[str]) -> str:
+    """Each in lower case, capitalised or in capitals. Ignoring case would let in look-alikes such as the Turkish İ."""
+    return rf"(?:{'|'.join(form for name in names for form in (name, name.title(), name.upper()))})\b"
 
 
-_UNIT = _any_of(" ".join(_SMALL.split()[1:10] + _SMALL_ORDINALS.split()[1:10]))
-_BELOW_100 = rf"(?:{_any_of(_TENS)}(?:[ -](?!seconds){_UNIT})?|{_any_of(' '.join(w for w in _VALUES if w.isascii()))})"
-_SCALE = _any_of("dozen hundred thousand million billion trillion")
+_UNIT = _any_of(_SMALL[1:10] + _SMALL_ORDINALS[1:10])
+_BELOW_100 = rf"(?:{_any_of(_TENS)}(?:[ -]{_UNIT})?|{_any_of(filter(str.isascii, _VALUES))})"
+_SCALE = _any_of(_SCALE_WORDS)
 _CHINESE_DIGIT = "[零〇一二两三四五六七八九]"
+
+_SIGN = rf"(?<![\w)%.-]|\d\ )[-−](?=[$€£]?\.?\d)[$€£]?|\b(?i:minus|negative)(?<!(?:\d|\b{_BELOW_100})\ \w+)\ |负"
+_FRACTION = r"(?<![\d/.,])(?:(?P<whole>\d{1,3})\ )?(?P<over>\d{1,2})[/⁄](?P<under>[1-9]\d?)(?![\d/])"
+_IN_DIGITS = rf"""(?<![A-Za-z\d])
+    (?P<digits>
+        \d{{1,3}}(?:[,\xa0\u202f]\d{{3}}(?!\d)){{1,9}}(?:\.\d+)?                       # 1,234.5
+      | \d{{1,3}}(?:(?:\.\d{{3}}){{1,9}},\d{{1,2}}|(?:\.\d{{3}}){{2,9}})|\d{{1,9}},\d{{1,2}}(?![\d,])  # 1.234,5
+      | \d{{1,99}}(?:\.\d+)?(?:[eE][-+]?\d{{1,2}}\b)?
+      | (?<![\w.)])\.\d+)
+    (?:(?i:st|nd|rd|th)\b|(?P<words>(?:\ ?(?:{_SCALE}|[mb]n\b|[百千万萬亿億])|k\b){{0,3}}))"""
+_YEAR_IN_WORDS = rf"""\b(?P<century>{_any_of([*_SMALL[13:], "twenty"])})
+    \ (?P<words>(?=(?i:\w+(?:teen|ty|elve|leven))\b){_BELOW_100})"""
+# "One hundred and two" is one number, and "one hundred and two hundred" is two.
+_IN_WORDS = rf"""\b(?P<half>[Hh]alf)\ a(?P<scale>\ {_SCALE})
+  | \b(?P<words>(?:[Aa](?=\ {_SCALE})|{_BELOW_100})
+        (?:[ -](?P<last>{_SCALE})(?:(?:\ (?i:and)(?!\ [\w-]+\ (?P=last)))?[ -]{_BELOW_100})?){{0,8}})
+    (?:(?:\ point(?P<decimals>(?:\ (?:zero|{_UNIT}))+)|(?P<half>\ and\ a\ half\b))(?P<scale>\ {_SCALE})?)?"""
+_IN_CHINESE = rf"""(?:百分之)?(?P<words>(?:{_CHINESE_DIGIT}|十)(?:{_CHINESE_DIGIT}|[十百千万萬亿億]){{0,24}})
+    (?:点(?P<decimals>{_CHINESE_DIGIT}+)(?P<scale>[万萬亿億])?)?"""
 _NUMBER = regex.compile(
-    rf"""(?P<minus>(?<![\w)%.-]|\d\ )[-−](?=[$€£]?\.?\d)[$€£]?|\b(?<!(?:\d|\b{_BELOW_100})\ )(?:minus|negative)\ |负)?
-    (?: (?<![\d/.,])(?:(?P<whole>\d{{1,3}})\ )?(?P<over>\d{{1,2}})[/⁄](?P<under>[1-9]\d?)(?![\d/])
-      | (?<![a-z\d])(?P<digits>\d{{1,3}}(?:[,\xa0\u202f]\d{{3}}(?!\d))+(?:\.\d+)?|\d{{1,3}}(?:\.\d{{3}})+,\d+|\d{{1,3}}(?:\.\d{{3}}){{2,}}
-            |\d{{1,9}},\d{{1,2}}(?![\d,])|\d{{1,99}}(?:\.\d+)?(?:e[-+]?\d{{1,2}}\b)?|(?<![\w.)])\.\d+)
-        (?:(?:st|nd|rd|th)\b|(?P<words>(?:\ ?(?:{_SCALE}|[mb]n\b|[百千万萬亿億])|(?-i:k)\b){{0,3}}))
-      | \b(?P<century>{_any_of(" ".join(_SMALL.split()[13:]))}|twenty)\ (?P<words>(?=\w+(?:teen|ty|elve|leven)\b){_BELOW_100})
-      | \b(?P<half>half)\ a(?P<scale>\ {_SCALE})
-      | \b(?P<words>(?:a(?=\ {_SCALE})|{_BELOW_100})
-            (?:[ -](?P<last>{_SCALE})(?:(?:\ and(?!\ [\w-]+\ (?P=last)))?[ -]{_BELOW_100})?){{0,8}})
-        (?:(?:\ point(?P<decimals>(?:\ (?:zero|{_UNIT}))+)|(?P<half>\ and\ a\ half\b))(?P<scale>\ {_SCALE})?)?
-      | (?:百分之)?(?P<words>(?:{_CHINESE_DIGIT}|十)(?:{_CHINESE_DIGIT}|[十百千万萬亿億]){{0,24}})
-        (?:点(?P<decimals>{_CHINESE_DIGIT}+)(?P<scale>[万萬亿億])?)?
-    )""",
-    regex.VERBOSE | regex.IGNORECASE | regex.V0,
+    rf"(?P<minus>{_SIGN})?(?:{_FRACTION}|{_IN_DIGITS}|{_YEAR_IN_WORDS}|{_IN_WORDS}|{_IN_CHINESE})", regex.VERBOSE
 )
 _PIECE = regex.compile(r"[a-z]+|\p{Han}")
 

@@ -5,12 +5,14 @@ from typing import Literal
 
 import regex
 
+from judgelab.graders.tokens import tokens
 from judgelab.text import fold, terms
 
 Kind = Literal["date", "number", "name", "yes or no", "anything"]
 
-# A question with fewer content terms than this cannot stand alone in a conversation.
+# A question with no name and so few content terms cannot stand alone in a conversation.
 FEW_TERMS = 3
+SHORT_REPLY = 8
 
 _KINDS: dict[Kind, regex.Pattern[str]] = {
     "number": regex.compile(
@@ -33,10 +35,12 @@ _KINDS: dict[Kind, regex.Pattern[str]] = {
         r"^(?:is|are|was|were|do|does|did|can|could|should|will|would|has|have)\b(?!.*\b(?:or|tell|explain|wh\w+|how)\b)|吗\W*$"
     ),
 }
-_POINTS_BACK = regex.compile(
-    r"\b(?:it|its|they|them|their|he|him|his|she|her|this|that|these|those|ones?|else|other|more)\b"
-    r"|^(?:and|what about|how about)\b|[他她它这那]|呢\W*$"
-)
+YES_OR_NO = regex.compile(r"\W*(?:(yes|true|是的?|对)|no|false|不是?|否)\s*(?:[^\w\s-]|$)", regex.IGNORECASE)
+
+_ROLE = regex.compile(r"^(?:(user|human)|assistant|ai|agent|system|tool): ", regex.IGNORECASE)
+_ELLIPTICAL = regex.compile(r"^(?:and|what about|how about)\b|呢\W*$")
+_POINTS_BACK = regex.compile(r"\b(?:it|its|they|them|their|this|that|these|those|ones?|else|other|more)\b|[它这那]")
+_POINTS_TO_THE_REPLY = regex.compile(r"\b(?:he|him|his|she|her)\b|\bthere\W*$|[他她]")
 
 
 def expected_kind(question: str) -> Kind:
@@ -44,10 +48,31 @@ def expected_kind(question: str) -> Kind:
     return next((kind for kind, pattern in _KINDS.items() if pattern.search(asked)), "anything")
 
 
-def is_follow_up(question: str, history: Sequence[str]) -> bool:
-    return bool(history) and (len(terms(question)) < FEW_TERMS or bool(_POINTS_BACK.search(fold(question))))
+def readings(question: str, history: Sequence[str]) -> list[str]:
+    """The ways to read a question: as it stands and, if it leans on earlier turns, with what they were about."""
+    topic = _topic(question, *_last_exchange(history)) if history else ""
+    return [question, f"{question} {topic}"] if topic else [question]
 
 
-def standalone(question: str, history: Sequence[str]) -> str:
-    """The question, and before a follow-up the turn that it follows."""
-    return f"{history[-2:][0]} {question}" if is_follow_up(question, history) else question
+def _last_exchange(history: Sequence[str]) -> tuple[str, str]:
+    """The last question, and its answer if that is short. Turns without roles are taken to alternate."""
+    asking = [place for place, turn in enumerate(history) if (role := _ROLE.match(turn)) and role[1]]
+    asked, *replies = (_ROLE.sub("", turn) for turn in history[asking[-1] if asking else -2 :])
+    return asked, replies[-1] if replies and len(terms(replies[-1])) <= SHORT_REPLY else ""
+
+
+def _topic(question: str, asked: str, reply: str) -> str:
+    """As little as will do: with all of the last question, whatever answered that one would look relevant."""
+    folded, size = fold(question).strip(), len(terms(question))
+    points_back = _POINTS_BACK.search(folded) or _POINTS_TO_THE_REPLY.search(folded)
+    if size < (1 if points_back else 2) or _ELLIPTICAL.search(folded):
+        return f"{asked} {reply}".strip()
+    if _POINTS_TO_THE_REPLY.search(folded):
+        return _names(reply, leave_out=asked) or _names(asked) or asked
+    if points_back or (size <= FEW_TERMS and not _names(question)):
+        return _names(asked) or f"{asked} {reply}".strip()
+    return ""
+
+
+def _names(text: str, leave_out: str = "") -> str:
+    return " ".join(token.word for token in tokens(text) if token.is_name and token.word not in leave_out)

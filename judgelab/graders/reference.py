@@ -70,7 +70,7 @@ def context_recall(contexts: Sequence[str], references: Sequence[str]) -> float:
 
 def unglued(text: str) -> str:
     """Part what lost markup left joined: a footnote's number ("Brenn1"), or two words ("inEskholm")."""
-    return _GLUE.sub(" ", text)
+    return " ".join(_GLUE.split(text))
 
 
 @lru_cache(maxsize=4096)

@@ -1,65 +1,101 @@
 """Whether the contexts, and the answer, are about what was asked."""
 
-from collections.abc import Callable, Sequence
-
-import numpy as np
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
-from judgelab.graders.questions import standalone
-from judgelab.graders.relevance_settings import AUTO, RelevanceSettings
-from judgelab.language import is_english
-from judgelab.models import cross_encoder, embedder
-from judgelab.text import terms, words
+from judgelab.graders.questions import readings
+from judgelab.graders.relevance_settings import RelevanceSettings
+from judgelab.graders.replies import Reply, holding_sentences, read_reply
+from judgelab.graders.similarity import Cuts, Pair, Scored, Scorer, by_cross_encoder, by_embedding, by_words
 
-Pair = tuple[str, str]
-Scorer = Callable[[Sequence[Pair], RelevanceSettings], list[tuple[float, str]]]
+# Chosen by benchmarks/relevance.py, on the half of its questions that it does not report.
+CONTEXT_CUTS = {"words": Cuts(0.6, 0.5), "embedding": Cuts(0.45, 0.65), "cross-encoder": Cuts(-1.0, -1.0)}
+ANSWER_CUTS = {"words": Cuts(0.3, 0.3), "embedding": Cuts(0.5, 0.6), "cross-encoder": Cuts(-1.0, -1.0)}
 
-
-def _by_words(pairs: Sequence[Pair], settings: RelevanceSettings) -> list[tuple[float, str]]:
-    return [(len(set(terms(q)) & set(terms(p))) / max(len(set(terms(q))), 1), "words") for q, p in pairs]
-
-
-def _by_embedding(pairs: Sequence[Pair], settings: RelevanceSettings) -> list[tuple[float, str]]:
-    english = all(is_english(q) for q, _ in pairs)
-    model = settings.embedder if settings.embedder != AUTO else embedder.ENGLISH if english else embedder.MULTILINGUAL
-    return [(float(np.clip(cosine, 0, 1)), model) for cosine in embedder.best_cosines(model, pairs)]
+# An answer that seems not to give what was asked for keeps this much of its score, so it passes only when very near.
+DOUBT = 0.6
+# What being of the expected kind earns a bare answer. The sentence that it was taken from decides the rest.
+RIGHT_KIND = 0.45
 
 
-def _by_cross_encoder(pairs: Sequence[Pair], settings: RelevanceSettings) -> list[tuple[float, str]]:
-    model = cross_encoder.ENGLISH if all(is_english(q) for q, _ in pairs) else cross_encoder.MULTILINGUAL
-    model = model if settings.cross_encoder == AUTO else settings.cross_encoder
-    return [(float(1 / (1 + np.exp(-logit))), model) for logit in cross_encoder.relevance_logits(model, pairs)]
+def contexts_by_words(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
+    return grade_contexts(records, by_words(CONTEXT_CUTS["words"]))
 
 
-def _contexts(scorer: Scorer) -> Callable[[Sequence[Record], RelevanceSettings], list[Verdict]]:
-    def grade(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
-        pairs = [(standalone(r.question, r.history), context) for r in records for context in r.contexts]
-        scored = iter(scorer(pairs, settings) if pairs else [])
-        verdicts = []
-        for record in records:
-            own = [next(scored) for _ in record.contexts]
-            parts = tuple(Part(text, score) for text, (score, _) in zip(record.contexts, own, strict=True))
-            share = sum(part.score >= PASS_MARK for part in parts) / len(parts)
-            verdicts.append(Verdict(share, parts=parts, method=own[0][1]))
-        return verdicts
-
-    return grade
+def contexts_by_embedding(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
+    return grade_contexts(records, by_embedding(settings.embedder, CONTEXT_CUTS["embedding"]))
 
 
-def _answers(scorer: Scorer) -> Callable[[Sequence[Record], RelevanceSettings], list[Verdict]]:
-    def grade(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
-        pairs = [(standalone(r.question, r.history), r.answer) for r in records]
-        return [
-            Verdict(max(score, PASS_MARK) if len(words(record.answer)) < 5 else score, method=method)
-            for record, (score, method) in zip(records, scorer(pairs, settings) if pairs else [], strict=True)
-        ]
-
-    return grade
+def contexts_by_cross_encoder(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
+    return grade_contexts(records, by_cross_encoder(settings.cross_encoder, CONTEXT_CUTS["cross-encoder"]))
 
 
-contexts_by_words = _contexts(_by_words)
-contexts_by_embedding = _contexts(_by_embedding)
-contexts_by_cross_encoder = _contexts(_by_cross_encoder)
-answer_by_words = _answers(_by_words)
-answer_by_embedding = _answers(_by_embedding)
-answer_by_cross_encoder = _answers(_by_cross_encoder)
+def answer_by_words(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
+    return grade_answers(records, by_words(ANSWER_CUTS["words"]))
+
+
+def answer_by_embedding(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
+    return grade_answers(records, by_embedding(settings.embedder, ANSWER_CUTS["embedding"]))
+
+
+def answer_by_cross_encoder(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
+    return grade_answers(records, by_cross_encoder(settings.cross_encoder, ANSWER_CUTS["cross-encoder"]))
+
+
+def grade_contexts(records: Sequence[Record], scorer: Scorer) -> list[Verdict]:
+    """The share of each record's contexts that are relevant, with one part a context."""
+    best = _best(scorer, [_pairs(record, [context]) for record in records for context in record.contexts])
+    return [_contexts_verdict(record, list(islice(best, len(record.contexts)))) for record in records]
+
+
+def grade_answers(records: Sequence[Record], scorer: Scorer) -> list[Verdict]:
+    """A bare answer says too little to compare with its question, so the context sentences that hold it stand in."""
+    replies = [read_reply(record.question, record.answer) for record in records]
+    groups = [_pairs(record, _passages(record, reply)) for record, reply in zip(records, replies, strict=True)]
+    return list(map(_answer_verdict, replies, _best(scorer, groups)))
+
+
+def _passages(record: Record, reply: Reply) -> list[str]:
+    if reply.is_echo:
+        return []
+    holding = holding_sentences(reply.phrase or record.answer, record.contexts)
+    return holding if reply.phrase else [record.answer, *holding]
+
+
+def _pairs(record: Record, passages: Sequence[str]) -> list[Pair]:
+    return [(question, passage) for question in readings(record.question, record.history) for passage in passages]
+
+
+def _best(scorer: Scorer, groups: list[list[Pair]]) -> Iterator[Scored | None]:
+    """The best of each group's pairs, all scored in one batch."""
+    scored = iter(scorer([pair for group in groups for pair in group]))
+    return (max(islice(scored, len(group)), default=None) for group in groups)
+
+
+def _contexts_verdict(record: Record, found: list[Scored | None]) -> Verdict:
+    scored = [each for each in found if each]
+    if not scored:
+        return Verdict(None, "no_contexts")
+    parts = tuple(Part(text, round(score, 4)) for text, (score, _) in zip(record.contexts, scored, strict=True))
+    relevant = sum(part.score >= PASS_MARK for part in parts)
+    method = "; ".join(sorted({method for _, method in scored}))
+    return Verdict(relevant / len(parts), reason=f"{relevant} of {len(parts)} relevant", parts=parts, method=method)
+
+
+def _answer_verdict(reply: Reply, scored: Scored | None) -> Verdict:
+    if reply.is_echo:
+        return Verdict(0.0, reason="adds nothing to the question", method="words")
+    if scored is None:
+        if reply.fits is None:
+            return Verdict(PASS_MARK, reason="too short to tell, and in no context", method="answer kind")
+        reason = f"{'is' if reply.fits else 'is not'} the kind of answer asked for ({reply.kind})"
+        return Verdict(0.9 if reply.fits else 0.1, reason=reason, method="answer kind")
+    score, method = scored
+    subject = "the sentence that holds it" if reply.phrase else "the answer"
+    reason = f"{subject} is {'near' if score >= PASS_MARK else 'far from'} the question"
+    if reply.fits is False:
+        score, reason = DOUBT * score, f"{reason}, and seems not to give what was asked for"
+    elif reply.fits and reply.phrase:
+        score, reason = RIGHT_KIND + (1 - RIGHT_KIND) * score, f"{reason}; it is the kind asked for ({reply.kind})"
+    return Verdict(round(score, 4), reason=reason, method=method)

@@ -61,7 +61,7 @@ def outcomes(grader, *answers, question="How many?", references=()):
         ("forbid_pattern: '(?i)secret'", ["open"], ["a Secret"]),
         ("function: 'mine.py:short'", ["brief"], ["far too long an answer"]),
         (
-            "json_schema: {type: object, required: [a], properties: {a: {$ref: '#/$defs/a'}}, $defs: {a: {type: number}}}",
+            "json_schema: {required: [a], properties: {a: {$ref: '#/$defs/a'}}, $defs: {a: {type: number}}}",
             ['{"a": 1}', '```json\n{"a": 1.5}\n```\n'],
             ['{"a": "1"}', "{}", '{"a": NaN}', "Sure!", "", "[" * 100_000],
         ),

@@ -1,0 +1,97 @@
+"""How near a passage is to a question, by words, embedding or cross-encoder: a score that passes from the cut up."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from judgelab.graders.base import PASS_MARK
+from judgelab.graders.relevance_settings import AUTO
+from judgelab.language import is_english
+from judgelab.models import cross_encoder, embedder
+from judgelab.models.local import Vector
+from judgelab.text import terms
+
+Pair = tuple[str, str]
+Scored = tuple[float, str]  # the score, and the method and model that gave it
+Scorer = Callable[[Sequence[Pair]], list[Scored]]
+
+_ASKING_TERMS = frozenset(terms("many much please tell"))
+# How far from the cut a cosine, or a logit, must lie to move the odds by a factor of e.
+COSINE_SCALE = 0.08
+LOGIT_SCALE = 2.0
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """The raw score from which a passage is relevant."""
+
+    english: float
+    multilingual: float
+
+
+def by_words(cuts: Cuts) -> Scorer:
+    """The share of the question's terms that the passage holds."""
+
+    def score(question: str, passage: str) -> Scored:
+        asked = _term_set(question) - _ASKING_TERMS
+        share = len(asked & _term_set(passage)) / max(len(asked), 1)
+        cut = cuts.english if _is_english(question) else cuts.multilingual
+        return float(np.interp(share, [0, cut, 1], [0, PASS_MARK, 1])), "words"
+
+    return lambda pairs: [score(*pair) for pair in pairs]
+
+
+def by_embedding(model: str, cuts: Cuts) -> Scorer:
+    defaults = embedder.ENGLISH, embedder.MULTILINGUAL
+    return _by_model("embedding", embedder.best_cosines, model, defaults, cuts, COSINE_SCALE)
+
+
+def by_cross_encoder(model: str, cuts: Cuts) -> Scorer:
+    defaults = cross_encoder.ENGLISH, cross_encoder.MULTILINGUAL
+    return _by_model("cross-encoder", cross_encoder.relevance_logits, model, defaults, cuts, LOGIT_SCALE)
+
+
+def _by_model(
+    method: str,
+    raw_scores: Callable[[str, Sequence[Pair]], Vector],
+    named: str,
+    defaults: tuple[str, str],
+    cuts: Cuts,
+    scale: float,
+) -> Scorer:
+    english, multilingual = defaults
+
+    def model_for(pair: Pair) -> str:
+        if named != AUTO and _name(named) != _name(english):
+            return named
+        if all(map(_is_english, pair)):
+            return english if named == AUTO else named
+        return multilingual
+
+    def score(pairs: Sequence[Pair]) -> list[Scored]:
+        models = {pair: model_for(pair) for pair in pairs}
+        scored: dict[Pair, Scored] = {}
+        for model in sorted(set(models.values())):
+            own = [pair for pair in models if models[pair] == model]
+            cut = cuts.multilingual if _name(model) == _name(multilingual) else cuts.english
+            shares = 1 / (1 + np.exp((cut - raw_scores(model, own).astype(float)) / scale))
+            scored |= {
+                pair: (float(share), f"{method} {_name(model)}") for pair, share in zip(own, shares, strict=True)
+            }
+        return [scored[pair] for pair in pairs]
+
+    return score
+
+
+def _name(model: str) -> str:
+    return model.partition("@")[0]
+
+
+_is_english = lru_cache(maxsize=4096)(is_english)
+
+
+@lru_cache(maxsize=4096)
+def _term_set(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
