@@ -28,7 +28,8 @@ DECLINES = [
     rf"(?:{_THE_SOURCES}|^they)\ (?:(?:do|does|did|can)\ not\ {_WORDS}{{0,2}}{_TELL}|{_TELL}\w*\ (?:no|nothing)\b)",
     rf"{_THE_SOURCES}\ (?:lack|(?:is|are)\ (?:silent|insufficient|not\ (?:enough|sufficient|relevant|{_TOLD})))",
     rf"\b(?:none\ of|nothing\ in|neither\ of)\ {_WORDS}{{0,3}}{_SOURCE}",
-    rf"\b(?:can\ not\ be|not|unclear|no\ {_WORDS}?{_FACTS})\ (?:(?:\w+ly\ )?{_TOLD}\ )?(?:anywhere\ )?{_IN_THE_SOURCES}",
+    rf"""\b(?:can\ not\ be|not|unclear|no\ {_WORDS}?{_FACTS})
+        \ (?:(?:\w+ly\ )?{_TOLD}\ )?(?:anywhere\ )?{_IN_THE_SOURCES}""",
     rf"^no\ {_WORDS}?{_SOURCE}\ (?:was\ |were\ )?(?:found|provided|retrieved)",
     # It cannot be known.
     rf"(?:^|\bthere\ (?:is|are|was)\ )(?:no|not\ enough|insufficient)\ {_WORDS}{{0,2}}(?:information|mention|answer)\b",

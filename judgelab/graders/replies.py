@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import regex
 
@@ -19,7 +18,6 @@ _LEAD_IN = regex.compile(
     r"(?i)^\W*(?:answer:|(?:it|that|he|she|they|the answer)(?:['’]s| is| was| are| were)\b|答案是)"
 )
 _CLAUSE = regex.compile(r"\b(?:is|are|was|were|has|have|had|will|can|does|did)\b|^(?:I|We|You|It|He|She|They)\b|是")
-_PRONOUN = regex.compile(r"(?:Its?|He|His|She|Her|They|Their|This|These)\b|[他她它这]")
 _FULL_STOP = regex.compile(r"[.!。！]\W*$")
 _VAGUE_TIME_OR_AMOUNT = regex.compile(
     r"\b(?:after|before|during|since|until|when|ago|century|era|age|period|spring|summer|autumn|winter|\w+day|night"
@@ -57,16 +55,11 @@ def read_reply(question: str, answer: str) -> Reply:
 
 
 def holding_sentences(phrase: str, contexts: Sequence[str]) -> list[str]:
-    """The first few context sentences that the phrase is a part of; one that starts with a pronoun brings the last."""
+    """The first few context sentences in which the phrase stands."""
     if YES_OR_NO.match(phrase) or len(sentences(phrase)) > 1:
         return []
-    found = [
-        f"{before} {sentence}".strip() if _PRONOUN.match(sentence) else sentence
-        for context in contexts
-        if contains(context, [phrase])
-        for before, sentence in pairwise(["", *sentences(context)])
-        if contains(sentence, [phrase]) and not contains(phrase, [sentence])
-    ]
+    holding = (context for context in contexts if contains(context, [phrase]))
+    found = [sentence for context in holding for sentence in sentences(context) if contains(sentence, [phrase])]
     return found[:HOLDING_SENTENCES]
 
 
