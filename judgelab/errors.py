@@ -2,7 +2,9 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 
@@ -20,6 +22,19 @@ class RunStopped(JudgelabError):
     """The run cannot go on, or left too many rows unscored. What finished is kept."""
 
     exit_status = 3
+
+
+@contextmanager
+def clear_errors() -> Iterator[None]:
+    """End the process with one message and the right exit status."""
+    try:
+        yield
+    except JudgelabError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except (KeyboardInterrupt, OSError) as error:
+        print(f"Stopped: {str(error) or 'interrupted'}. What finished is kept for the next run.", file=sys.stderr)
+        sys.exit(RunStopped.exit_status)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -1,5 +1,7 @@
 """The columns of the tables that stages exchange. Users' other columns are carried after them."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 TEXTS = pl.List(pl.String())
@@ -36,12 +38,20 @@ RECORDS = pl.Schema(
     }
 )
 
-# A claim of the answer (with its offsets) or a context, as one metric scored it.
-PARTS = pl.List(
-    pl.Struct(
-        {"text": pl.String(), "start": pl.Int64(), "end": pl.Int64(), "score": pl.Float64(), "evidence": pl.String()}
-    )
+# What judgelab knows of an answer that it had generated itself. `truth` comes only from a simulated generator.
+TRUE_METRICS = ("correctness", "context_relevance", "groundedness", "answer_relevance")
+_CLAIMS = pl.List(pl.Struct(dict.fromkeys(("town", "attribute", "value"), pl.String())))
+GENERATION = pl.Schema(
+    {
+        "error": pl.String(),
+        "input_tokens": pl.Int64(),
+        "output_tokens": pl.Int64(),
+        "seconds": pl.Float64(),
+        "truth": pl.Struct({**dict.fromkeys(TRUE_METRICS, pl.Float64()), "claims": _CLAIMS}),
+    }
 )
+
+RECORD_KEY = ("system", "question_id", "trial")
 
 SCORES = pl.Schema(
     {
@@ -67,3 +77,8 @@ def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
         return values.fill_null(pl.lit([], dtype=dtype)) if isinstance(dtype, pl.List) else values
 
     return table.select(*(column(name, dtype) for name, dtype in schema.items()), pl.exclude(schema.names()))
+
+
+def set_aside(table: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """Rename the user's columns that have these names, which a stage is about to use."""
+    return table.rename({name: f"given_{name}" for name in names}, strict=False)
