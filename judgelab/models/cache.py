@@ -55,6 +55,18 @@ class ResultCache:
                 [(key, model, now, value) for key, value in values.items()],
             )
 
+    def sizes(self) -> list[tuple[str, int, int]]:
+        """Each model, with its number of entries and their bytes."""
+        query = "SELECT model, count(*), sum(length(value)) FROM results GROUP BY model ORDER BY model"
+        return self.connection.execute(query).fetchall()
+
+    def delete(self, before: float, model: str | None) -> int:
+        with self.connection:
+            query = "DELETE FROM results WHERE created <= :before AND (:model IS NULL OR model = :model)"
+            deleted = self.connection.execute(query, {"before": before, "model": model}).rowcount
+        self.connection.execute("VACUUM")
+        return deleted
+
 
 @contextmanager
 def open_cache(name: CacheName) -> Iterator[ResultCache]:

@@ -1,0 +1,60 @@
+"""An extractive reader: the span of a passage that answers a question, and how much it beats giving no answer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judgelab.models.local import BATCH_SIZE, Vector, load_transformer, run_cached
+
+ENGLISH = "deepset/tinyroberta-squad2@12b287c9df677e28b07f0a023850dba68c997dbf"
+
+WINDOW_TOKENS, OVERLAP_TOKENS, QUESTION_TOKENS, ANSWER_TOKENS = 384, 96, 128, 30
+
+
+def read(model: str, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, str]]:
+    """For each (question, passage), the best span's margin in logits over abstaining, and its text."""
+    found = run_cached("read", model, pairs, lambda batch: _read_batch(model, batch))
+    return [
+        (float(margin), passage[int(start) : int(end)].strip())
+        for (_, passage), (margin, start, end) in zip(pairs, found, strict=True)
+    ]
+
+
+def _read_batch(model: str, pairs: list[tuple[str, str]]) -> Vector:
+    tokenizer, network = load_transformer(model, "AutoModelForQuestionAnswering")
+    questions, passages = map(list, zip(*pairs, strict=True))
+    kept = tokenizer(questions, truncation=True, max_length=QUESTION_TOKENS, return_offsets_mapping=True)
+    questions = [text[: max(end for _, end in at)] for text, at in zip(questions, kept.offset_mapping, strict=True)]
+    windows = tokenizer(
+        questions,
+        passages,
+        truncation="only_second",
+        max_length=WINDOW_TOKENS,
+        stride=OVERLAP_TOKENS,
+        padding=True,
+        return_overflowing_tokens=True,
+        return_offsets_mapping=True,
+        return_tensors="pt",
+    )
+    owners, offsets = windows.pop("overflow_to_sample_mapping").tolist(), windows.pop("offset_mapping").numpy()
+    best = np.tile(np.array([-np.inf, 0, 0], np.float32), (len(pairs), 1))
+    for first in range(0, len(owners), BATCH_SIZE):
+        logits = network(
+            **{key: value[first : first + BATCH_SIZE].to(network.device) for key, value in windows.items()}
+        )
+        edges = zip(logits.start_logits.cpu().numpy(), logits.end_logits.cpu().numpy(), strict=True)
+        for window, (starts, ends) in enumerate(edges, first):
+            in_passage = np.array([part == 1 for part in windows.sequence_ids(window)])
+            margin, start, end = _best_span(starts, ends, in_passage)
+            if margin > best[owners[window], 0]:
+                best[owners[window]] = margin, offsets[window, start, 0], offsets[window, end, 1]
+    return best
+
+
+def _best_span(starts: Vector, ends: Vector, in_passage: NDArray[np.bool_]) -> tuple[float, int, int]:
+    """The first token stands for "no answer", as in training on SQuAD 2.0."""
+    allowed = np.tril(np.triu(np.outer(in_passage, in_passage)), ANSWER_TOKENS)
+    scores = np.where(allowed, starts[:, None] + ends[None, :], -np.inf)
+    start, end = np.unravel_index(scores.argmax(), scores.shape)
+    return float(scores[start, end] - starts[0] - ends[0]), int(start), int(end)

@@ -1,0 +1,62 @@
+"""Cutting documents into chunks. A chunk is a span of its document, so gold spans survive any rechunking."""
+
+from collections.abc import Callable
+
+import polars as pl
+import regex
+
+from judgelab.rag.settings import IndexSettings
+from judgelab.text import Span, sentence_spans, trimmed, word_spans
+
+_HEADING_OR_CODE = regex.compile(r"^```.*?^```|^(#{1,6})[ \t]", regex.MULTILINE | regex.DOTALL)
+
+
+def by_sentences(text: str, settings: IndexSettings) -> list[Span]:
+    spans, step = sentence_spans(text), settings.sentences
+    return [(spans[first][0], spans[min(first + step, len(spans)) - 1][1]) for first in range(0, len(spans), step)]
+
+
+def by_size(text: str, settings: IndexSettings) -> list[Span]:
+    """`size` words at a time, each chunk repeating the last `overlap` of the one before."""
+    starts = [0, *(start for start, _ in word_spans(text)[1:]), len(text)]
+    count = len(starts) - 1
+    firsts = range(0, max(count - settings.overlap, 1), settings.size - settings.overlap)
+    return [(starts[first], starts[min(first + settings.size, count)]) for first in firsts]
+
+
+def by_heading(text: str, settings: IndexSettings) -> list[Span]:
+    """One chunk a section. A heading with no text of its own joins the section below it."""
+    starts = [0]
+    for match in _HEADING_OR_CODE.finditer(text):
+        lines = text[starts[-1] : match.start()].splitlines()
+        if match[1] and any(line.strip() and not line.startswith("#") for line in lines):
+            starts.append(match.start())
+    return list(zip(starts, [*starts[1:], len(text)], strict=True))
+
+
+def whole(text: str, settings: IndexSettings) -> list[Span]:
+    return [(0, len(text))]
+
+
+CHUNKERS: dict[str, Callable[[str, IndexSettings], list[Span]]] = {
+    "sentences": by_sentences,
+    "size": by_size,
+    "heading": by_heading,
+    "document": whole,
+}
+
+
+def chunk_documents(documents: pl.DataFrame, settings: IndexSettings) -> pl.DataFrame:
+    """doc_id, start, end, date, header and body, in the order of the documents."""
+    rows = []
+    for doc_id, title, date, text in documents.select("doc_id", "title", "date", "text").iter_rows():
+        header = None if settings.header == "none" else title
+        spans = [trimmed(text, *span) for span in CHUNKERS[settings.chunk](text, settings)]
+        rows += [(doc_id, start, end, date, header, text[start:end]) for start, end in spans if start < end]
+    schema = {"doc_id": str, "start": int, "end": int, "date": str, "header": str, "body": str}
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def chunk_texts(chunks: pl.DataFrame) -> pl.Series:
+    """Each chunk as retrievers and generators see it: its header, if any, on a line above its body."""
+    return chunks.select(pl.concat_str("header", "body", separator="\n", ignore_nulls=True)).to_series()

@@ -1,0 +1,78 @@
+"""Generators that need no key. They answer with a piece of the context, or abstain."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from judgelab.language import is_english
+from judgelab.models import cross_encoder, reader
+from judgelab.progress import say_once
+from judgelab.rag.answers import ABSTENTION, Answer, Prompt
+from judgelab.text import sentences, terms
+
+# What the best candidate must reach, under the plain and under the strict prompt.
+COVERAGE_NEEDED = {False: 0.25, True: 0.5}
+READER_MARGIN_NEEDED = {False: 0.0, True: 4.0}
+SENTENCE_LOGIT_NEEDED = {False: -3.0, True: 0.0}
+
+Candidates = list[tuple[float, str]]
+
+
+def best_sentences(prompts: Sequence[Prompt], strict: bool) -> list[Answer]:
+    """The sentence that, with its passage's header, covers most of the question. Rarer words count for more."""
+    return [_choose(_sentences_by_coverage(prompt), COVERAGE_NEEDED[strict]) for prompt in prompts]
+
+
+def read_answers(prompts: Sequence[Prompt], model: str, strict: bool) -> list[Answer]:
+    """The span that an extractive reader prefers to giving no answer.
+
+    The default reader knows only English, so other questions get the best sentence by a multilingual cross-encoder.
+    """
+    readable = [model != "auto" or _is_english(prompt) for prompt in prompts]
+    english = [prompt for prompt, can_read in zip(prompts, readable, strict=True) if can_read]
+    other = [prompt for prompt, can_read in zip(prompts, readable, strict=True) if not can_read]
+    if other:
+        say_once(f"{len(other):,} questions are not in English: a multilingual model picks a sentence for each.")
+    spans = iter(_spans_by_reader(english, reader.ENGLISH if model == "auto" else model))
+    picks = iter(_sentences_by_cross_encoder(other))
+    return [
+        _choose(next(spans), READER_MARGIN_NEEDED[strict])
+        if can_read
+        else _choose(next(picks), SENTENCE_LOGIT_NEEDED[strict])
+        for can_read in readable
+    ]
+
+
+def _choose(candidates: Candidates, needed: float) -> Answer:
+    score, text = max(candidates, key=lambda candidate: candidate[0], default=(-math.inf, ""))
+    return Answer(text if score >= needed else ABSTENTION)
+
+
+def _is_english(prompt: Prompt) -> bool:
+    return is_english(" ".join([prompt.question, *(passage.body for passage in prompt.passages[:1])]))
+
+
+def _sentences_by_coverage(prompt: Prompt) -> Candidates:
+    asked = dict.fromkeys(terms(prompt.question))
+    found = [
+        (sentence, asked.keys() & terms(f"{passage.header or ''} {sentence}"))
+        for passage in prompt.passages
+        for sentence in sentences(passage.body)
+        if not sentence.startswith("#")
+    ]
+    holders = Counter(term for _, shared in found for term in shared)
+    weight = {term: math.log(1 + len(found) / max(holders[term], 1)) for term in asked}
+    total = math.fsum(weight.values()) or 1
+    return [(math.fsum(weight[term] for term in shared) / total, sentence) for sentence, shared in found]
+
+
+def _spans_by_reader(prompts: list[Prompt], model: str) -> list[Candidates]:
+    spans = iter(reader.read(model, [(p.question, passage.text) for p in prompts for passage in p.passages]))
+    return [[next(spans) for _ in prompt.passages] for prompt in prompts]
+
+
+def _sentences_by_cross_encoder(prompts: list[Prompt]) -> list[Candidates]:
+    options = [[line for passage in prompt.passages for line in sentences(passage.body)] for prompt in prompts]
+    pairs = [(prompt.question, line) for prompt, lines in zip(prompts, options, strict=True) for line in lines]
+    logits = iter(cross_encoder.relevance_logits(cross_encoder.MULTILINGUAL, pairs).tolist())
+    return [[(next(logits), line) for line in lines] for lines in options]

@@ -1,0 +1,86 @@
+"""The steps of a RAG application that a language model does: answering, rewriting queries, and placing chunks."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from judgelab.errors import RunStopped
+from judgelab.models.endpoint.client import complete
+from judgelab.models.endpoint.messages import DRY_RUN, TRANSIENT, Reply, Request
+from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.progress import say
+from judgelab.rag.answers import Answer, Passage, Prompt
+from judgelab.rag.prompts import fill, read_prompt
+from judgelab.rag.settings import GenerateSettings
+from judgelab.text import sentences
+
+DOCUMENT_CHARACTERS = 12_000  # how much of a long document is shown with each of its chunks
+MOST_SUBQUESTIONS = 4
+
+
+def write_answers(prompts: Sequence[Prompt], settings: GenerateSettings, seed: int) -> list[Answer]:
+    template = read_prompt(settings.prompt)
+    requests = [
+        Request("", fill(template, question=p.question, contexts=_listed(p.passages)), trial=p.trial, seed=seed)
+        for p in prompts
+    ]
+    return list(map(_answer, prompts, complete(requests, settings, "generate")))
+
+
+def rewrite_questions(questions: Sequence[str], how: str, settings: EndpointSettings, seed: int) -> list[list[str]]:
+    """Each question, followed by a passage that might answer it (HyDE; Gao et al. 2023) or by its sub-questions."""
+    template = read_prompt(how)
+    requests = [Request("", fill(template, question=question), seed=seed) for question in questions]
+    queries = []
+    for question, text in zip(questions, _texts(requests, settings, how), strict=True):
+        lines = [re.sub(r"^\s*(?:[-*•]|\d+[.)])\s*", "", line) for line in text.splitlines() if line.strip()]
+        queries.append([question, *filter(None, [text] if how == "hyde" else lines[:MOST_SUBQUESTIONS])])
+    return queries
+
+
+def context_headers(chunks: pl.DataFrame, documents: pl.DataFrame, settings: EndpointSettings, seed: int) -> pl.Series:
+    """For each chunk, its title and a line that places it in its document."""
+    template = read_prompt("chunk_context", needs="chunk")
+    texts = dict(documents.select("doc_id", "text").iter_rows())
+    requests = [
+        Request("", fill(template, document=f"{title or ''}\n{_around(texts[doc_id], start)}", chunk=body), seed=seed)
+        for doc_id, start, title, body in chunks.select("doc_id", "start", "header", "body").iter_rows()
+    ]
+    lines = [" ".join(text.split()) for text in _texts(requests, settings, "chunk context")]
+    headers = [": ".join(filter(None, parts)) or None for parts in zip(chunks["header"], lines, strict=True)]
+    return pl.Series("header", headers, pl.String)
+
+
+def _listed(passages: Sequence[Passage]) -> str:
+    return "\n\n".join(
+        f"[{number}]{f' ({passage.date})' if passage.date else ''} {passage.text}"
+        for number, passage in enumerate(passages, 1)
+    )
+
+
+def _answer(prompt: Prompt, reply: Reply) -> Answer:
+    if reply.status == DRY_RUN:
+        # The judge's calls are counted on a stand-in of a usual length.
+        return Answer(" ".join([f"About {prompt.question}", *sentences(_listed(prompt.passages))[:2]]))
+    text, error = (reply.value, None) if reply.ok else (None, reply.text)
+    return Answer(text, reply.status, error, None, reply.input_tokens, reply.output_tokens, reply.seconds)
+
+
+def _around(document: str, position: int) -> str:
+    first = max(min(position - DOCUMENT_CHARACTERS // 2, len(document) - DOCUMENT_CHARACTERS), 0)
+    return document[first : first + DOCUMENT_CHARACTERS]
+
+
+def _texts(requests: list[Request], settings: EndpointSettings, label: str) -> list[str]:
+    """Each reply's text, or nothing where the model will never give one. Passing faults must not shape an index."""
+    replies = complete(requests, settings, label)
+    failed = [reply for reply in replies if not reply.ok and reply.status != DRY_RUN]
+    if failed:
+        count = (
+            f"{label}: {len(failed):,} of {len(replies):,} calls failed ({failed[0].status}: {failed[0].text[:200]})"
+        )
+        if 2 * len(failed) > len(replies) or any(reply.status in TRANSIENT for reply in failed):
+            raise RunStopped(f"{count}. The others are kept, and a rerun sends only these.")
+        say(f"{count}. Those rows go on without it.")
+    return [reply.value if reply.ok else "" for reply in replies]

@@ -1,0 +1,90 @@
+"""Settings of the application under test. params.yaml explains each key."""
+
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from judgelab.models.endpoint.settings import EndpointSettings, VariableName
+from judgelab.section import Probability, Section
+
+
+class IndexSettings(Section):
+    chunk: Literal["sentences", "size", "heading", "document"] = "sentences"
+    sentences: int = Field(2, ge=1)
+    size: int = Field(200, ge=1)
+    overlap: int = Field(30, ge=0)
+    header: Literal["none", "title", "context"] = "title"
+    embedder: str = "auto"
+    endpoint: EndpointSettings = Field(default_factory=EndpointSettings)
+
+    @field_validator("header", mode="before")
+    @classmethod
+    def _switch(cls, header: object) -> object:
+        return "title" if header is True else header or "none"
+
+    @model_validator(mode="after")
+    def _chunks_advance(self) -> Self:
+        if self.chunk == "size" and self.overlap >= self.size:
+            raise ValueError(f"overlap ({self.overlap}) must be less than size ({self.size})")
+        return self
+
+
+class RetrieveSettings(Section):
+    method: Literal["bm25", "dense", "hybrid"] = "bm25"
+    k: int = Field(3, ge=1)
+    rerank: bool = False
+    reranker: str = "auto"
+    candidates: int = Field(20, ge=1)
+    rewrite: Literal["none", "hyde", "subquestions"] = "none"
+
+
+class GeneratorKnobs(Section):
+    follows_context: Probability = 0.94
+    memory: Probability = 0.15
+    abstains: Probability = 0.85
+    confuses: Probability = 0.35
+    off_topic: Probability = 0.02
+    prefers_stale: Probability = 0.3
+    paraphrases: Probability = 0.3
+    filler: Probability = 0.2
+    extras: Probability = 0.04
+    family: Literal["plain", "eager"] = "plain"
+
+
+class GenerateSettings(EndpointSettings):
+    backend: Literal["auto", "simulated", "lexical", "local", "llm", "none"] = "auto"
+    prompt: str = "plain"
+    trials: int = Field(1, ge=1)
+    context_limit: int | None = Field(None, ge=1)
+    reader: str = "auto"
+    simulator: GeneratorKnobs = Field(default_factory=GeneratorKnobs)
+
+
+class AppFields(Section):
+    question: str = "question"
+    answer: str = "answer"
+    contexts: str = "contexts"
+    text: str = "text"
+    doc_id: str = "doc_id"
+    date: str = "date"
+
+
+class AppSettings(Section):
+    target: str | None = None
+    version: str | None = None
+    fields: AppFields = Field(default_factory=AppFields)
+    headers_env: dict[str, VariableName] = Field(default_factory=dict)
+    concurrency: int | None = Field(None, ge=1)
+    timeout: float = Field(120.0, gt=0)
+    retries: int = Field(4, ge=0)
+
+    @field_validator("target")
+    @classmethod
+    def _no_password(cls, target: str | None) -> str | None:
+        if target and "://" in target and "@" in target.split("/")[2]:
+            raise ValueError("must hold no password. Name the variable that holds it in app.headers_env")
+        return target
+
+    @property
+    def is_http(self) -> bool:
+        return (self.target or "").startswith(("http://", "https://"))
