@@ -1,0 +1,20 @@
+"""Where a study's documents and questions come from. params.yaml explains each key."""
+
+from pydantic import Field
+
+from judgelab.section import Section
+
+
+class WorldSettings(Section):
+    documents: str | None = None
+    records: str | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    towns: int = Field(40, ge=2, le=100_000)
+    seed: int = 0
+
+
+class QuestionsSettings(Section):
+    file: str | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    limit: int | None = Field(None, ge=1)
+    comparisons: bool = False

@@ -1,0 +1,1 @@
+"""Varn, a simulated island whose every fact is known."""

@@ -1,0 +1,121 @@
+"""A simulated language model that answers questions about Varn, and keeps the truth about each answer."""
+
+import random
+from collections.abc import Sequence
+
+import polars as pl
+
+from judgelab.hashing import digest, seeded
+from judgelab.rag.answers import ABSTENTION, Answer, Prompt, Truth
+from judgelab.rag.settings import GeneratorKnobs
+from judgelab.worlds.varn.reading import Ask, Claim, name_stem, read_question, read_statements
+from judgelab.worlds.varn.vocabulary import ATTRIBUTES, FACTS, FAMILY_OPENINGS, FILLERS, LANDMARK, wins_comparison
+
+Facts = dict[tuple[str | None, str | None], str]
+
+
+def simulate_answers(
+    prompts: Sequence[Prompt], facts: pl.DataFrame, knobs: GeneratorKnobs, strict: bool, seed: int
+) -> list[Answer]:
+    world: Facts = {(town, name): value for town, name, value in facts["town", "attribute", "value"].iter_rows()}
+    knobs = _obeying_strict_prompt(knobs) if strict else knobs
+    model = digest(knobs.model_dump(), seed)
+    return [_Attempt(prompt, world, knobs, seeded(model, prompt.question, prompt.trial)).answer() for prompt in prompts]
+
+
+def _obeying_strict_prompt(knobs: GeneratorKnobs) -> GeneratorKnobs:
+    """Being told to keep to the context halves each way of straying from it."""
+    halved = {
+        "follows_context": (1 + knobs.follows_context) / 2,
+        "abstains": (1 + knobs.abstains) / 2,
+        "confuses": knobs.confuses / 2,
+        "extras": knobs.extras / 2,
+    }
+    return knobs.model_copy(update=halved)
+
+
+class _Attempt:
+    """One trial of one question."""
+
+    def __init__(self, prompt: Prompt, world: Facts, knobs: GeneratorKnobs, rng: random.Random) -> None:
+        self.world, self.knobs, self.rng = world, knobs, rng
+        self.ask: Ask = read_question(prompt.question)
+        self.passages = [[found.claim for found in read_statements(passage.text)] for passage in prompt.passages]
+        self.shown = [claim for claims in self.passages for claim in claims]
+
+    def answer(self) -> Answer:
+        main = self._main_claim()
+        if main is None:
+            return Answer(ABSTENTION, truth=self._truth([]))
+        claims = [main]
+        if self._chance(self.knobs.extras):
+            claims.append(Claim(main.town, "landmark", LANDMARK.values.draw(self.rng)))
+        lines = [FAMILY_OPENINGS[self.knobs.family], *map(self._write, claims)]
+        if self._chance(self.knobs.filler):
+            lines += self.rng.sample(FILLERS, 2)
+        return Answer(" ".join(filter(None, lines)), truth=self._truth(claims))
+
+    def _main_claim(self) -> Claim | None:
+        towns, attribute = self.ask
+        if not towns or attribute is None:
+            return None
+        beside_the_point = [claim for claim in self.shown if claim.town and claim.attribute != attribute]
+        if beside_the_point and self._chance(self.knobs.off_topic):
+            return self.rng.choice(beside_the_point)
+        values = {town: value for town in towns if (value := self._value(town, attribute))}
+        if len(values) < len(towns):
+            return None
+        town = wins_comparison(attribute, values) if len(towns) > 1 else towns[0]
+        return Claim(town, attribute, values[town])
+
+    def _value(self, town: str, attribute: str) -> str | None:
+        """What the model says for one fact; None when it abstains."""
+        candidates = [claim for claim in self.shown if claim.attribute == attribute]
+        own = [claim.value for claim in candidates if claim.town == town]
+        namesakes = [c.value for c in candidates if c.town != town and name_stem(c.town) == name_stem(town)]
+        if not own:
+            if namesakes and self._chance(self.knobs.confuses):
+                return namesakes[0]
+            return None if self._chance(self.knobs.abstains) else self._remembered(town, attribute)
+        if not self._chance(self.knobs.follows_context):
+            return self._remembered(town, attribute)
+        # With the right value in sight, a namesake's misleads far less often.
+        if namesakes and self._chance(self.knobs.confuses**2):
+            return namesakes[0]
+        stale = [value for value in own if value != self.world[town, attribute]]
+        if stale and (len(stale) == len(own) or self._chance(self.knobs.prefers_stale)):
+            return stale[0]
+        return self.world[town, attribute]
+
+    def _remembered(self, town: str, attribute: str) -> str:
+        if attribute in FACTS and self._chance(self.knobs.memory):
+            return self.world[town, attribute]
+        return ATTRIBUTES[attribute].values.draw(self.rng)
+
+    def _write(self, claim: Claim) -> str:
+        wording = ATTRIBUTES[claim.attribute].answers[self._chance(self.knobs.paraphrases)]
+        return wording.format(town=claim.town, value=claim.value)
+
+    def _chance(self, probability: float) -> bool:
+        return self.rng.random() < probability
+
+    def _truth(self, claims: list[Claim]) -> Truth:
+        on_point = [any(map(self._is_on_point, passage)) for passage in self.passages]
+        return Truth(
+            correctness=float(self._is_right(claims[0]) if claims else self.ask.attribute not in FACTS),
+            context_relevance=sum(on_point) / len(on_point) if on_point else 0.0,
+            groundedness=float(all(claim in self.shown for claim in claims)) if claims else None,
+            answer_relevance=float(bool(claims) and self._is_on_point(claims[0])),
+            claims=[claim._asdict() for claim in claims],
+        )
+
+    def _is_on_point(self, claim: Claim) -> bool:
+        return claim.town in self.ask.towns and claim.attribute == self.ask.attribute
+
+    def _is_right(self, claim: Claim) -> bool:
+        if not self._is_on_point(claim) or claim.attribute not in FACTS:
+            return False
+        values = {town: self.world[town, claim.attribute] for town in self.ask.towns}
+        if len(values) > 1:
+            return claim.town == wins_comparison(claim.attribute, values)
+        return claim.value in values.values()

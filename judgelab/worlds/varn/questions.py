@@ -1,0 +1,58 @@
+"""Questions about the island, in slices that each stress one weakness."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from judgelab.tables.schemas import QUESTIONS, conform
+from judgelab.tables.splits import split_of
+from judgelab.worlds.varn.vocabulary import COMPARISONS, FACTS, UNRECORDED, wins_comparison
+
+Row = dict[str, Any]
+
+
+def build_questions(facts: pl.DataFrame, comparisons: bool) -> pl.DataFrame:
+    rows = [*_about_facts(facts), *_unanswerable(facts), *(_comparing(facts) if comparisons else ())]
+    return conform(pl.DataFrame(rows, QUESTIONS), QUESTIONS)
+
+
+def _about_facts(facts: pl.DataFrame) -> Iterator[Row]:
+    for fact in facts.iter_rows(named=True):
+        slices = ("confusable" if fact["has_namesake"] else "simple", "paraphrase")
+        topic = f"{fact['doc_id']}/{fact['attribute']}"
+        for number, (wording, kind) in enumerate(zip(FACTS[fact["attribute"]].questions, slices, strict=True), 1):
+            question = wording.format(town=fact["town"])
+            yield _row(topic, number, question, "stale" if fact["archived"] else kind, [fact["value"]], [fact])
+
+
+def _unanswerable(facts: pl.DataFrame) -> Iterator[Row]:
+    for town, doc_id in facts.select("town", "doc_id").unique(maintain_order=True).iter_rows():
+        for name, attribute in UNRECORDED.items():
+            yield _row(f"{doc_id}/{name}", 1, attribute.questions[0].format(town=town), "unanswerable", [], [])
+
+
+def _comparing(facts: pl.DataFrame) -> Iterator[Row]:
+    for attribute, wording in COMPARISONS.items():
+        rows = facts.filter(pl.col("attribute") == attribute).to_dicts()
+        for pair in zip(rows[: len(rows) // 2], reversed(rows), strict=False):
+            first, second = pair
+            if first["value"] != second["value"]:
+                winner = wins_comparison(attribute, {fact["town"]: fact["value"] for fact in pair})
+                question = wording.format(first=first["town"], second=second["town"])
+                topic = f"{first['doc_id']}+{second['doc_id']}/{attribute}"
+                yield _row(topic, 1, question, "comparison", [winner], list(pair))
+
+
+def _row(topic: str, number: int, question: str, kind: str, references: list[str], gold: list[Row]) -> Row:
+    return {
+        "question_id": f"{topic}/{number}",
+        "question": question,
+        "references": references,
+        "gold_doc_ids": [fact["doc_id"] for fact in gold],
+        "gold_spans": [{key: fact[key] for key in ("doc_id", "start", "end")} for fact in gold],
+        "answerable": bool(references),
+        "slice": kind,
+        # Both wordings of a fact share a split, or the held-out questions would repeat the dev ones.
+        "split": split_of(topic),
+    }
