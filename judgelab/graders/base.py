@@ -16,6 +16,7 @@ class Record:
     references: tuple[str, ...] = ()
     history: tuple[str, ...] = ()
     context_dates: tuple[str | None, ...] = ()
+    answerable: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,142 @@
+"""From a table of records to tables of scores, by one judge or a jury."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from judgelab.graders.base import OK, Record, Verdict
+from judgelab.graders.catalogue import NEEDS, RETRIEVAL, expand
+from judgelab.graders.judge import BY_CODE, Grade, Judge
+from judgelab.graders.retrieval import retrieval_metrics
+from judgelab.graders.settings import JudgeSettings
+from judgelab.graders.support import missing_columns
+from judgelab.hashing import digest
+from judgelab.models.endpoint.spend import measuring
+from judgelab.tables.schemas import RECORD_KEY, SCORES
+
+CODE = "code"  # the `judge` of metrics that take no judgement
+
+_VERDICT = pl.Schema({"score": pl.Float64(), "status": pl.String(), "reason": pl.String()})
+_CLAIM = pl.Schema({"row": int, "start": int, "end": int, "claim": str, "score": float, "evidence": str})
+_WORK = pl.Schema(
+    {
+        "judge": str,
+        "repeat": int,
+        "metric": str,
+        "method": str,
+        "input_tokens": int,
+        "output_tokens": int,
+        "cost": float,
+    }
+)
+
+
+class Judged(NamedTuple):
+    scores: pl.DataFrame
+    evidence: pl.DataFrame  # each claim's score, with its place in the answer and its best evidence
+    judging: pl.DataFrame  # what really scored each metric, and at what cost
+
+
+def judge_records(
+    table: pl.DataFrame, judges: Mapping[str, JudgeSettings], simulator: Callable[[JudgeSettings, int], Grade]
+) -> Judged:
+    sheet = _Sheet(table)
+    asked = {name: _supported(table, settings) for name, settings in judges.items()}
+    by_anyone = list(dict.fromkeys(metric for metrics in asked.values() for metric in metrics))
+    sheet.add_retrieval([metric for metric in by_anyone if metric in RETRIEVAL])
+    sheet.add(CODE, Judge(JudgeSettings()), [metric for metric in by_anyone if metric in BY_CODE])
+    for name, settings in judges.items():
+        metrics = [metric for metric in asked[name] if metric not in (*RETRIEVAL, *BY_CODE)]
+        for repeat in range(settings.repeats):
+            sheet.add(name, Judge(settings, repeat, simulator(settings, repeat)), metrics)
+    return sheet.tables()
+
+
+def as_records(table: pl.DataFrame) -> list[Record]:
+    columns = table.select("question", "answer", "contexts", "references", "history", "context_dates", "answerable")
+    return [
+        Record(question, answer or "", tuple(contexts or ()), tuple(references), tuple(history), tuple(dates), known)
+        for question, answer, contexts, references, history, dates, known in columns.iter_rows()
+    ]
+
+
+def record_hash(record: Record) -> str:
+    """Of what a person would be shown, and not of the system or the references: labels bind to it."""
+    return digest(record.question, record.history, record.contexts, record.answer)
+
+
+def _supported(table: pl.DataFrame, settings: JudgeSettings) -> list[str]:
+    metrics = expand(settings.metrics)
+    missing = missing_columns(table, metrics)
+    # The triad comes last, so that each edge is charged for its own calls.
+    return sorted((metric for metric in metrics if metric not in missing), key=lambda metric: metric == "triad")
+
+
+class _Sheet:
+    """Collects the rows of the three tables."""
+
+    def __init__(self, table: pl.DataFrame) -> None:
+        self.table, self.records = table, as_records(table)
+        hashes = pl.Series("record_hash", map(record_hash, self.records), pl.String)
+        self.keys = table.select(name for name in RECORD_KEY if name in table.columns).with_columns(hashes)
+        self.scores = [self._labelled(self.keys.clear().hstack(_VERDICT.to_frame()), CODE, 0, "")]
+        self.claims = [self._claims([], CODE, 0)]
+        self.work: list[tuple[object, ...]] = []
+
+    def add_retrieval(self, metrics: list[str]) -> None:
+        values = retrieval_metrics(self.table)
+        for metric in metrics:
+            status = pl.when(values[metric].is_null()).then(pl.lit("no_gold")).otherwise(self.table["status"])
+            score = pl.when(status == OK).then(values[metric])
+            self.scores.append(
+                self._labelled(self.keys.with_columns(score=score, status=status, reason=pl.lit("")), CODE, 0, metric)
+            )
+
+    def add(self, name: str, judge: Judge, metrics: list[str]) -> None:
+        for metric in metrics:
+            blocked = self._blocked(metric)
+            with measuring() as usage:
+                graded = iter(judge.grade(metric, [r for r, why in zip(self.records, blocked, strict=True) if not why]))
+            verdicts = [why or next(graded) for why in blocked]
+            columns = {column: [getattr(verdict, column) for verdict in verdicts] for column in _VERDICT}
+            self.scores.append(
+                self._labelled(self.keys.hstack(pl.DataFrame(columns, _VERDICT)), name, judge.repeat, metric)
+            )
+            if metric == "groundedness":
+                self.claims.append(self._claims(verdicts, name, judge.repeat))
+            if methods := Counter(verdict.method for verdict in verdicts if verdict.method):
+                used = "; ".join(method for method, _ in methods.most_common())
+                self.work.append(
+                    (name, judge.repeat, metric, used, usage.input_tokens, usage.output_tokens, usage.cost)
+                )
+
+    def tables(self) -> Judged:
+        scores = pl.concat(self.scores)
+        ordered = scores.select(name for name in SCORES if name in scores.columns)
+        return Judged(ordered, pl.concat(self.claims), pl.DataFrame(self.work, _WORK, orient="row"))
+
+    def _blocked(self, metric: str) -> list[Verdict | None]:
+        """For each record, why no grader can see it: it has no answer, or says nothing of its contexts."""
+        needs = NEEDS.get(metric, set())
+        columns = self.table.select("status", "error", pl.col("contexts").is_null())
+        return [
+            Verdict(None, status, error or "")
+            if status != OK
+            else (Verdict(None, "no_contexts") if unknown and "contexts" in needs else None)
+            for status, error, unknown in columns.iter_rows()
+        ]
+
+    def _claims(self, verdicts: Sequence[Verdict], judge: str, repeat: int) -> pl.DataFrame:
+        rows = [
+            (row, part.start, part.end, part.text, part.score, part.evidence)
+            for row, verdict in enumerate(verdicts)
+            for part in verdict.parts
+        ]
+        claims = pl.DataFrame(rows, _CLAIM, orient="row")
+        return self._labelled(self.keys[claims["row"]].hstack(claims.drop("row")), judge, repeat, "groundedness")
+
+    @staticmethod
+    def _labelled(rows: pl.DataFrame, judge: str, repeat: int, metric: str) -> pl.DataFrame:
+        return rows.with_columns(judge=pl.lit(judge), repeat=pl.lit(repeat, pl.Int32), metric=pl.lit(metric))

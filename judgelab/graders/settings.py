@@ -1,0 +1,58 @@
+"""Settings of the judge stage. params.yaml explains each key."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from judgelab.graders.aggregation import GroundingSettings
+from judgelab.graders.llm.settings import LlmJudgeSettings
+from judgelab.graders.relevance_settings import RelevanceSettings
+from judgelab.section import Probability, Section
+
+
+class Methods(Section):
+    """`auto` takes the back end's own method for a metric."""
+
+    context_relevance: Literal["auto", "words", "embedding", "cross_encoder", "llm"] = "auto"
+    groundedness: Literal["auto", "overlap", "lexical", "nli", "local", "llm"] = "auto"
+    answer_relevance: Literal["auto", "words", "embedding", "cross_encoder", "llm", "questions"] = "auto"
+    correctness: Literal["auto", "rules", "llm"] = "auto"
+    context_agreement: Literal["auto", "lexical", "local"] = "auto"
+
+
+class JudgeKnobs(Section):
+    """Noise and biases, on a scale where a clear pass is 1 and a clear failure -1."""
+
+    noise: float = Field(0.45, ge=0)
+    leniency: Probability = 0.6
+    length: float = 0.05
+    format: float = 0.1
+    authority: float = 0.2
+    own_family: float = 0.2
+    family: Literal["plain", "eager"] = "eager"
+
+
+class JudgeSettings(LlmJudgeSettings):
+    backend: Literal["auto", "simulated", "lexical", "local", "llm"] = "auto"
+    metrics: list[str] = Field(default_factory=lambda: ["auto"], min_length=1)
+    methods: Methods = Field(default_factory=Methods)
+    repeats: int = Field(1, ge=1)
+    jury: list[dict[str, Any]] = Field(default_factory=list)
+    facts_wanted: int = Field(10, ge=1)
+    grounding: GroundingSettings = Field(default_factory=GroundingSettings)
+    relevance: RelevanceSettings = Field(default_factory=RelevanceSettings)
+    simulator: JudgeKnobs = Field(default_factory=JudgeKnobs)
+
+    @field_validator("metrics", mode="before")
+    @classmethod
+    def _one_or_many(cls, metrics: object) -> object:
+        return [name.strip() for name in metrics.split(",")] if isinstance(metrics, str) else metrics
+
+    @property
+    def name(self) -> str:
+        """What the `judge` column of the scores calls this judge."""
+        return self.model if self.backend == "llm" and self.model else self.backend
+
+    @property
+    def calls_endpoint(self) -> bool:
+        return self.backend == "llm" or not {"llm", "questions"}.isdisjoint(self.methods.model_dump().values())
