@@ -1,0 +1,93 @@
+"""The report as one HTML file that needs no network."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+import polars as pl
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from judgelab.graders.base import NOT_APPLICABLE, OK, PASS_MARK
+from judgelab.graders.catalogue import EDGES, PASS_OR_FAIL, RETRIEVAL
+from judgelab.report import wording
+from judgelab.report.answer import findings, notes, rank_label
+from judgelab.report.diagnosis import CAUSES
+from judgelab.report.examples import examples
+from judgelab.report.figures import slice_columns
+from judgelab.report.results import Results, Row
+from judgelab.report.settings import ReportSettings
+
+_ABSTENTION = ("right_abstention", "wrong_abstention")
+
+
+def write_page(results: Results, figures: Mapping[str, bytes], settings: ReportSettings) -> bytes:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(percent=wording.percent, points=wording.points, metric_title=wording.metric_title)
+    environment.globals.update(interval=wording.interval, counted=wording.counted, rank_label=rank_label)
+    page = environment.get_template("page.html").render(
+        title=settings.title or results.study["source"],
+        results=results,
+        findings=findings(results),
+        notes=list(notes(results)),
+        # As images, figures can run no script, whatever a label holds.
+        figures={name: f"data:image/svg+xml;base64,{b64encode(svg).decode()}" for name, svg in figures.items()},
+        groups=_metric_groups(results),
+        slice_columns=slice_columns(results),
+        causes=CAUSES,
+        examples=examples(results, settings.examples),
+        unscored=_unscored(results.scores),
+        judging=_judging(results.judging),
+        pass_or_fail=PASS_OR_FAIL,
+        pass_mark=PASS_MARK,
+        version=version("judgelab"),
+    )
+    return page.encode()
+
+
+def _metric_groups(results: Results) -> dict[str, list[str]]:
+    scored = results.metrics
+    # Context relevance falls as k grows, so recall always stands beside it.
+    recall = [metric for metric in ("recall", "context_recall") if metric in scored][:1]
+    apart = [metric for metric in _ABSTENTION if metric in scored] or ["abstained"]
+    groups = {
+        "triad": [EDGES[0], *recall, *EDGES[1:], "triad", *apart],
+        "retrieval": [*RETRIEVAL, "context_recall"],
+    }
+    groups["answers"] = [
+        metric for metric in scored if metric not in {"abstained", *groups["triad"], *groups["retrieval"]}
+    ]
+    if not set(EDGES) & set(scored):
+        groups["triad"] = []
+    return {name: [metric for metric in metrics if metric in scored] for name, metrics in groups.items()}
+
+
+def _unscored(scores: pl.DataFrame) -> list[Row]:
+    failed = scores.filter(~pl.col("status").is_in([OK, *NOT_APPLICABLE]))
+    return (
+        failed.group_by("system", "status", maintain_order=True)
+        .agg(
+            pl.col("reason").first().str.slice(0, 300),
+            metrics=pl.col("metric").unique(maintain_order=True),
+            rows=pl.struct("question_id", "trial").n_unique(),
+        )
+        .to_dicts()
+    )
+
+
+def _judging(judging: pl.DataFrame) -> list[Row]:
+    return (
+        judging.group_by("judge", "metric", maintain_order=True)
+        .agg(
+            pl.col("method").str.split("; ").explode().unique(maintain_order=True).str.join("; "),
+            tokens=(pl.col("input_tokens") + pl.col("output_tokens")).sum(),
+            cost=pl.when(pl.col("cost").null_count() == 0).then(pl.col("cost").sum()),
+        )
+        .to_dicts()
+    )

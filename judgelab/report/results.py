@@ -1,0 +1,51 @@
+"""Everything that a report is drawn from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from judgelab.report.summary import overall
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Results:
+    study: Mapping[str, Any]  # what the plan says of the study: its source, settings and variants
+    records: pl.DataFrame
+    scores: pl.DataFrame
+    evidence: pl.DataFrame
+    judging: pl.DataFrame
+    summary: pl.DataFrame
+    leaderboard: pl.DataFrame
+    failures: pl.DataFrame
+    breakdown: pl.DataFrame
+
+    @cached_property
+    def board(self) -> list[Row]:
+        return self.leaderboard.to_dicts()
+
+    @cached_property
+    def systems(self) -> list[str]:
+        return [row["system"] for row in self.board]
+
+    @cached_property
+    def primary(self) -> str:
+        return str(self.board[0]["metric"])
+
+    @cached_property
+    def estimates(self) -> dict[tuple[str, str], Row]:
+        """By system and metric."""
+        return {(row["system"], row["metric"]): row for row in overall(self.summary).iter_rows(named=True)}
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys(metric for _, metric in self.estimates))
+
+    @cached_property
+    def causes(self) -> dict[tuple[str, str], int]:
+        """The number of failures, by system and cause."""
+        return {(system, cause): n for system, cause, n in self.failures.group_by("system", "cause").len().iter_rows()}

@@ -1,0 +1,21 @@
+"""Settings of the metrics and report stages. params.yaml explains each key."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from judgelab.section import Probability, Section
+
+
+class MetricsSettings(Section):
+    primary: str = "auto"
+    baseline: str | None = None
+    split: Literal["all", "dev", "held_out"] = "all"
+    slices: list[str] = Field(default_factory=lambda: ["slice"])
+    track: Literal["all"] | list[str] = Field(default_factory=lambda: ["recall", "groundedness"])
+    max_unscored: Probability = 0.05
+
+
+class ReportSettings(Section):
+    title: str | None = None
+    examples: int = Field(40, ge=0)

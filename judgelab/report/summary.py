@@ -1,0 +1,60 @@
+"""Every metric's estimate and interval, for each system as a whole and by slice."""
+
+import polars as pl
+
+from judgelab.errors import InputError, did_you_mean
+from judgelab.stats.intervals import bounded_mean
+from judgelab.tables.schemas import RECORD_KEY
+
+ALL = "all"
+
+
+def summarise(outcomes: pl.DataFrame, records: pl.DataFrame, slice_columns: list[str]) -> pl.DataFrame:
+    """One row for each system, metric, column (`by`) and value of it (`slice`); both are "all" for the whole system.
+
+    Each question counts once, whatever its number of trials, so intervals cluster by question and `n` counts questions.
+    `floor` and `ceiling` are the estimate if every unscored row had scored 0, or 1.
+    """
+    tables = [_estimates(outcomes.lazy().with_columns(by=pl.lit(ALL), slice=pl.lit(ALL)))]
+    for column in slice_columns:
+        if column not in records.columns or records[column].dtype.is_nested():
+            plain = [name for name, dtype in records.schema.items() if not dtype.is_nested()]
+            raise InputError(f"metrics.slices names {column!r}, which is no column. {did_you_mean(column, plain)}")
+        slices = records.select(*RECORD_KEY, by=pl.lit(column), slice=pl.col(column).cast(str).fill_null("(blank)"))
+        if slices["slice"].n_unique() > 1:
+            tables.append(_estimates(outcomes.lazy().join(slices.lazy(), on=RECORD_KEY, maintain_order="left")))
+    return pl.concat(tables)
+
+
+def overall(summary: pl.DataFrame) -> pl.DataFrame:
+    return summary.filter(pl.col("by") == ALL)
+
+
+def _estimates(outcomes: pl.LazyFrame) -> pl.DataFrame:
+    group, value = ("system", "metric", "by", "slice"), pl.col("value")
+    questions = outcomes.group_by(*group, "question_id", maintain_order=True).agg(
+        pl.col("value", "score", "truth").mean(),
+        rows=pl.len(),
+        unscored=value.null_count(),
+        floor=value.fill_null(0).mean(),
+        ceiling=value.fill_null(1).mean(),
+    )
+    table = (
+        questions.group_by(group, maintain_order=True)
+        .agg(
+            estimate=value.mean(),
+            variance=value.var(ddof=0),
+            n=value.count(),
+            rows=pl.col("rows").sum(),
+            unscored=pl.col("unscored").sum(),
+            floor=pl.col("floor").mean(),
+            ceiling=pl.col("ceiling").mean(),
+            mean_score=pl.col("score").mean(),
+            truth=pl.col("truth").mean(),
+        )
+        .collect()
+    )
+    known = table.select(pl.col("estimate", "variance").fill_null(0), pl.col("n").clip(lower_bound=1))
+    _, lo, hi = bounded_mean(known["estimate"], known["variance"], known["n"])
+    ends = [pl.when(pl.col("n") > 0).then(pl.Series(end)).alias(name) for name, end in (("lo", lo), ("hi", hi))]
+    return table.select(*group, "estimate", *ends, pl.exclude(*group, "estimate", "variance"))
