@@ -1,0 +1,2 @@
+# The best sentence of the context, with no model.
+backend: lexical

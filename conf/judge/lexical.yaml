@@ -1,0 +1,2 @@
+# No model and no download.
+backend: lexical

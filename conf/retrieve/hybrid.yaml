@@ -1,0 +1,2 @@
+# BM25 and embeddings, fused.
+method: hybrid

@@ -1,0 +1,3 @@
+# Hybrid search, reordered by a cross-encoder. Needs the local extra.
+method: hybrid
+rerank: true

@@ -1,0 +1,2 @@
+# A Varn of 15,000 questions.
+towns: 1000

@@ -1,0 +1,22 @@
+"""The judgelab command."""
+
+import typer
+
+from judgelab.cli import studies, upkeep
+from judgelab.errors import clear_errors
+
+app = typer.Typer(
+    help="Evaluate RAG and LLM applications, to a leaderboard that can be trusted.",
+    epilog="Exit status: 0 done, 2 bad input or config, 3 the run stopped or too many rows are unscored.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # its tracebacks can show local variables, and so keys
+)
+for command in (studies.init, studies.run, studies.score, upkeep.doctor, upkeep.cache):
+    app.command()(command)
+
+
+def main() -> None:
+    with clear_errors():
+        app()

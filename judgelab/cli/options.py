@@ -1,0 +1,25 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+from judgelab.errors import InputError
+
+Overrides = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[KEY=VALUE]...", help="Keys of params.yaml, or overlays in conf/.", show_default=False),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="OURS=THEIRS", help="Read one of your columns as one of ours. May be repeated."),
+]
+Limit = Annotated[int | None, typer.Option(min=1, help="Use a random sample of this size.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the calls and tokens that the run would spend.")]
+
+
+def column_map(pairs: list[str] | None) -> dict[str, str]:
+    for pair in pairs or []:
+        if "=" not in pair:
+            raise InputError(f"--column {pair}: write ours=theirs, such as answer=bot_reply.")
+    return {ours.strip(): theirs for ours, _, theirs in (pair.partition("=") for pair in pairs or [])}

@@ -1,0 +1,100 @@
+"""The commands that make and run studies. Each imports its work late, so that --help is quick."""
+
+import shlex
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from judgelab.cli.options import Columns, DryRun, Limit, Overrides, column_map
+from judgelab.errors import InputError
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")],
+    overrides: Overrides = None,
+    documents: Annotated[
+        Path | None, typer.Option(help="A folder of text, Markdown, HTML or PDF; a table; SQuAD; or BEIR.")
+    ] = None,
+    questions: Annotated[Path | None, typer.Option(help="A table of questions.")] = None,
+    records: Annotated[Path | None, typer.Option(help="Logged answers to score.")] = None,
+    app: Annotated[str | None, typer.Option(help="Your application: file.py:function, or a URL.")] = None,
+    column: Columns = None,
+    limit: Limit = None,
+    upgrade: Annotated[bool, typer.Option("--upgrade", help="Refresh a study's dvc.yaml and stages/.")] = False,
+) -> None:
+    """Make a study, ready for `dvc repro`. With no input it runs on a simulated world."""
+    from judgelab.pipeline.scaffold import create_study, study_config, upgrade_study
+
+    if upgrade:
+        upgrade_study(folder)
+        print(f"{folder} is up to date.")
+        return
+    config = study_config(folder, documents, questions, records, app, column_map(column))
+    if overrides := [*(overrides or []), *([f"questions.limit={limit}"] if limit else [])]:
+        from judgelab.pipeline.hydra_runs import compose_config
+
+        config = compose_config(config, overrides)
+    create_study(folder, config)
+    print(f"Made a study in {folder}. Its settings are in params.yaml. Run it with:")
+    print(f"  cd {shlex.quote(str(folder))} && dvc repro")
+    if "local" in (config.judge.backend, config.generate.backend) and not find_spec("torch"):
+        print('It uses local models. First run, in a clone of judgelab: pip install ".[local]"')
+
+
+def run(
+    overrides: Overrides = None,
+    multirun: Annotated[bool, typer.Option("--multirun", "-m", help="Sweep values given as key=a,b,c.")] = False,
+    out: Annotated[Path | None, typer.Option(help="Write here, and not to data/ and reports/.")] = None,
+    adopt: Annotated[bool, typer.Option("--adopt", help="Then write this run's values into params.yaml.")] = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Run the study in this folder with other values, or sweep them to one leaderboard."""
+    from judgelab.pipeline import hydra_runs, run_state, runs
+    from judgelab.pipeline.config import PARAMS, Config, read_params
+    from judgelab.pipeline.editing import write_params
+
+    if adopt and (dry_run or not PARAMS.exists()):
+        raise InputError("--adopt needs a real run, in a study's folder.")
+    base, overrides = read_params() if PARAMS.exists() or not out else Config(), overrides or []
+    run_state.begin_run()
+    if dry_run:
+        config = (
+            hydra_runs.sweep(base, overrides, lambda _: None)
+            if multirun
+            else hydra_runs.compose_config(base, overrides)
+        )
+        print(runs.dry_run(config))
+        return
+    if multirun:
+        config = runs.run_sweep(base, overrides, out)
+    else:
+        config = hydra_runs.compose_config(base, overrides)
+        runs.run_study(config, out)
+    if adopt:
+        write_params(PARAMS, config)
+
+
+def score(
+    records: Annotated[Path, typer.Argument(help="Logged answers: CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")],
+    overrides: Overrides = None,
+    out: Annotated[Path, typer.Option(help="The folder for the report and the tables.")] = Path("report"),
+    column: Columns = None,
+    limit: Limit = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Score logged answers and write a report, with no study folder."""
+    from judgelab.pipeline import run_state, runs
+    from judgelab.pipeline.scoring import records_config
+
+    config = records_config(str(records), column_map(column), limit, {})
+    if overrides:
+        from judgelab.pipeline.hydra_runs import compose_config
+
+        config = compose_config(config, overrides)
+    run_state.begin_run()
+    if dry_run:
+        print(runs.dry_run(config))
+    else:
+        runs.run_study(config, out)

@@ -1,0 +1,51 @@
+"""The entry point of the scripts in stages/, which DVC runs."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from judgelab.errors import clear_errors
+from judgelab.pipeline import run_state
+from judgelab.pipeline.config import Budget, read_params
+from judgelab.pipeline.graph import PLAN_FOLDER, check_study_graph, stages
+from judgelab.pipeline.plan import StagePlan, make_plan
+from judgelab.tables.parquet import write_whole
+
+_BUDGET_FILE = PLAN_FOLDER / "budget.json"  # no stage depends on it: a budget changes no result
+
+
+def run_stage(name: str) -> None:
+    """Run one stage of the study in the working directory. A fault ends the process with a message."""
+    with clear_errors():
+        if name == "plan":
+            _write_plan()
+        else:
+            _run(name)
+
+
+def _write_plan() -> None:
+    config = read_params()
+    check_study_graph()
+    run_state.begin_run()
+    for name, plan in make_plan(config).items():
+        write_whole(stages()[name].plan_file, json.dumps(asdict(plan), indent=1).encode())
+    write_whole(_BUDGET_FILE, config.budget.model_dump_json().encode())
+
+
+def _run(name: str) -> None:
+    import polars as pl
+
+    from judgelab.pipeline.budget import within_budget
+    from judgelab.pipeline.publish import publish
+    from judgelab.pipeline.runner import Runner
+    from judgelab.pipeline.runs import answer_text, conclude
+
+    stage = stages()[name]
+    plan = StagePlan(**json.loads(stage.plan_file.read_bytes()))
+    tables = {path.stem: pl.read_parquet(path) for path in stage.inputs}
+    with within_budget(Budget.model_validate_json(_BUDGET_FILE.read_bytes())):
+        outputs = Runner().run_stage(stage, plan, tables)
+    publish(outputs)
+    if name == "report":
+        print(answer_text(outputs, Path("reports")))
+        conclude({**tables, **outputs}, plan)

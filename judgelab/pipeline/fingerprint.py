@@ -1,0 +1,64 @@
+"""Digests of code and of input files, so that a change to either recomputes just what it can affect."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from judgelab.errors import InputError
+from judgelab.hashing import digest
+
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(r"^\s*(?:from (judgelab[\w.]*) import (\([^)]*\)|.*)|import (judgelab[\w.]*))", re.MULTILINE)
+_ASSETS = (".json", ".html", ".css", ".yaml")
+
+
+def code_fingerprint(*modules: str) -> str:
+    """Covers the modules, all of judgelab that they import (late imports too), and the data files beside those."""
+    sources = source_files(*modules)
+    folders = {source.parent for source in sources}
+    assets = {file for folder in folders for file in folder.iterdir() if file.suffix in _ASSETS}
+    return digest({file.relative_to(_ROOT).as_posix(): _source_digest(file) for file in sources | assets})
+
+
+def source_files(*modules: str) -> set[Path]:
+    found: set[Path] = set()
+    waiting = [file for module in modules for file in _module_file(module)]
+    while waiting:
+        if (file := waiting.pop()) not in found:
+            found.add(file)
+            waiting += _imported_by(file)
+    return found
+
+
+def path_digest(path: Path) -> str:
+    """Of a file's bytes, or of the names and bytes of the visible files in a folder."""
+    if path.is_dir():
+        files = {file.relative_to(path).as_posix(): file for file in path.rglob("*") if file.is_file()}
+        return digest({name: path_digest(file) for name, file in files.items() if "/." not in f"/{name}"})
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+
+
+@cache
+def _source_digest(file: Path) -> str:
+    return digest(file.read_text(encoding="utf-8"))
+
+
+@cache
+def _imported_by(file: Path) -> list[Path]:
+    modules = []
+    for package, names, module in _IMPORT.findall(file.read_text(encoding="utf-8")):
+        modules += [module] if module else [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
+    return [file for module in modules for file in _module_file(module)]
+
+
+def _module_file(module: str) -> Iterator[Path]:
+    """Nothing for a package, whose __init__ holds no logic, or for a name inside a module."""
+    file = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    if file.is_file():
+        yield file

@@ -1,0 +1,35 @@
+"""Writing a run's outputs where the user looks for them."""
+
+from pathlib import Path
+
+import polars as pl
+
+from judgelab.errors import InputError
+from judgelab.pipeline.combine import as_files
+from judgelab.pipeline.graph import stages
+from judgelab.pipeline.outputs import Outputs
+from judgelab.tables.parquet import is_ours, write_whole
+
+_ONLY_FOR_STAGES = ("facts", "logs", "postings")
+_FIGURES_THAT_COME_AND_GO = ("triad.svg", "causes.svg", "slices_[0-9]*.svg")
+
+
+def publish(outputs: Outputs, out: Path | None = None) -> None:
+    """To the paths in dvc.yaml, or side by side in `out`, where tables with no rows are left out."""
+    folders = {path.name: out or path.parent for stage in stages().values() for path in stage.outputs}
+    if out:
+        idle = [name for name, output in outputs.items() if isinstance(output, pl.DataFrame) and output.is_empty()]
+        outputs = {name: output for name, output in outputs.items() if name not in (*idle, *_ONLY_FOR_STAGES)}
+        for name in idle:
+            if is_ours(out / f"{name}.parquet"):
+                (out / f"{name}.parquet").unlink()
+    files = {folders[name.partition("/")[0]] / name: content for name, content in as_files(outputs).items()}
+    for path in files:
+        if path.suffix == ".parquet" and path.exists() and not is_ours(path):
+            raise InputError(f"{path} was not written by judgelab, and would be overwritten. Choose another --out.")
+    if "index.html" in outputs:
+        for pattern in _FIGURES_THAT_COME_AND_GO:
+            for figure in (folders["figures"] / "figures").glob(pattern):
+                figure.unlink()
+    for path, content in files.items():
+        write_whole(path, content)

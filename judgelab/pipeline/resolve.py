@@ -1,0 +1,137 @@
+"""Settling what `auto` means for a study, and refusing settings that cannot work together before any work is done."""
+
+from collections import Counter
+from pathlib import Path
+
+from judgelab.errors import InputError
+from judgelab.graders.catalogue import NEEDS, expand
+from judgelab.graders.settings import JudgeSettings
+from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.pipeline.config import Config, Variant, merged, nested
+from judgelab.pipeline.graph import stages
+from judgelab.rag.prompts import read_prompt
+from judgelab.section import validated
+from judgelab.study import conf_file, conf_files
+
+
+def resolve_variants(config: Config) -> dict[str, Variant]:
+    variants = config.each_variant()
+    if config.world.records and len(variants) > 1:
+        raise InputError(
+            "A study of records has no variants: its systems are the values of the file's `system` column. "
+            "To use several judges, list them in judge.jury."
+        )
+    resolved = {}
+    for name, variant in variants.items():
+        resolved[name] = _with_backends(variant, config.simulated)
+        try:
+            _check(resolved[name], config)
+        except InputError as error:
+            raise InputError(f"variant {name!r}: {error}" if len(variants) > 1 else str(error)) from None
+    return resolved
+
+
+def check_inputs_are_safe(config: Config) -> None:
+    """DVC deletes a stage's outputs before it runs, so no input may lie at one of their paths."""
+    outputs = {path.resolve() for stage in stages().values() for path in stage.outputs}
+    for path in filter(None, (config.world.documents, config.world.records, config.questions.file)):
+        if Path(path).resolve() in outputs:
+            raise InputError(
+                f"{path} is where a stage writes its output, so a run would overwrite it. Move it elsewhere."
+            )
+
+
+def judges_of(judge: JudgeSettings) -> dict[str, JudgeSettings]:
+    """The jury by name, or the one judge. Each member is the judge section with its own overrides."""
+    base = judge.model_dump(exclude={"jury"})
+    members = [validated(JudgeSettings, merged(base, nested(member)), "judge.jury") for member in judge.jury] or [judge]
+    seen: Counter[str] = Counter()
+    named = {}
+    for member in members:
+        seen[member.name] += 1
+        named[member.name if seen[member.name] == 1 else f"{member.name} #{seen[member.name]}"] = member
+    return named
+
+
+def chat_endpoints(config: Config) -> list[EndpointSettings]:
+    """Each distinct model and address that a variant's generator or judges name."""
+    found = {}
+    for variant in config.each_variant().values():
+        for section, endpoint in [
+            ("generate", variant.generate),
+            *(("judge", j) for j in judges_of(variant.judge).values()),
+        ]:
+            if endpoint.base_url or endpoint.model:
+                _needs_endpoint(section, endpoint, "An endpoint")
+                found[endpoint.model, endpoint.base_url] = endpoint
+    return list(found.values())
+
+
+def judge_files(judge: JudgeSettings) -> list[Path]:
+    """The prompts, rubrics, functions and fitted weights that this judge reads."""
+    files = []
+    if judge.calls_endpoint:
+        files += conf_files("prompts/judge_*")
+        files += [file for file in conf_files("rubrics/*.yaml") if file.stem in NEEDS]
+    if judge.grounding.fitted:
+        files.append(conf_file(f"fitted/{judge.grounding.fitted}.yaml"))
+    if own := [metric for metric in expand(judge.metrics) if metric not in NEEDS]:
+        from judgelab.graders.own_metrics import files_of
+
+        files += [file for metric in own for file in files_of(metric, judge)]
+    return files
+
+
+def _with_backends(variant: Variant, simulated: bool) -> Variant:
+    default = "simulated" if simulated else "local"
+    resolved = variant.model_dump()
+    for section, key, value in [
+        ("generate", "backend", default),
+        ("judge", "backend", default),
+        ("index", "embedder", "simulated" if simulated else "auto"),
+    ]:
+        if resolved[section][key] == "auto":
+            resolved[section][key] = value
+    return Variant.model_validate(resolved)
+
+
+def _check(variant: Variant, config: Config) -> None:
+    for judge in judges_of(variant.judge).values():
+        _needs_world("judge.backend", judge.backend, config)
+        if judge.calls_endpoint:
+            _needs_endpoint("judge", judge, "An LLM judge")
+        elif judge.base_url:
+            raise InputError("judge.base_url is set, but the judge would not use it. Set judge.backend to llm.")
+    if not config.world.records and not variant.app.target:
+        _check_rag(variant, config)
+
+
+def _check_rag(variant: Variant, config: Config) -> None:
+    index, generate = variant.index, variant.generate
+    if not config.simulated and not config.world.documents:
+        raise InputError("These questions need world.documents to retrieve from, or app.target to answer them.")
+    _needs_world("generate.backend", generate.backend, config)
+    if variant.retrieve.method != "bm25":
+        _needs_world("index.embedder", index.embedder, config)
+        if index.embedder == "llm":
+            _needs_endpoint("index.endpoint", index.endpoint, "index.embedder=llm")
+    if index.header == "context" or variant.retrieve.rewrite != "none":
+        _needs_endpoint("generate", generate, "Writing chunk contexts or rewriting queries")
+    if generate.backend == "llm":
+        _needs_endpoint("generate", generate, "An LLM generator")
+        read_prompt(generate.prompt)
+    elif generate.prompt not in ("plain", "strict"):
+        raise InputError(f"generate.prompt must be plain or strict on the {generate.backend} back end; files need llm.")
+
+
+def _needs_world(key: str, value: str, config: Config) -> None:
+    if value == "simulated" and not config.simulated:
+        raise InputError(f"{key} is simulated, which works only on a simulated world. Set it to auto.")
+
+
+def _needs_endpoint(section: str, endpoint: EndpointSettings, who: str) -> None:
+    if not (endpoint.model and endpoint.base_url):
+        raise InputError(
+            f"{who} needs {section}.model and {section}.base_url (such as http://localhost:11434/v1 or "
+            "https://api.openai.com/v1). No text leaves this machine until you name an endpoint."
+        )

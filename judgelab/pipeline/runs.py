@@ -1,0 +1,90 @@
+"""Whole runs outside DVC: all stages in one process."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from judgelab.errors import InputError, RunStopped
+from judgelab.graders.settings import JudgeSettings
+from judgelab.models.endpoint.spend import Meter, metering
+from judgelab.pipeline import run_state
+from judgelab.pipeline.budget import spending_lines, within_budget
+from judgelab.pipeline.config import Config
+from judgelab.pipeline.outputs import Outputs
+from judgelab.pipeline.plan import WHOLE_STUDY, StagePlan, make_plan
+from judgelab.pipeline.publish import publish
+from judgelab.pipeline.runner import Runner
+
+UP_TO_JUDGE = ("world", "questions", "index", "retrieve", "generate", "judge")
+
+
+def run_study(config: Config, out: Path | None, runner: Runner | None = None) -> Outputs:
+    """Run every stage, write the outputs, and print the answer."""
+    if out and out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. --out takes a folder.")
+    plan = make_plan(config)
+    with within_budget(config.budget):
+        outputs = (runner or Runner()).run(plan)
+    publish(outputs, out)
+    print(answer_text(outputs, out or Path("reports")))
+    conclude(outputs, plan["report"])
+    return outputs
+
+
+def run_sweep(base: Config, overrides: Sequence[str], out: Path | None) -> Config:
+    """Each job fills the store up to the judge. One run over all of them then finds everything there."""
+    from judgelab.pipeline.hydra_runs import sweep
+
+    runner = Runner()
+
+    def job(config: Config) -> None:
+        with within_budget(config.budget):
+            runner.run(make_plan(config, UP_TO_JUDGE))
+
+    config = sweep(base, overrides, job)
+    run_study(config, out, runner)
+    return config
+
+
+def dry_run(config: Config) -> str:
+    """What a run would spend. Nothing is sent, and nothing is kept but the results of local models."""
+    had_session = run_state.has_session()
+    plan = make_plan(config, UP_TO_JUDGE)
+    if not had_session:
+        run_state.end_run()
+    judging = plan.pop("judge")
+    paid = {
+        name: params
+        for name, params in judging.jobs.items()
+        if any(JudgeSettings.model_validate(judge).calls_endpoint for judge in params["judges"].values())
+    }
+    with metering(Meter(dry_run=True)) as meter:
+        Runner(dry_run=True).run({**plan, "judge": replace(judging, jobs=paid)} if paid else plan)
+    usages = meter.by_label.values()
+    calls, tokens = sum(u.paid_calls for u in usages), sum(u.input_tokens + u.output_tokens for u in usages)
+    costs = [usage.cost for usage in usages]
+    cost = "" if None in costs or not tokens else f", at a cost of about {sum(filter(None, costs)):.4g}"
+    return "\n".join([*spending_lines(meter), f"This run would make {calls:,} calls of about {tokens:,} tokens{cost}."])
+
+
+def answer_text(outputs: Outputs, folder: Path | None) -> str:
+    answer = outputs["answer.txt"]
+    assert isinstance(answer, bytes)
+    return f"\n{answer.decode()}" + (f"\nReport: {folder.absolute() / 'index.html'}" if folder else "")
+
+
+def conclude(outputs: Outputs, report_plan: StagePlan) -> None:
+    """End the run. It fails, with its report written, when too many rows went unscored."""
+    run_state.end_run()
+    summary = outputs["summary"]
+    assert isinstance(summary, pl.DataFrame)
+    allowed = report_plan.jobs[WHOLE_STUDY]["metrics"]["max_unscored"]
+    shares = summary.filter(pl.col("by") == "all").with_columns(share=pl.col("unscored") / pl.col("rows"))
+    for row in shares.filter(pl.col("share") > allowed).top_k(1, by="share").iter_rows(named=True):
+        raise RunStopped(
+            f"{row['unscored']:,} of {row['rows']:,} rows of {row['system']} have no {row['metric']} score, more than "
+            f"metrics.max_unscored ({allowed:.0%}) allows. The report gives the causes. A rerun tries again those that "
+            "failed for a passing reason."
+        )

@@ -1,0 +1,61 @@
+"""Scoring logged answers with no study folder."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from judgelab.pipeline import run_state
+from judgelab.pipeline.budget import within_budget
+from judgelab.pipeline.config import Config, merged, nested, parse_config
+from judgelab.pipeline.graph import stages
+from judgelab.pipeline.outputs import Outputs
+from judgelab.pipeline.plan import make_plan
+from judgelab.pipeline.publish import publish
+from judgelab.pipeline.runner import Runner
+from judgelab.pipeline.runs import answer_text, conclude
+from judgelab.progress import say
+from judgelab.tables.records import read_records
+from judgelab.tables.schemas import DOCUMENTS
+
+
+def records_config(source: str, columns: Mapping[str, str], limit: int | None, settings: Mapping[str, Any]) -> Config:
+    values = {
+        "world": {"records": source, "columns": dict(columns)},
+        "questions": {"limit": limit},
+        "metrics": {"track": "all"},
+    }
+    return parse_config(merged(values, nested(settings)), "score")
+
+
+def score(
+    records: Any,
+    out: str | Path | None = None,
+    *,
+    backend: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    limit: int | None = None,
+    **settings: Any,
+) -> pl.DataFrame:
+    """Score logged answers, from a Polars or pandas frame or a file. Returns one row for each record and metric.
+
+    `out` is a folder for the report and the tables. `backend` is the judge's: lexical, local or llm. `columns` maps
+    our column names to yours. Other keywords are sections of params.yaml, such as `judge={"metrics": ["triad"]}`.
+    """
+    source = Path(records) if isinstance(records, str | Path) else records
+    name = source.name if isinstance(source, Path) else "Records"
+    config = records_config(name, columns or {}, limit, {**settings, **({"judge.backend": backend} if backend else {})})
+    plan = make_plan(config, [stage for stage in stages() if stage != "world"])
+    logs = read_records(source, config.world.columns)
+    given: Outputs = {"logs": logs, "documents": DOCUMENTS.to_frame(), "facts": pl.DataFrame()}
+    run_state.begin_run()
+    with within_budget(config.budget):
+        outputs = Runner().run(plan, given)
+    if out:
+        publish(outputs, Path(out))
+    say(answer_text(outputs, Path(out) if out else None))
+    conclude(outputs, plan["report"])
+    scores = outputs["scores"]
+    assert isinstance(scores, pl.DataFrame)
+    return scores

@@ -1,0 +1,52 @@
+"""Estimates with intervals, the leaderboard, and the causes of failure."""
+
+import json
+
+import polars as pl
+
+from judgelab.errors import InputError
+from judgelab.pipeline.outputs import Outputs, Params
+from judgelab.report.diagnosis import breakdown, trace
+from judgelab.report.leaderboard import costs, rank_systems
+from judgelab.report.outcomes import choose_primary, outcomes_of, over_trials
+from judgelab.report.settings import MetricsSettings
+from judgelab.report.summary import overall, summarise
+from judgelab.tables.schemas import RECORD_KEY
+
+DECIMALS = 3
+
+
+def run(params: Params, documents: pl.DataFrame, records: pl.DataFrame, scores: pl.DataFrame) -> Outputs:
+    settings = MetricsSettings.model_validate(params["metrics"])
+    if settings.split != "all":
+        records = records.filter(pl.col("split") == settings.split)
+    if records.is_empty():
+        raise InputError(f"metrics.split is {settings.split}, but no question is in that split.")
+    outcomes = outcomes_of(scores, records)
+    primary = choose_primary(settings.primary, outcomes, len(records))
+    summary = summarise(pl.concat([outcomes, over_trials(outcomes, primary)]), records, settings.slices)
+    board = rank_systems(outcomes, summary, primary, settings.baseline)
+    board = board.join(costs(records, params["prices"]), on="system", maintain_order="left")
+    traced = trace(records, outcomes, documents, primary)
+    return {
+        "summary": summary,
+        "leaderboard": board,
+        "failures": traced.select(*RECORD_KEY, "cause").drop_nulls("cause"),
+        "breakdown": breakdown(traced),
+        "leaderboard.csv": board.select("system", "estimate", "lo", "hi").write_csv(float_precision=DECIMALS).encode(),
+        "metrics.json": _for_git(board, summary, settings),
+    }
+
+
+def _for_git(board: pl.DataFrame, summary: pl.DataFrame, settings: MetricsSettings) -> bytes:
+    """A few nested scalars, so that `dvc metrics diff` can be read in a pull request."""
+    primary = board["metric"][0]
+    rounded = overall(summary).with_columns(pl.col(pl.Float64).round(DECIMALS))
+    systems: dict[str, dict[str, object]] = {}
+    for row in rounded.sort(pl.col("metric") != primary, maintain_order=True).iter_rows(named=True):
+        if row["metric"] == primary:
+            systems[row["system"]] = {primary: row["estimate"], **{k: row[k] for k in ("lo", "hi", "n", "unscored")}}
+        elif settings.track == "all" or row["metric"] in settings.track:
+            systems.setdefault(row["system"], {})[row["metric"]] = row["estimate"]
+    metrics = {"primary": primary, "best": board["system"][0], "systems": systems}
+    return f"{json.dumps(metrics, indent=2, ensure_ascii=False)}\n".encode()

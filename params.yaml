@@ -1,0 +1,156 @@
+# Every value that `dvc repro` uses. `judgelab run key=value` overrides one for a run.
+format: 1
+seed: 0  # of generators and judges
+
+# With no documents, records or questions file, the study runs on Varn, a simulated island whose truth is known.
+world:
+  documents: null  # a folder of .txt, .md, .html and .pdf files, a table, a SQuAD file or a BEIR folder
+  records: null  # logged answers to score, in place of all that comes before `judge`
+  columns: {}  # ours: theirs, for columns of the records that have other names
+  towns: 40  # Varn's size, up to 100000
+  seed: 0
+
+questions:
+  file: null  # a table of questions; a SQuAD file or a BEIR folder brings its own
+  columns: {}
+  limit: null  # a random sample of this many questions, or records
+  comparisons: false  # Varn: add questions that compare two towns
+
+index:
+  chunk: sentences  # sentences, size, heading or document
+  sentences: 2  # in a chunk, when chunking by sentences
+  size: 200  # words in a chunk, when chunking by size
+  overlap: 30
+  header: title  # above each chunk: none, title, or context (a line that generate's endpoint writes)
+  embedder: auto  # auto (simulated on Varn, else a local model for the language), a model's name or folder, or llm
+  endpoint:  # for embedder: llm; takes the endpoint keys of `generate`
+    model: null
+    base_url: null
+
+retrieve:
+  method: bm25  # bm25, dense or hybrid
+  k: 3
+  rerank: false  # reorder the best `candidates` with a cross-encoder
+  reranker: auto
+  candidates: 20
+  rewrite: none  # none, hyde or subquestions, by generate's endpoint
+
+generate:
+  backend: auto  # auto (simulated on Varn, else local), simulated, lexical, local, llm, or none for retrieval alone
+  prompt: plain  # plain or strict; for llm, also any conf/prompts/NAME.md
+  trials: 1  # answers to each question
+  context_limit: null  # words; passages past it are not shown
+  reader: auto  # local: an extractive question-answering model
+  # llm: nothing is sent anywhere until model and base_url are set.
+  model: null
+  base_url: null
+  api: openai  # openai (also vLLM, llama.cpp and Ollama), azure or anthropic
+  api_version: null
+  api_key_env: null  # the name of the environment variable that holds the key
+  concurrency: 16
+  max_tokens: 2048
+  temperature: 0.0
+  timeout: 120.0
+  retries: 8
+  price_input: null  # for a million tokens
+  price_output: null
+  simulator:  # each is a probability
+    follows_context: 0.94  # or else answers from memory
+    memory: 0.15  # remembers the right value
+    abstains: 0.85  # when the context lacks the answer
+    confuses: 0.35  # takes the value of a town with a like name
+    off_topic: 0.02
+    prefers_stale: 0.3  # when shown both the old value and the current one
+    paraphrases: 0.3
+    filler: 0.2
+    extras: 0.04  # adds an unsupported claim
+    family: plain  # its style: plain or eager
+
+# Your own application, in place of index, retrieve and generate.
+app:
+  target: null  # file.py:function, module:function, or a URL that takes a POST
+  version: null  # unset, it is called afresh on every run
+  fields: {question: question, answer: answer, contexts: contexts, text: text, doc_id: doc_id, date: date}
+  headers_env: {}  # header: the name of the environment variable that holds its value
+  concurrency: null  # unset: 1 for a function, 8 for a URL
+  timeout: 120.0
+  retries: 4
+
+judge:
+  backend: auto  # auto (simulated on Varn, else local), simulated, lexical, local or llm
+  metrics: [auto]  # auto is the usual ones; add others, or any conf/rubrics/NAME.yaml, by name
+  methods:  # auto is the back end's own
+    context_relevance: auto  # words, embedding, cross_encoder or llm
+    groundedness: auto  # overlap, lexical, nli, local or llm
+    answer_relevance: auto  # words, embedding, cross_encoder, llm or questions
+    correctness: auto  # rules or llm
+    context_agreement: auto  # lexical or local
+  repeats: 1  # the majority decides
+  jury: []  # several judges, each as overrides of this section: [{model: a}, {model: b}, {backend: local}]
+  facts_wanted: 10  # the K of factual_f1
+  grounding:
+    over_evidence: max  # max or noisy_or
+    over_claims: min  # mean, min or product
+    model: auto  # any NLI model or cross-encoder
+    fitted: null  # conf/fitted/NAME.yaml, from `judgelab fit`
+  relevance:
+    cross_encoder: auto
+    embedder: auto
+  # llm: as in `generate`.
+  model: null
+  base_url: null
+  api: openai
+  api_version: null
+  api_key_env: null
+  concurrency: 16
+  max_tokens: 2048
+  temperature: 0.0
+  timeout: 120.0
+  retries: 8
+  price_input: null
+  price_output: null
+  claims_by: code  # code, or model for one more call a record
+  window_chars: 24000  # more context than this is judged in several calls
+  simulator:  # on a scale where a clear pass is 1 and a clear failure -1
+    noise: 0.45
+    leniency: 0.6  # to a like topic or a like name
+    length: 0.05  # for each further sentence
+    format: 0.1
+    authority: 0.2
+    own_family: 0.2
+    family: eager
+
+metrics:
+  primary: auto  # what "best" means: correctness, or without references the whole triad
+  baseline: null  # unset: the variant that changes nothing, or else the first
+  split: all  # all, dev or held_out
+  slices: [slice]  # columns of the questions to break results down by
+  track: [recall, groundedness]  # written to metrics.json beside the primary metric; or all
+  max_unscored: 0.05  # a larger share ends the run with exit status 3
+
+report:
+  title: null
+  examples: 40
+
+# A run stops cleanly when it has spent this much at endpoints.
+budget:
+  calls: null
+  cost: null
+
+# The systems to compare. Each overrides seed, index, retrieve, generate, app or judge.
+variants:
+  baseline: {}
+  hybrid_strict:
+    retrieve: {method: hybrid}
+    generate: {prompt: strict}
+  broken_retrieval:
+    index: {header: none}
+  unfaithful:
+    generate:
+      simulator: {follows_context: 0.45, extras: 0.3}
+  off_topic:
+    generate:
+      simulator: {off_topic: 0.4}
+  never_abstains:
+    generate:
+      simulator: {abstains: 0.0}
