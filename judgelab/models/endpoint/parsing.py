@@ -101,7 +101,7 @@ def _is_attempt(found: _Found, schema: Schema) -> bool:
 def _is_copied(found: _Found, text: str, shown: str) -> bool:
     if found.value is _BROKEN or "{" not in shown:
         return False
-    return _letters(text[found.start : found.end]) in _letters(shown)
+    return _squeezed(text[found.start : found.end]) in _squeezed(_INVISIBLE.sub("", shown))
 
 
 def _prose_after(last: _Found | None, objects: list[_Found], text: str) -> str:
@@ -162,5 +162,6 @@ def _plain(word: str) -> str:
     return _INVISIBLE.sub("", word).strip().casefold()
 
 
-def _letters(text: str) -> str:
-    return re.sub(r"\W", "", text).casefold()
+def _squeezed(text: str) -> str:
+    """Without what a model may change as it copies JSON: spacing, quotes and case."""
+    return re.sub(r"""[\s"'\\]""", "", text).casefold()

@@ -116,6 +116,11 @@ def test_the_judges_own_verdict_survives_a_quotation_after_it():
     assert parse_reply(reply("pass", "Right."), BINARY, shown=PASS).value["verdict"] == "pass"
 
 
+def test_a_reply_is_no_copy_just_because_the_prompt_shows_its_shape():
+    schema = object_schema(claims={"type": "array", "items": {"type": "string"}})
+    assert parse_reply('{"claims": []}', schema, shown='List claims as {"claims": [...]}').value == {"claims": []}
+
+
 @given(PROSE, st.text() | DEBRIS, st.sampled_from(["fail", "pass"]), PROSE)
 def test_any_reason_inside_any_prose_parses(before, reason, verdict, after):
     assert parse_reply(before + reply(verdict, reason) + after, BINARY).value == {"reason": reason, "verdict": verdict}
