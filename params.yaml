@@ -114,6 +114,7 @@ judge:
   simulator:  # on a scale where a clear pass is 1 and a clear failure -1
     noise: 0.45
     leniency: 0.6  # to a like topic or a like name
+    position: 0.3  # for the first of two answers
     length: 0.05  # for each further sentence
     format: 0.1
     authority: 0.2

@@ -25,6 +25,7 @@ class JudgeKnobs(Section):
 
     noise: float = Field(0.45, ge=0)
     leniency: Probability = 0.6
+    position: float = 0.3
     length: float = 0.05
     format: float = 0.1
     authority: float = 0.2
