@@ -1,0 +1,31 @@
+"""The columns that a user names on a table of verdicts, which `reader.open_table` has opened."""
+
+import polars as pl
+
+from judgelab.tables import cells
+from judgelab.tables.table import Table, shown
+
+ALL = "all"
+BLANK = "(blank)"
+
+
+def verdicts(table: Table, name: str) -> pl.Series:
+    """Float64, from numbers or from true/false, yes/no or pass/fail as 1 and 0. A blank is null."""
+    column = table.column(name)
+    values = cells.numbers(column, table.decimal_comma)
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        unread = values.is_infinite()
+    else:
+        values = values.fill_null(cells.labels(column).cast(pl.Float64))
+        unread = cells.unread(column, values) | values.is_infinite()
+    cause = "which is not a verdict. Write a number, true/false, yes/no or pass/fail"
+    table.refuse(unread, lambda index: f"{column.name} is {shown(column[index])}, {cause}")
+    return values
+
+
+def groups(table: Table, *names: str) -> pl.Series:
+    """Each row's group, as text: its cells in these columns, or "all" when none is named."""
+    if not names:
+        return pl.repeat(ALL, table.frame.height, eager=True).alias("group")
+    parts = [cells.texts(table.column(name)).str.strip_chars().fill_null(BLANK) for name in names]
+    return pl.select(group=pl.concat_str(map(pl.lit, parts), separator=" / ")).to_series()
