@@ -22,7 +22,6 @@ NAMES: Aliases = {
     "answer_b": ["output_2", "answer_2", "response_b"],
 }
 
-# Without case, spaces or punctuation: "tie (bothbad)" is tiebothbad.
 WINNERS = {
     **dict.fromkeys(["modela", "a", "left", "model1"], 1.0),
     **dict.fromkeys(["modelb", "b", "right", "model2"], 0.0),
@@ -72,8 +71,7 @@ def _scores(table: Table) -> pl.Series:
 def winner_scores(table: Table, name: str) -> pl.Series:
     """Side a's score for each verdict, which names a side, a tie or the winning model. A blank is null."""
     written = cells.texts(table.column(name)).str.strip_chars()
-    letters = written.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\W_]", "")
-    scores = letters.replace_strict(WINNERS, default=None, return_dtype=pl.Float64)
+    scores = cells.keywords(written).replace_strict(WINNERS, default=None, return_dtype=pl.Float64)
     first, second = (cells.texts(table.optional(side)) for side in ("model_a", "model_b"))
     named = pl.select(pl.when(written == first).then(1.0).when(written == second).then(0.0)).to_series()
     table.refuse(

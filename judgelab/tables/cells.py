@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 LABELS = {
-    **dict.fromkeys(["true", "yes", "pass", "passed", "t", "y"], True),
-    **dict.fromkeys(["false", "no", "fail", "failed", "f", "n"], False),
+    **dict.fromkeys(["1", "true", "yes", "pass", "passed", "t", "y"], True),
+    **dict.fromkeys(["0", "false", "no", "fail", "failed", "f", "n"], False),
 }
 
 # Words and spreadsheet errors that stand for a missing number or label.
@@ -16,6 +16,7 @@ _NO_VALUE = r"(?i)^\s*(|nan|n/?a|null|none|<na>|-|#n/a|#[a-z/0]+[!?])\s*$"
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 _DECIMAL_COMMA = r"(?i)^[+-]?\d+,\d+(e[+-]?\d+)?$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+_THOUSANDS_BY_POINTS = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+$"
 _CODE = r"^\s*(0\d+|\d{16,})\s*$"  # a number would lose its zeros or its last digits
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SAMPLE = 200
@@ -57,7 +58,9 @@ def numbers(column: pl.Series, decimal_comma: bool = False) -> pl.Series:
     percent = text.str.ends_with("%")
     text = text.str.strip_suffix("%").str.replace_all(r"(\d) (\d{3})", "${1}${2}").str.strip_chars()
     decimal, thousands = text.str.contains(_DECIMAL_COMMA), text.str.contains(_THOUSANDS)
-    if (decimal & ~thousands).any() or (decimal_comma and decimal.any()):
+    if text.str.contains(_THOUSANDS_BY_POINTS).any():
+        text = text.str.replace_all(r"\.(\d{3})", "${1}").str.replace(",", ".", literal=True)
+    elif (decimal & ~thousands).any() or (decimal_comma and decimal.any()):
         text = text.str.replace(",", ".", literal=True)
     elif (thousands & ~decimal).any():
         text = text.str.replace_all(",", "", literal=True).zip_with(thousands.fill_null(False), text)
@@ -65,17 +68,21 @@ def numbers(column: pl.Series, decimal_comma: bool = False) -> pl.Series:
     return (values / 100).zip_with(percent.fill_null(False), values)
 
 
+def keywords(column: pl.Series) -> pl.Series:
+    """Cells without their case, width, spaces or punctuation: "Tie (both bad)" is tiebothbad."""
+    return texts(column).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\W_]", "")
+
+
 def labels(column: pl.Series) -> pl.Series:
     """Boolean, from 1/0, true/false, yes/no or pass/fail."""
     words = texts(column).str.normalize("NFKC").str.to_lowercase().str.strip_chars().str.strip_suffix(".")
-    spellings = LABELS | {"1": True, "0": False}
-    return words.str.replace(r"^([01])[.,]0+$", "${1}").replace_strict(spellings, default=None, return_dtype=pl.Boolean)
+    return words.str.replace(r"^([01])[.,]0+$", "${1}").replace_strict(LABELS, default=None, return_dtype=pl.Boolean)
 
 
 def inferred(column: pl.Series, decimal_comma: bool = False) -> pl.Series:
     """A column of text as numbers, if every cell that is filled holds one."""
     head = column.head(_SAMPLE)
-    if column.dtype != pl.String or unread(head, numbers(head, decimal_comma=True)).any():
+    if unread(head, numbers(head, decimal_comma=True)).any():
         return column
     values = numbers(column, decimal_comma)
     if values.count() == 0 or unread(column, values).any() or column.str.contains(_CODE).any():

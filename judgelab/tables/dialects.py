@@ -77,9 +77,7 @@ def _barred(table: Table, name: str) -> pl.Series:
 
 
 def _is_trulens(table: Table) -> bool:
-    return (
-        "input" in table and "output" in table and any(name in table for name in ("app_id", "app_name", "record_json"))
-    )
+    return "input" in table and "output" in table and bool(table.find("app_id", "app_name", "record_json"))
 
 
 def _from_trulens(table: Table) -> Table:
@@ -108,6 +106,6 @@ def with_recorded_scores(table: Table) -> Table:
         column = table.column(name)
         scores = cells.numbers(column, table.decimal_comma).fill_null(cells.labels(column).cast(pl.Float64))
         if not column.dtype.is_temporal() and not cells.unread(column, scores).any():
-            metric = re.sub(r"\W+", "_", name.removeprefix("recorded_")).strip("_")
+            metric = re.sub(r"[\W_]+", "_", name.removeprefix("recorded_")).strip("_")
             table = table.drop(name).with_columns(scores.alias(f"recorded_{metric}"))
     return table

@@ -16,6 +16,8 @@ from judgelab.tables.schemas import DOCUMENTS, conform
 from judgelab.tables.squad import is_squad, squad_tables
 from judgelab.tables.table import Table, shown
 
+_MIDNIGHT = r" 00:00:00(\.0+)?$"  # how Excel and Parquet hold a day
+
 ALIASES = {
     "doc_id": ["document_id", "id"],
     "text": ["content", "contents", "page_content", "body", "passage", "document"],
@@ -41,7 +43,7 @@ def read_documents(path: Path) -> pl.DataFrame:
     ids = table.names("doc_id") if "doc_id" in table else pl.int_range(1, len(text) + 1, eager=True).alias("doc_id")
     table.refuse_repeats(ids, lambda index: f"the doc_id {shown(ids[index])}")
     title, date = (cells.texts(table.optional(name)).str.strip_chars() for name in ("title", "date"))
-    columns = [ids, title, date.str.strip_suffix(" 00:00:00"), text.fill_null(""), *table.typed(without=DOCUMENTS)]
+    columns = [ids, title, date.str.replace(_MIDNIGHT, ""), text.fill_null(""), *table.typed(without=DOCUMENTS)]
     return conform(pl.DataFrame(columns), DOCUMENTS)
 
 
@@ -70,7 +72,7 @@ def _pages(folder: Path, files: list[Path]) -> Table:
         for path in files:
             title, date, text = PAGE_READERS[path.suffix.lower()](path)
             if len(text) > limits.MAX_CELL:
-                raise InputError(f"{path} is longer than the limit of {limits.MAX_CELL:,} characters. Split it.")
+                raise InputError(f"{path} has more text than the limit of {limits.MAX_CELL // 10**6} MB. Split it.")
             if text:
                 doc_id = path.relative_to(folder).as_posix()
                 documents.append({"doc_id": doc_id, "title": title or path.stem, "date": date, "text": text})

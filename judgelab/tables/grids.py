@@ -21,6 +21,9 @@ SAMPLE_ROWS = 50
 SAMPLE_LINES = 500
 BATCH_ROWS = 20_000
 
+_NOTE = re.compile(r"# .*|sep=|.*:")
+_TOTAL = re.compile(r"((grand )?totals?|sum|average):?", re.IGNORECASE)
+
 
 def read_delimited(path: Path) -> Table:
     csv.field_size_limit(limits.MAX_CELL)
@@ -89,20 +92,42 @@ def _table(source: str, rows: Iterator[list[str]], decimal_comma: bool = False) 
     body = islice(chain(sample[start + 1 :], rows), limits.MAX_ROWS + 1)
     grid = _grid(source, body, len(header), first_row=start + 2)
     filled = grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    frame = named_columns(source, header, grid.filter(filled).get_columns())
-    return Table(frame, source, (filled.arg_true() + start + 2).to_list(), all_text=True, decimal_comma=decimal_comma)
+    grid, numbers = grid.filter(filled), (filled.arg_true() + start + 2).to_list()
+    if grid.height > 1 and _is_total(grid.row(-1)):
+        say_once(f"{source}: left out row {numbers.pop()}, which sums up the others.")
+        grid = grid.head(-1)
+    frame = named_columns(source, header, grid.get_columns())
+    return Table(frame, source, numbers, all_text=True, decimal_comma=decimal_comma)
 
 
 def _header_index(sample: list[list[str]]) -> int | None:
-    """The first row that is not a title or a note: those have one or two cells, and stop short of the table's edge."""
-    filled = {index: [at for at, cell in enumerate(row) if cell.strip()] for index, row in enumerate(sample)}
-    filled = {index: places for index, places in filled.items() if places}
-    for index, places in filled.items():
-        below = [others[-1] for later, others in filled.items() if later > index]
-        is_note = re.fullmatch(r"# .*|sep=|.*:", sample[index][places[0]].strip())
-        if not below or len(places) > 2 or (places[-1] >= median_high(below) and not is_note):
+    rows = {index: row for index, row in enumerate(sample) if _filled(row)}
+    for index, row in rows.items():
+        below = [other for later, other in rows.items() if later > index]
+        if not below or not _is_title(row, below):
             return index
     return None
+
+
+def _filled(row: list[str]) -> list[int]:
+    return [position for position, cell in enumerate(row) if cell.strip()]
+
+
+def _is_title(row: list[str], below: list[list[str]]) -> bool:
+    """A title or a note above the header has one or two cells, and stops short of the table's right edge."""
+    filled = _filled(row)
+    if len(filled) > 2:
+        return False
+    ends = [_filled(other)[-1] for other in below]
+    # A last column may be mostly blank, so a lone cell is measured against the widest row that is not ragged.
+    edge = median_high(ends) if len(filled) == 2 else min(max(ends), median_high(map(len, below)) - 1)
+    return filled[-1] < edge or _NOTE.fullmatch(row[filled[0]].strip()) is not None
+
+
+def _is_total(row: tuple[str | None, ...]) -> bool:
+    first, *rest = filter(None, row)
+    figures = cells.numbers(pl.Series(rest, dtype=pl.String), decimal_comma=True)
+    return bool(_TOTAL.fullmatch(first.strip()) and rest) and not figures.has_nulls()
 
 
 def _grid(source: str, rows: Iterator[list[str]], width: int, first_row: int) -> pl.DataFrame:

@@ -1,32 +1,37 @@
 """The most that a reader accepts. Each limit lies well above what real files hold."""
 
+from itertools import chain
+from typing import Any
+
 import polars as pl
 
-MAX_CELL = 20_000_000  # characters: several times the longest prompt that a model takes
+MAX_CELL = 20_000_000  # bytes: several times the longest prompt that a model takes
 MAX_DEPTH = 100
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 16_384  # as in Excel
 
-LONG_CELL = f"a cell is longer than the limit of {MAX_CELL:,} characters"
+LONG_CELL = f"a cell is longer than the limit of {MAX_CELL // 10**6} MB"
 DEEP_NESTING = f"values are nested more than {MAX_DEPTH} deep, which is the limit"
 MANY_ROWS = f"there are more than {MAX_ROWS:,} rows, which is the limit; split the file"
 MANY_COLUMNS = f"there are more than {MAX_COLUMNS:,} columns, which is the limit"
 
+_CONTAINERS = {list, tuple, dict}
 
-def too_deep(value: object) -> bool:
+
+def too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH + 1):
-        containers = [item for item in level if isinstance(item, list | tuple | dict)]
-        if not containers:
+        if _CONTAINERS.isdisjoint(map(type, level)):
             return False
-        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
+        inner = (item.values() if type(item) is dict else item for item in level if type(item) in _CONTAINERS)
+        level = list(chain.from_iterable(inner))
     return True
 
 
 def too_long(column: pl.Series) -> pl.Series:
     """Which cells are past the limit."""
     if column.dtype == pl.String:
-        return column.str.len_chars() > MAX_CELL
+        return column.str.len_bytes() > MAX_CELL
     if column.dtype == pl.List(pl.String):
-        return column.list.eval(pl.element().str.len_chars()).list.sum() > MAX_CELL
+        return column.list.eval(pl.element().str.len_bytes()).list.sum() > MAX_CELL
     return pl.Series(dtype=pl.Boolean)

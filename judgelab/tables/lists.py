@@ -23,7 +23,7 @@ _BARE = r"[+-]?\d++(?:\.\d*+)?(?:e[+-]?\d++)?|None|null|nan|NaN"
 _ITEM = re.compile(rf"(?:np\.\w++\()?({_QUOTED}|{_BARE})\)?", re.DOTALL)
 _FLAT = re.compile(rf"\[\s*+(?:{_ITEM.pattern}(?:\s*+,\s*+|\s++|(?=\])))*+\]", re.DOTALL)
 _ARRAY = re.compile(r"array\((\[.*\])(?:,\s*dtype=[\w<>'|]+)?\)", re.DOTALL)
-_OPENS_LIST = re.compile(r"""\[[\s\[]*+(?:['"]|\{\s*['"]|\Z)""")
+_OPENS_LIST = re.compile(r"""\[{3}|\[[\s\[]*+(?:['"]|\{\s*['"]|\Z)""")
 _LONGEST_REPR = 2_000_000  # Python's parser takes hundreds of bytes of memory for a character
 
 # Lists of strings with one-letter escapes are nearly all that files hold, and Polars reads them without Python.

@@ -1,12 +1,12 @@
 """Questions and their gold, from a table, a SQuAD file or a BEIR folder."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from hashlib import sha256
 from pathlib import Path
 
 import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
-from judgelab.hashing import digest
 from judgelab.tables import cells
 from judgelab.tables.beir import beir_qrels, beir_questions, is_beir
 from judgelab.tables.dialects import QUESTION_NAMES, in_our_names
@@ -82,9 +82,9 @@ def question_columns(table: Table) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def carried(table: Table, ours: pl.DataFrame, schema: pl.Schema = QUESTIONS) -> list[pl.Series]:
-    """The table's other columns. One that has a name of the schema, but was not read as that, is set aside."""
-    return table.drop(*ours.columns).set_aside(schema).typed()
+def carried(table: Table, ours: pl.DataFrame) -> list[pl.Series]:
+    """The table's other columns. One that has a name of ours, but was not read as ours, is set aside."""
+    return table.drop(*ours.columns).set_aside(QUESTIONS).typed()
 
 
 def _trimmed(column: pl.Series) -> pl.Series:
@@ -94,9 +94,14 @@ def _trimmed(column: pl.Series) -> pl.Series:
 def _ids(table: Table, question: pl.Series, history: pl.Series) -> pl.Series:
     given = cells.texts(table.optional("question_id")).str.strip_chars()
     asked = pl.DataFrame([question, history]).select(pl.concat_list("history", "question").list.join("\n")).to_series()
-    distinct = asked.filter(given.is_null()).unique()
-    made = pl.Series([digest(text)[:16] for text in distinct.to_list()], dtype=pl.String)
-    return given.fill_null(asked.replace_strict(distinct, made, default=None, return_dtype=pl.String))
+    return _filled(given, asked, lambda text: sha256(text.encode()).hexdigest()[:16])
+
+
+def _filled(given: pl.Series, keys: pl.Series, make: Callable[[str], str]) -> pl.Series:
+    """Fill each gap with what `make` gives for that row's key, calling it once for a key."""
+    distinct = keys.filter(given.is_null()).unique()
+    made = pl.Series(list(map(make, distinct.to_list())), dtype=pl.String)
+    return given.fill_null(keys.replace_strict(distinct, made, default=None, return_dtype=pl.String))
 
 
 def _splits(table: Table, question: pl.Series) -> pl.Series:
@@ -106,9 +111,7 @@ def _splits(table: Table, question: pl.Series) -> pl.Series:
         written.is_not_null() & given.is_null(),
         lambda index: f"split is {shown(written[index])}. Write dev or held_out, or leave it blank",
     )
-    distinct = question.filter(given.is_null()).unique()
-    drawn = pl.Series([split_of(text) for text in distinct.to_list()], dtype=pl.String)
-    return given.fill_null(question.replace_strict(distinct, drawn, default=None, return_dtype=pl.String))
+    return _filled(given, question, split_of)
 
 
 def _grades(table: Table, gold: pl.Series) -> pl.Series:

@@ -1,6 +1,8 @@
 """The one way in for tables, whatever their container."""
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -54,7 +56,20 @@ def _read_file(path: Path) -> Table:
     reader = READERS.get(path.suffix.lower())
     if reader is None or path.is_dir():
         raise InputError(f"{path} is not a table. A table's name ends in one of: {', '.join(READERS)}.")
-    return reader(path)
+    with _collector_paused():
+        return reader(path)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes millions of lists and no cycles, and searching them for cycles would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _read_parquet(path: Path) -> Table:
@@ -62,6 +77,7 @@ def _read_parquet(path: Path) -> Table:
         frame = pl.read_parquet(path, n_rows=limits.MAX_ROWS + 1, glob=False)
     except (pl.exceptions.PolarsError, OSError) as error:
         raise InputError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from None
+    within_limits(Table(frame, str(path), range(1, frame.height + 1)))  # before a huge cell is copied
     return _frame_table(str(path), frame.get_columns(), first_row=1)
 
 

@@ -23,11 +23,15 @@ def read_records(source: Source, columns: Mapping[str, str] = {}) -> pl.DataFram
         raise InputError(f"{table.source} holds no records.")
     table = with_recorded_scores(in_our_names(table, columns, {**QUESTION_NAMES, **ANSWER_NAMES}))
     table.require("question", "answer")
+    if not _written_by_us(table):
+        table = table.set_aside(["status", "retrieved"])
+    elif table.optional("contexts").count() == 0:
+        table = table.drop("contexts")
     answer = cells.texts(table.column("answer"))
     system = cells.texts(table.optional("system")).str.strip_chars().fill_null("system")
     records = question_columns(table).with_columns(system, answer, _status(table, answer), *_contexts(table))
     records = records.with_columns(_trials(table, records))
-    records = conform(records.hstack(carried(table.drop("context_doc_ids"), records, RECORDS)), RECORDS)
+    records = conform(records.hstack(carried(table.drop("context_doc_ids"), records)), RECORDS)
     return records if "contexts" in table else records.with_columns(contexts=pl.lit(None, TEXTS))
 
 
@@ -37,7 +41,7 @@ def _written_by_us(table: Table) -> bool:
 
 def _status(table: Table, answer: pl.Series) -> pl.Series:
     status = answer.is_null().replace_strict({True: "no_answer", False: "ok"}, return_dtype=pl.String).alias("status")
-    return table.optional("status").fill_null(status) if _written_by_us(table) else status
+    return table.optional("status").fill_null(status)
 
 
 def _trials(table: Table, records: pl.DataFrame) -> pl.Series:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from judgelab.hashing import uniform
+from judgelab.tables.cells import keywords
 
 HELD_OUT_SHARE = 0.2
 
@@ -19,5 +20,4 @@ def split_of(key: str) -> str:
 
 def named_splits(column: pl.Series) -> pl.Series:
     """The split that each cell names; null where it names none."""
-    letters = column.str.to_lowercase().str.replace_all(r"[\W_]", "")
-    return letters.replace_strict(SPELLINGS, default=None, return_dtype=pl.String)
+    return keywords(column).replace_strict(SPELLINGS, default=None, return_dtype=pl.String)

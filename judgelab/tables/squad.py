@@ -67,8 +67,9 @@ def _question(asked: Object, doc_id: str, context: str) -> Object:
 
 def _span(answer: Object, context: str) -> tuple[int, int] | None:
     """Where the answer lies. Translated and hand-edited files often have a start that is a little off."""
-    text, start = answer["text"], int(answer.get("answer_start") or 0)
-    if start < 0 or not context.startswith(text, start):
+    text, given = answer["text"], str(answer.get("answer_start")).strip().removesuffix(".0")
+    start = int(given) if given.isdecimal() else 0
+    if not context.startswith(text, start):
         starts = [match.start() for match in re.finditer(re.escape(text), context)]
         if not starts:
             return None

@@ -127,8 +127,8 @@ class Table:
     def _typed(self, column: pl.Series) -> pl.Series:
         if _ID.fullmatch(column.name) and not column.dtype.is_nested():
             return cells.texts(column).str.strip_chars()
-        if self.all_text and not _TEXT.fullmatch(column.name):
-            return cells.inferred(column, self.decimal_comma)
+        if self.all_text and column.dtype == pl.String and not _TEXT.fullmatch(column.name):
+            return cells.inferred(column.str.strip_chars(), self.decimal_comma)
         return column
 
     def with_columns(self, *columns: pl.Series | pl.Expr) -> Self:
@@ -177,7 +177,9 @@ def named_columns(source: str, headers: Sequence[str], columns: Sequence[pl.Seri
     for position, (header, column) in enumerate(zip(headers, columns, strict=True), start=1):
         name = column_name(header)
         if re.fullmatch(r"|unnamed:_\d+|__index_level_\d+__", name):
-            if cells.texts(column).count() == 0 or (not named and cells.texts(column).str.contains(r"^\d+$").all()):
+            text = cells.texts(column)
+            is_index = (position == 1 or name != "") and text.str.contains(r"^\d+$").all()
+            if is_index or text.count() == 0:
                 continue
             name = f"column_{position}"
         if name in named:
