@@ -15,7 +15,7 @@ _OTHER_FUNCTION_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 # These are everyday words of other languages too, so they are no sign of English.
-_ENGLISH_FUNCTION_WORDS = STOP_WORDS - {"a", "an", "as", "do", "i", "in", "is", "me", "on", "s", "so", "to"}
+_ENGLISH_FUNCTION_WORDS = STOP_WORDS - {"a", "an", "as", "do", "i", "is", "me", "on", "s", "so", "to"}
 
 
 def is_english(text: str) -> bool:
