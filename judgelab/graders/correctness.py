@@ -107,7 +107,7 @@ def _compare(question: str, answer: str, reference_text: str) -> _Comparison:
     kind, asked = expected_kind(question), keys(tokens(question))
     reference = tokens(_as_name(reference_text) if kind == "name" else reference_text)
     wanted = _new(reference, asked) or content(reference)
-    dates = kind == "date" or any(token.is_month for token in wanted)
+    dates = kind == "date" or (kind == "anything" and any(token.is_month for token in wanted))
     said = everything = tokens(_as_name(answer) if all(token.is_name for token in reference) else answer)
     if not is_negative(reference) and not is_negative(tokens(question)):
         said = affirmed(said, asked)
@@ -127,9 +127,9 @@ def _as_name(text: str) -> str:
 
 
 def _contradiction(pair: _Comparison) -> Finding | None:
-    missing = [token for token in pair.wanted if token not in pair.found]
     if len(pair.wanted) > ONE_FACT * (3 if _is_unspaced(pair) else 1):
         return None
+    missing = [token for token in pair.wanted if token not in pair.found]
     if denied := [token for token in missing if token.key in pair.denied]:
         return 0.0, f"denies {_quoted(denied)}"
     if pair.rival_names and any(t.is_name for t in missing) and not any(t.is_name for t in pair.found):

@@ -1,17 +1,25 @@
 """Which words of a reference an answer holds, and where it denies them or holds a rival in their place."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from difflib import SequenceMatcher
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
+from typing import TypeVar
+
+import regex
 
 from judgelab.graders.tokens import Token, Tokens, content, keys
+
+T = TypeVar("T")
 
 # Names must be spelt more alike than other words: Austria is not Australia, nor Iceland Ireland.
 LIKE_WORD = 0.8
 LIKE_NAME = 0.88
 
-_NEGATIONS = frozenset({"not", "never", "neither", "nor", "nicht", "不"})
+_NEGATIONS = frozenset({"not", "never", "neither", "nor", "nicht"})
+_NEGATIVES = _NEGATIONS | {"no", "不", "没", "非"}
+_PARTICIPLE = regex.compile(r"\p{Ll}+(?:ed|en)|built|born|made|held|won|found")
 _ADJECTIVE_ENDINGS = ("n", "an", "ian", "es", "ish", "i")
 
 
@@ -21,14 +29,19 @@ def held(wanted: Tokens, said: Tokens, *, dates: bool) -> set[Token]:
     names = [name for name in _names(said) if len(name) > 1]
     forms = {form for token in content(said) for form in (token.key, token.word.casefold())}
     forms |= {_joined(pair) for pair in pairwise(said)} | {_initials(name).casefold() for name in names}
+    similar = _grouped(content(said), _beginning)
     found = {
         token
-        for token in wanted
-        if token.key in forms or _joined([token]) in forms or any(_alike(token, other, dates) for other in said)
+        for token in set(wanted)
+        if token.key in forms
+        or token.word.casefold() in forms
+        or any(_alike(token, other, dates) for other in similar[_beginning(token)])
     }
     found.update(*(pair for pair in pairwise(wanted) if _joined(pair) in forms))
-    for name in _names(wanted):
-        if len(name) > 1 and (_initials(name) in acronyms or any(_same_person(name, other) for other in names)):
+    namesakes = _grouped(names, lambda name: name[-1].key)
+    for name in set(_names(wanted)):
+        is_named = any(_same_first_name(name[0], other[0]) for other in namesakes[name[-1].key])
+        if len(name) > 1 and (is_named or _initials(name) in acronyms):
             found.update(name)
     return found
 
@@ -40,24 +53,30 @@ def affirmed(said: Tokens, asked: set[str]) -> Tokens:
         place = next((place for place, token in enumerate(clause) if token.word.casefold() in _NEGATIONS), None)
         if place is None or "until" in keys(clause):
             kept += clause
-            continue
-        denied = [token for token in clause[place + 1 :] if not token.is_stop]
-        if not denied or denied[0].key not in asked:
-            kept += clause[:place]
+        elif rest := tuple(dropwhile(lambda token: token.is_stop or token.key in asked, clause[place + 1 :])):
+            kept += clause[:place] + _after_first_phrase(rest)
     return tuple(kept)
 
 
+def _after_first_phrase(found: Tokens) -> Tokens:
+    """A participle only leads to the phrase: "not built in 1655" denies the year."""
+    if _PARTICIPLE.fullmatch(found[0].word) and len(found) > 1 and found[1].is_stop:
+        found = tuple(dropwhile(lambda token: token.is_stop, found[1:]))
+    return tuple(dropwhile(lambda token: not token.is_stop, found))
+
+
 def is_negative(found: Tokens) -> bool:
-    return any(token.word.casefold() in _NEGATIONS or token.word.casefold() in ("no", "没") for token in found)
+    return any(token.word.casefold() in _NEGATIVES for token in found)
 
 
 def without_rival_names(reference: Tokens, said: Tokens, asked: set[str]) -> tuple[Tokens, list[Tokens]]:
     """Set apart the names that share a part with the reference's and differ in another: Olav Brenn for Ida Brenn."""
     kept: list[Token] = []
     rivals = []
-    wanted = _names(reference)
+    wanted = [(name, keys(name)) for name in set(_names(reference))]
     for run in _runs(said, _continues_name):
-        clashes = [_clash(name, run, asked) for name in wanted if run[0].is_name and keys(name) & keys(run)]
+        own = keys(run) if run[0].is_name else set()
+        clashes = [_clash(name, run, asked) for name, parts in wanted if parts & own]
         if clashes and all(clashes):
             rivals.append(run)
         else:
@@ -72,7 +91,19 @@ def has_rival_date(reference: Tokens, said: Tokens) -> bool:
     return bool(same_year) and not any(_agree(right, date) for right, date in same_year)
 
 
-def _joined(found: Tokens | list[Token]) -> str:
+def _grouped(items: Iterable[T], key: Callable[[T], str]) -> defaultdict[str, set[T]]:
+    groups = defaultdict(set)
+    for item in items:
+        groups[key(item)].add(item)
+    return groups
+
+
+def _beginning(token: Token) -> str:
+    """Only tokens that begin alike are compared, which keeps long texts quick."""
+    return token.key[:2] if token.value is None else "0"
+
+
+def _joined(found: Tokens) -> str:
     return "".join(token.word for token in found).casefold()
 
 
@@ -91,10 +122,6 @@ def _continues_name(last: Token, token: Token) -> bool:
 
 def _names(found: Tokens) -> list[Tokens]:
     return [run for run in _runs(found, _continues_name) if run[0].is_name]
-
-
-def _same_person(name: Tokens, other: Tokens) -> bool:
-    return name[-1].key == other[-1].key and _same_first_name(name[0], other[0])
 
 
 def _same_first_name(first: Token, second: Token) -> bool:
@@ -141,11 +168,12 @@ def _alike(wanted: Token, said: Token, dates: bool) -> bool:
     if wanted.value is not None and said.value is not None:
         return _same_time(wanted, said) if dates else _same_rounded(wanted.value, said.value)
     short, long = sorted((wanted.key, said.key), key=len)
-    if short[0] != long[0] or len(short) < 4 or not (short + long).isalpha() or said.is_stop:
+    if len(short) < 4 or not (short + long).isalpha():
         return False
     if long.startswith(short):
         return not wanted.is_name or long.removeprefix(short) in _ADJECTIVE_ENDINGS
-    return SequenceMatcher(None, short, long).ratio() >= (LIKE_NAME if wanted.is_name else LIKE_WORD)
+    matcher, needed = SequenceMatcher(None, short, long), LIKE_NAME if wanted.is_name else LIKE_WORD
+    return matcher.quick_ratio() >= needed and matcher.ratio() >= needed
 
 
 def _same_time(wanted: Token, said: Token) -> bool:

@@ -47,7 +47,7 @@ _REWRITES = [
         (r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b", lambda date: f"{date[3]} {MONTHS[int(date[2]) - 1]} {date[1]}"),
         (r"\b((1\d|20)\d\d) ?[-–/] ?(\d\d)\b(?![-/])", r"\1-\2\3"),
         (r"(?<=\p{Lu}\p{Ll}+ )[IVX]{1,5}\b(?!\. \p{Lu}|['’])", lambda numeral: _ROMAN.get(numeral[0], numeral[0])),
-        (r"n['’]t\b|(?<=\bcan)not\b", " not"),
+        (r"n['’]t\b|(?<=\bcan)not\b|(?<!而)不是|并非", " not "),
         (r"['’]s\b|\bnot only\b|[的了是在和与及于市省县个名位约]", " "),
         (r"(?<=\d)%", " percent"),
         (r"\bUSA\b", "US"),

@@ -11,7 +11,8 @@ from judgelab.models.windows import token_windows
 ENGLISH = "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a"
 MULTILINGUAL = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1@1427fd652930e4ba29e8149678df786c240d8825"
 
-MAX_TOKENS = 512
+# Half of what the models take: trained on short passages, they overlook an answer far into a longer one.
+MAX_TOKENS = 256
 
 
 def relevance_logits(model: str, pairs: Sequence[tuple[str, str]]) -> Vector:
@@ -28,7 +29,7 @@ def relevance_logits(model: str, pairs: Sequence[tuple[str, str]]) -> Vector:
             np.maximum.at(best, list(rows), np.asarray(logits.cpu()))
         return best
 
-    return np.array([logit[0] for logit in run_cached("cross-encode windows", model, pairs, compute)], np.float32)
+    return np.array([logit[0] for logit in run_cached("cross-encode in windows", model, pairs, compute)], np.float32)
 
 
 def _windows(tokenizer: Any, question: str, passage: str) -> list[tuple[str, str]]:

@@ -27,6 +27,12 @@ CASES = [
     (MAYOR, SENTENCE, ["Ida Brenn", "Ida Brenn is the mayor."], [SENTENCE.replace("Ida Brenn", "Olav Holm"), "2019"]),
     (FOUNDED, "1655", ["In 1655.", "sixteen fifty-five", "It was not founded until 1655."], ["1656", "Not in 1655."]),
     (FOUNDED, "3 March 1655", ["March 3rd, 1655", "1655-03-03", "Mar. 1655", "1655"], ["4 March 1655", "3 March 1656"]),
+    (
+        FOUNDED,
+        "1655",
+        ["A town that is not large arose in 1655."],
+        ["It was not built in 1655.", "Eskholm was not founded in 1655."],
+    ),
     (FOUNDED, "the 1650s", ["1655"], ["1665"]),
     (PEOPLE, "1,200 people", ["1200", "twelve hundred", "1.2 thousand"], ["12,000 people", "1,201 people", "120"]),
     ("How far is it?", "4.37 light-years", ["4.4 light years"], ["4.2 light-years", "437 light-years", "light-years"]),
