@@ -1,0 +1,1 @@
+"""Pairwise judging, and the ratings that come of it."""

@@ -1,0 +1,148 @@
+"""From a table of battles to a table of ratings."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from judgelab.arena.features import style_counts
+from judgelab.errors import InputError
+from judgelab.stats.elo import online_elo
+from judgelab.stats.intervals import Floats
+from judgelab.stats.rank_intervals import Uncertainty
+from judgelab.stats.ranking import ELO_CENTRE, ELO_SCALE, Battles, Indices, fit_bradley_terry, linked_groups
+from judgelab.stats.style import fit_with_style
+from judgelab.tables import cells
+from judgelab.tables.battles import read_battles
+from judgelab.tables.reader import Source
+
+BATTLE_KEY = ("question_id", "trial", "model_a", "model_b")
+QUESTION_COLUMNS = ("question_id", "prompt_id", "question", "prompt")
+MOST_SYSTEMS = 3000
+COEFFICIENT = "coefficient_"
+
+
+class Unrankable(InputError):
+    """The battles are readable, but give no joint ranking."""
+
+
+class Ranking(NamedTuple):
+    ratings: pl.DataFrame
+    coefficients: pl.DataFrame  # feature, estimate, lo, hi, in log odds
+
+
+def rank(
+    battles: Source, *, style: bool = False, elo: float | None = None, columns: Mapping[str, str] | None = None
+) -> pl.DataFrame:
+    """Bradley-Terry ratings on the Elo scale, best first, from a Polars or pandas frame or a file of battles.
+
+    The columns are system, rating, lo, hi (95%, clustered by question), rank_lo, rank_hi, battles, win_rate and note.
+    `style` rates the systems at equal length and Markdown, and adds the win rate at equal style and the coefficients.
+    `elo` is a step size K, and adds online Elo ratings with their spread over orders of the battles.
+    `columns` maps our column names to yours.
+    """
+    source = str(battles) if isinstance(battles, str | Path) else "The table"
+    if elo is not None and not 0 < elo <= 400:
+        raise InputError(f"elo is a step size above 0 and up to 400, such as 4 or 32, not {elo}.")
+    table = read_battles(battles, columns or {})
+    if {*BATTLE_KEY, "record_hash_a", "judge"} <= set(table.columns):
+        table = jury_verdicts(table)
+    ratings, coefficients = rate(table, source, style, elo)
+    if not style:
+        return ratings
+    said = [f"{name} {value:+.2f} ({lo:+.2f} to {hi:+.2f})" for name, value, lo, hi in coefficients.iter_rows()]
+    note = f"Style coefficients, in log odds: {', '.join(said)}." if said else "No two answers differ in style."
+    values = [pl.lit(value).alias(COEFFICIENT + name) for name, value, *_ in coefficients.iter_rows()]
+    return ratings.with_columns(*values, style_note=pl.lit(note))
+
+
+def jury_verdicts(battles: pl.DataFrame) -> pl.DataFrame:
+    """One row for each of the arena's battles, with the median score of the judges that gave one: their majority."""
+    rest = pl.exclude("score_a").first()
+    return battles.drop_nulls("score_a").group_by(BATTLE_KEY, maintain_order=True).agg(pl.median("score_a"), rest)
+
+
+def rate(table: pl.DataFrame, source: str, style: bool = False, elo: float | None = None) -> Ranking:
+    """`table` has model_a, model_b and score_a. A system's battles with itself say nothing, and are left out."""
+    table = table.filter(pl.col("model_a") != pl.col("model_b"))
+    names, battles = numbered(table, source)
+    wins = battles.wins()
+    _require_links(names, wins, source)
+    if style:
+        fit, features, covariates = fit_with_style(battles, style_counts(table, source))
+    else:
+        fit, features, covariates = fit_bradley_terry(battles), [], np.empty((0, table.height))
+    uncertainty = Uncertainty(battles, covariates, fit)
+    rating, lo, hi = (ELO_CENTRE + ELO_SCALE * values for values in uncertainty.strengths())
+    best, worst = uncertainty.rank_ranges()
+    played = uncertainty.met.sum(axis=1)
+    columns = {"system": names, "rating": rating, "lo": lo, "hi": hi, "rank_lo": best, "rank_hi": worst}
+    columns |= {"battles": played.astype(int), "win_rate": wins.sum(axis=1) / played}
+    if style:
+        columns |= zip(("controlled_win_rate", "controlled_lo", "controlled_hi"), uncertainty.win_rates(), strict=True)
+    if elo:
+        columns |= zip(("elo", "elo_sd"), online_elo(battles, elo), strict=True)
+    ratings = pl.DataFrame(columns).with_columns(note=pl.Series(_notes(wins), dtype=pl.String))
+    coefficients = {"feature": pl.Series(features, dtype=pl.String), **uncertainty.coefficients()._asdict()}
+    return Ranking(ratings.sort(-pl.col("rating").round(6), "system"), pl.DataFrame(coefficients))
+
+
+def numbered(table: pl.DataFrame, source: str) -> tuple[list[str], Battles]:
+    """The systems' names in order, and the battles by their numbers."""
+    names = sorted({*table["model_a"].unique(), *table["model_b"].unique()})
+    if not names:
+        raise Unrankable(f"{source} holds no verdict on a battle between two different systems.")
+    if len(names) > MOST_SYSTEMS:
+        raise Unrankable(f"{source} names {len(names):,} systems. At most {MOST_SYSTEMS:,} can be ranked.")
+    first, second = (_indices(table[side].cast(pl.Enum(names)).to_physical()) for side in ("model_a", "model_b"))
+    return names, Battles(len(names), first, second, table["score_a"].to_numpy(), _questions(table))
+
+
+def _questions(table: pl.DataFrame) -> Indices | None:
+    """A battle with a blank question is its own cluster. So is every battle, if there are not two questions."""
+    name = next((name for name in QUESTION_COLUMNS if name in table.columns and table[name].count()), None)
+    if name is None:
+        return None
+    column = cells.texts(table[name]) if table[name].dtype.is_nested() else table[name].cast(pl.String)
+    distinct = column.drop_nulls().unique(maintain_order=True)
+    if len(distinct) + column.null_count() in (1, table.height):
+        return None
+    codes = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
+    return _indices(codes.fill_null(len(distinct) - 1 + column.is_null().cum_sum()))
+
+
+def _indices(codes: pl.Series) -> Indices:
+    return codes.to_numpy().astype(np.intp)
+
+
+def _require_links(names: list[str], wins: Floats, source: str) -> None:
+    group = linked_groups(wins + wins.T > 0)
+    if group.any():
+        members = [[name for name, own in zip(names, group, strict=True) if own == g] for g in np.unique(group)]
+        listed = "; ".join(f"({_some(systems)})" for systems in members[:10])
+        raise Unrankable(
+            f"{source} gives no joint ranking: {len(members)} groups of systems never meet: {listed}. "
+            "Add battles between the groups, or rank each apart."
+        )
+
+
+def _some(names: list[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def _notes(wins: Floats) -> list[str]:
+    group = linked_groups(wins > 0)
+    beaten_from_outside = group[((wins > 0) & (group[:, None] != group)).any(axis=0)]
+
+    def note(system: int) -> str:
+        if not wins[:, system].any():
+            return "Undefeated, so the rating rests on one virtual tie and could be any amount higher."
+        if not wins[system].any():
+            return "Lost every battle, so the rating rests on one virtual tie and could be any amount lower."
+        if group[system] not in beaten_from_outside and (group == group[system]).mean() <= 0.5:
+            return "Undefeated by the systems outside this group, so the lead over them rests on virtual ties."
+        return ""
+
+    return [note(system) for system in range(len(wins))]
