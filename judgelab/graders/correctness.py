@@ -27,7 +27,7 @@ PASSING_SHARE = ((3, 30), (0.45, 0.3))
 # The same in unspaced scripts, where a word is about three tokens and unlike names share many of them.
 PASSING_SHARE_UNSPACED = ((9, 90), (0.75, 0.3))
 
-_BRACKETS = regex.compile(r"\([^()]*\)")
+_BRACKETS = regex.compile(r"\s\([^()]*\)")
 
 Finding = tuple[float, str]
 
@@ -55,7 +55,7 @@ def _verdict(record: Record) -> Verdict:
     if not references:
         return Verdict(None, "no_reference")
     score, reason = max(_judge(record.question, record.answer, reference) for reference in references)
-    return Verdict(round(score, 4), reason=reason, method="words")
+    return Verdict(round(score, 4), reason=reason, method="rules")
 
 
 def _judge(question: str, answer: str, reference: str) -> Finding:
@@ -64,7 +64,7 @@ def _judge(question: str, answer: str, reference: str) -> Finding:
     if finding := _yes_or_no(question, answer, reference) or _choice(question, answer, reference):
         return finding
     if all(token.is_stop for token in tokens(reference)):  # "The Who", or option "A": only the very letters tell
-        found = regex.search(rf"(?<!\w){regex.escape(reference.strip(' .'))}(?!\w)", answer)
+        found = regex.search(rf"(?<!\w){regex.escape(reference.strip(' .') or reference)}(?!\w)", answer)
         return (1.0, "holds the reference") if found else (0.0, "holds nothing of the reference")
     comparison = _compare(question, answer, reference)
     return _contradiction(comparison) or _overlap(comparison)
@@ -139,7 +139,8 @@ def _contradiction(pair: _Comparison) -> Finding | None:
     if is_negative(pair.wanted) and not is_negative(pair.said) and _negation_matters(pair):
         return 0.0, "leaves out the reference's negation"
     rival_numbers = _numbers(pair.extra)
-    if _numbers(missing) and rival_numbers and not _has_year(pair):
+    has_rival_year = any(token.year for token in missing) and any(token.year for token in rival_numbers)
+    if _numbers(missing) and rival_numbers and (has_rival_year or not _has_year(pair)):
         return 0.0, f"gives {_quoted(rival_numbers[:1])}, not {_quoted(_numbers(missing)[:1])}"
     # What was asked for must be there, however many of the other words are.
     for kinds, of_kind in ((("date", "number"), _numbers), (("name",), _proper_names)):

@@ -33,6 +33,8 @@ CASES = [
         ["A town that is not large arose in 1655."],
         ["It was not built in 1655.", "Eskholm was not founded in 1655."],
     ),
+    ("When was the war?", "1939–45", ["From 1939 to 1945."], ["1939-1946"]),
+    ("Which element?", "gold (Au)", ["It is made of gold."], ["silver"]),
     (FOUNDED, "the 1650s", ["1655"], ["1665"]),
     (PEOPLE, "1,200 people", ["1200", "twelve hundred", "1.2 thousand"], ["12,000 people", "1,201 people", "120"]),
     ("How far is it?", "4.37 light-years", ["4.4 light years"], ["4.2 light-years", "437 light-years", "light-years"]),
