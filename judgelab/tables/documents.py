@@ -11,10 +11,10 @@ from judgelab.tables.beir import beir_documents, is_beir
 from judgelab.tables.files import must_exist
 from judgelab.tables.objects import objects_table
 from judgelab.tables.pages import PAGE_READERS
-from judgelab.tables.reader import open_table, within_limits
+from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import DOCUMENTS, conform
 from judgelab.tables.squad import is_squad, squad_tables
-from judgelab.tables.table import Table, shown
+from judgelab.tables.table import Table, shown, within_limits
 
 _MIDNIGHT = r" 00:00:00(\.0+)?$"  # how Excel and Parquet hold a day
 

@@ -14,7 +14,7 @@ from judgelab.errors import InputError
 from judgelab.progress import say_once
 from judgelab.tables import cells, limits
 from judgelab.tables.files import NOT_UTF8, open_text
-from judgelab.tables.table import Table, named_columns
+from judgelab.tables.table import Table, named_columns, within_limits
 
 SEPARATORS = ",;\t|"
 SAMPLE_ROWS = 50
@@ -76,6 +76,7 @@ def read_workbook(path: Path) -> Table:
         grid = sheet.to_polars()
     except fastexcel.FastExcelError:
         raise InputError(f"{path} is not an Excel workbook, or is damaged or locked by a password.") from None
+    within_limits(Table(grid, str(path), range(1, grid.height + 1)))  # before a huge cell is copied
     if sum(other.height > 0 for other in sheets) > 1:
         say_once(f"{path} has several sheets: reading {sheet.name!r}.")
     return _table(str(path), map(list, grid.fill_null("").iter_rows()))

@@ -11,11 +11,11 @@ from judgelab.tables import cells
 from judgelab.tables.beir import beir_qrels, beir_questions, is_beir
 from judgelab.tables.dialects import QUESTION_NAMES, in_our_names
 from judgelab.tables.lists import without_blanks
-from judgelab.tables.reader import open_table, within_limits
+from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import QUESTIONS, SPANS, conform
 from judgelab.tables.splits import named_splits, split_of
 from judgelab.tables.squad import is_squad, squad_tables
-from judgelab.tables.table import Table, shown
+from judgelab.tables.table import Table, shown, within_limits
 
 # In a table of questions, unlike a log, an id is the question's, and answers are the right ones.
 NAMES = {

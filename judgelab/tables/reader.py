@@ -13,7 +13,7 @@ from judgelab.tables import exports, limits, traces
 from judgelab.tables.files import must_exist
 from judgelab.tables.grids import read_delimited, read_workbook
 from judgelab.tables.objects import objects_table, read_json, series
-from judgelab.tables.table import Table, named_columns
+from judgelab.tables.table import Table, named_columns, within_limits
 
 
 class PandasFrame(Protocol):
@@ -41,14 +41,6 @@ def open_table(source: Source) -> Table:
     if traces.are_spans([dict.fromkeys(table.frame.columns)]):
         table = _unpacked(table.source, table.frame.to_dicts(), "OpenInference", traces.trace_records)
     return within_limits(table)
-
-
-def within_limits(table: Table) -> Table:
-    if table.frame.height > limits.MAX_ROWS:
-        raise InputError(f"{table.source}: {limits.MANY_ROWS}.")
-    for column in table.frame:
-        table.refuse(limits.too_long(column), lambda _: limits.LONG_CELL)
-    return table
 
 
 def _read_file(path: Path) -> Table:

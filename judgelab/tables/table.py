@@ -9,7 +9,7 @@ from typing import Self
 import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
-from judgelab.tables import cells, lists
+from judgelab.tables import cells, limits, lists
 from judgelab.text import fold
 
 Aliases = Mapping[str, Sequence[str]]
@@ -169,6 +169,14 @@ class Table:
                     f"{self.source} has no {name!r} column. Its columns are: {header}. "
                     f"Rename the one that holds the {name}, or name it with --column {name}=THEIRS."
                 )
+
+
+def within_limits(table: Table) -> Table:
+    if table.frame.height > limits.MAX_ROWS:
+        raise InputError(f"{table.source}: {limits.MANY_ROWS}.")
+    for column in table.frame:
+        table.refuse(limits.too_long(column), lambda _: limits.LONG_CELL)
+    return table
 
 
 def named_columns(source: str, headers: Sequence[str], columns: Sequence[pl.Series]) -> pl.DataFrame:

@@ -1,3 +1,5 @@
+import os
+import re
 import subprocess
 import sys
 
@@ -13,36 +15,45 @@ import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 from judgelab.errors import InputError
 from judgelab.tables.records import read_records
-for path in sys.argv[1:]:
-    try:
-        read_records(path)
-    except InputError as error:
-        print(error)
+try:
+    read_records(sys.argv[1])
+except InputError as error:
+    print(error)
 """
+DEEP = "[" * 10_000 + "]" * 10_000
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the cap is Linux's")
-def test_huge_cells_and_deep_nesting_are_refused_within_a_gigabyte(tmp_path, monkeypatch):
-    huge, deep = "word " * 20_000_000, "[" * 10_000 + "]" * 10_000
-    files = {
-        "huge.csv": (f"question,answer\nq,a\nq,{huge}\n", "row 3: a cell is longer"),
-        "huge.jsonl": (f'{{"question": "q", "answer": "a", "contexts": ["{huge}"]}}', "line 1: a cell is longer"),
-        "deep.json": (deep, "nested more than 100 deep"),
-        "deep.jsonl": ('{"question": "q", "answer": ' + '{"a":' * 10_000 + "1" + "}" * 10_001, "nested more than"),
-        "deep.csv": (f"question,answer,contexts\nq,a,{deep}\n", "nested more than"),
-    }
-    for name, (text, _) in files.items():
-        (tmp_path / name).write_text(text)
-    pl.DataFrame({"question": ["q"], "answer": [huge]}).write_parquet(tmp_path / "huge.parquet")
-    files["huge.parquet"] = ("", "row 1: a cell is longer")
-    monkeypatch.setenv("POLARS_MAX_THREADS", "2")  # each thread's stack counts towards the cap
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
-    command = [sys.executable, "-c", CAPPED, *(tmp_path / name for name in files)]
-    messages = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    for message, (name, (_, cause)) in zip(messages, files.items(), strict=True):
-        assert name in message
-        assert cause in message
-        (tmp_path / name).unlink()
+def refusal_within_a_gigabyte(path):
+    if sys.platform != "linux":
+        pytest.skip("the cap is Linux's")
+    threads = {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}  # each thread's stack counts towards the cap
+    result = subprocess.run(
+        [sys.executable, "-c", CAPPED, path], capture_output=True, text=True, env=os.environ | threads
+    )
+    path.unlink()
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("container", ["csv", "ndjson", "parquet"])
+def test_a_100_mb_cell_is_refused(tmp_path, container):
+    path = tmp_path / f"huge.{container}"
+    getattr(pl.DataFrame({"question": ["q"], "answer": ["word " * 20_000_000]}), f"write_{container}")(path)
+    assert re.search(rf"{path.name}, \w+ \d: a cell is longer than the limit of 20 MB", refusal_within_a_gigabyte(path))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("deep.json", DEEP),
+        ("deep.jsonl", '{"a":' * 10_000 + "1" + "}" * 10_000),
+        ("deep.csv", f"question,answer,contexts\nq,a,{DEEP}\n"),
+    ],
+    ids=["lists", "objects", "cell"],
+)
+def test_nesting_10000_deep_is_refused(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert re.search(f"{name}.*nested more than 100 deep", refusal_within_a_gigabyte(tmp_path / name))
 
 
 def test_nesting_that_python_could_parse_is_refused_too(tmp_path):
