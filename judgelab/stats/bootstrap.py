@@ -4,6 +4,9 @@ A statistic is written as a function of totals. Clusters that add the same to ev
 one multinomial draw over the distinct kinds stands for a resample of all the rows.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -11,9 +14,30 @@ from judgelab.stats.intervals import Floats, Interval
 
 RESAMPLES = 2000
 BATCH = 2_000_000  # draws held in memory at once
+MOST_CLUSTERS = 2000  # more are merged at random, which keeps the variance and bounds the work
+PSEUDO_CLUSTERS = 2
+
+Integers = NDArray[np.int64]
 
 
-def redraw(counts: ArrayLike, resamples: int = RESAMPLES, seed: int | np.random.Generator = 0) -> NDArray[np.int64]:
+class Tally(NamedTuple):
+    """Observations that each add their weight to one cell of a table."""
+
+    rows: Integers
+    columns: Integers
+    shape: tuple[int, int]
+    weights: Floats
+    clusters: Integers
+
+    @property
+    def cells(self) -> Integers:
+        return self.rows * self.shape[1] + self.columns
+
+    def table(self) -> Floats:
+        return np.bincount(self.cells, self.weights, self.shape[0] * self.shape[1]).reshape(self.shape).astype(float)
+
+
+def redraw(counts: ArrayLike, resamples: int = RESAMPLES, seed: int | np.random.Generator = 0) -> Integers:
     """How often each kind of unit is drawn, given how often it was seen. Shape (resamples, kinds)."""
     counts, rng = np.asarray(counts, np.int64), np.random.default_rng(seed)
     units, kinds = int(counts.sum()), len(counts)
@@ -43,7 +67,29 @@ def resampled_totals(
     return np.vstack([redraw(counts, min(step, resamples - done), rng) @ kinds for done in range(0, resamples, step)])
 
 
-def distinct_rows(values: Floats) -> tuple[Floats, NDArray[np.int64]]:
+def resampled_tables(tallies: Sequence[Tally], resamples: int = RESAMPLES, seed: int = 0) -> list[Floats]:
+    """Each tally's table in the same resamples of whole clusters. Shape (resamples, rows, columns).
+
+    A plain resample never fills a cell that happened to stay empty, so a small sample without errors would claim
+    certainty. Each table is therefore given two clusters' worth of random weight, spread over all its cells: for four
+    cells, that is Jeffreys' prior.
+    """
+    rng = np.random.default_rng(seed)
+    names = np.unique(np.concatenate([tally.clusters for tally in tallies]))
+    merged, units = rng.permutation(len(names)) % MOST_CLUSTERS, min(len(names), MOST_CLUSTERS)
+    totals, priors = [], []
+    for tally in tallies:
+        size, cluster = tally.shape[0] * tally.shape[1], np.searchsorted(names, tally.clusters)
+        totals.append(np.bincount(merged[cluster] * size + tally.cells, tally.weights, units * size).reshape(-1, size))
+        weights = np.bincount(cluster, tally.weights)
+        usual_weight = (weights**2).sum() / weights.sum()
+        priors.append(usual_weight * rng.gamma(PSEUDO_CLUSTERS / size, size=(resamples, size)))
+    drawn = resampled_totals(np.hstack(totals), resamples=resamples, seed=seed + 1) + np.hstack(priors)
+    parts = np.split(drawn, np.cumsum([total.shape[1] for total in totals[:-1]], dtype=int), axis=1)
+    return [part.reshape(resamples, *tally.shape) for part, tally in zip(parts, tallies, strict=True)]
+
+
+def distinct_rows(values: Floats) -> tuple[Floats, Integers]:
     """Each distinct row and its count, in an order that does not depend on the order of the rows."""
     ordered = values[np.lexsort(values.T)]
     starts = np.flatnonzero(np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1)))

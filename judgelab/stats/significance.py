@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
+from judgelab.stats.bootstrap import cluster_totals
 from judgelab.stats.intervals import Floats, z_value
 
 
@@ -19,13 +20,27 @@ def sign_test(wins: int, losses: int) -> float:
 def mcnemar(first: ArrayLike, second: ArrayLike, clusters: ArrayLike | None = None) -> float:
     """McNemar's (1947) exact two-sided p-value for two sets of passes and failures on the same rows.
 
-    Rows of one cluster are not independent, so each cluster casts one vote, for the side that passes more of its rows.
+    Clusters, weights and graded values give leads of unequal size. They are counted as the number of equal leads
+    that has the same mean and variance, as in Durkalski et al. (2003).
     """
-    lead = np.asarray(first, float) - np.asarray(second, float)
-    if clusters is not None:
-        lead = np.bincount(np.unique(np.asarray(clusters), return_inverse=True)[1], lead)
-    lead = lead.round(9)
-    return sign_test(int((lead > 0).sum()), int((lead < 0).sum()))
+    differences = np.asarray(first, float) - np.asarray(second, float)
+    leads = cluster_totals(differences[:, None], clusters).round(9)
+    if not leads.any():
+        return 1.0
+    leads *= np.abs(leads).sum() / (leads**2).sum()
+    return sign_test(round(leads[leads > 0].sum()), round(-leads[leads < 0].sum()))
+
+
+def rate_is_higher(events: ArrayLike, inside: ArrayLike, weights: ArrayLike, clusters: ArrayLike) -> float:
+    """The one-sided p-value that events are more common among the rows `inside` than among the others.
+
+    A score test with a continuity correction, on the larger of the pooled and the cluster-robust variance.
+    """
+    events, inside, weights = (np.asarray(values, float) for values in (events, inside, weights))
+    rate, contrast = np.average(events, weights=weights), weights * (inside - np.average(inside, weights=weights))
+    scores = cluster_totals((contrast * (events - rate))[:, None], clusters)
+    variance = max((scores**2).sum(), rate * (1 - rate) * (contrast**2).sum())
+    return NormalDist().cdf((weights.mean() / 2 - scores.sum()) / sqrt(variance)) if variance > 1e-12 else 1.0
 
 
 def bonferroni(p_values: ArrayLike) -> Floats:

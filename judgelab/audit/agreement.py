@@ -1,0 +1,127 @@
+"""The audit of one or several judges against people."""
+
+from collections.abc import Sequence
+from math import comb
+from typing import Any
+
+import polars as pl
+
+from judgelab.audit.figures import Figures, figures_of
+from judgelab.audit.fitness import UNSURE, failings, fitness
+from judgelab.audit.votes import Scale, answer_lengths, read_votes
+from judgelab.audit.weights import weighted
+from judgelab.errors import InputError
+from judgelab.stats.significance import mcnemar
+from judgelab.tables import source
+from judgelab.tables.reader import Source, open_table
+from judgelab.tables.table import Table
+
+Names = str | Sequence[str]
+Row = dict[str, Any]
+
+LENGTH = "length"
+FACETS = ("slice", "category", "system", LENGTH)
+BOTH_ORDERS = (["a_shown_first", "b_shown_first"], ["g1_winner", "g2_winner"])
+LEADING = ("agreement", "kappa", "kappa_lo", "kappa_hi", "tpr", "fpr")
+
+
+def audit(
+    frame: Source,
+    *,
+    judge: Names,
+    human: Names,
+    by: Names | None = None,
+    swapped: str | None = None,
+    weight: str | None = None,
+    pass_mark: float | None = None,
+) -> pl.DataFrame:
+    """How well each judge agrees with people: one row for each group and judge, ending in `verdict` and `note`.
+
+    `frame` is a Polars or pandas frame, or a file. Several judges are compared on the items that all of them scored.
+    Several people are several `human` columns, or one beside an `annotator` column. `by` may be "length" wherever
+    there are answers. `swapped` holds a pairwise judge's verdicts with b shown first. `weight` holds the number of
+    rows that each labelled row stands for. Each figure X comes with X_lo and X_hi, and X_n where that is not n.
+    """
+    table, judges, by = with_lengths(open_table(frame)), listed(judge), listed(by or [])
+    if swapped is None and judges in BOTH_ORDERS:
+        judges, swapped = judges[:1], judges[1]
+    if not judges or (swapped and len(judges) > 1):
+        raise InputError("Name the judge's column. With a swapped order, name one judge.")
+    read = {name: read_votes(table, name, listed(human), swapped, pass_mark) for name in judges}
+    scored = pl.all_horizontal(pl.lit(votes["judge"].is_not_null()) for votes, _ in read.values())
+    facets = {name: source.groups(table, name) for name in FACETS if name in table}
+    about = pl.DataFrame({"group": source.groups(table, *by), **facets})
+    rows: dict[str, list[Row]] = {}
+    for name, (votes, scale) in read.items():
+        votes = votes.hstack(about[votes["row"]]).with_columns(scored=scored)
+        for (group,), part in votes.group_by("group"):
+            row = _row(part, scale, table, weight, list(facets))
+            rows.setdefault(group, []).append({"group": group, "judge": name, **row})
+    if not rows:
+        raise InputError(f"{table.source} has no rows.")
+    result = _table([row for group in sorted(rows) for row in _compared(rows[group])])
+    return result if len(judges) > 1 else result.drop("judge")
+
+
+def listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def with_lengths(table: Table) -> Table:
+    has_answers = "answer" in table or ("answer_a" in table and "answer_b" in table)
+    return table.with_columns(answer_lengths(table).alias(LENGTH)) if has_answers and LENGTH not in table else table
+
+
+def _row(group: pl.DataFrame, scale: Scale, table: Table, weight: str | None, facets: list[str]) -> Row:
+    unscored = len(group.filter(pl.col("human").is_not_null() & ~pl.col("scored")))
+    votes, representative, how_weighted = weighted(group.filter("scored"), table, weight)
+    figures = figures_of(votes, scale)
+    verdict, needed, reason = fitness(figures)
+    notes = [reason, *(failings(votes, figures, scale, facets) if figures else ()), how_weighted]
+    if figures and not representative:
+        verdict, needed, notes = UNSURE, None, ["Too few labels to say.", how_weighted]
+    if unscored:
+        notes.append(f"Left out: {unscored:,} labels on rows with no verdict.")
+    return {
+        "n": len(votes),
+        **_columns(figures, len(votes)),
+        "kind": scale.kind,
+        "unscored": unscored,
+        "verdict": verdict,
+        "labels_needed": needed,
+        "note": " ".join(filter(None, notes)),
+        "votes": votes,
+    }
+
+
+def _columns(figures: Figures, n: int) -> Row:
+    columns: Row = dict.fromkeys(LEADING, float("nan"))
+    for name, figure in figures.items():
+        columns[name], (columns[f"{name}_lo"], columns[f"{name}_hi"]) = figure.value, figure.interval
+        if name.startswith(("tpr", "fpr", "tnr", "agreement_no_ties", "ceiling", "consistency", "favours")):
+            columns[f"{name}_n"] = figure.n
+    return columns
+
+
+def _compared(rows: list[Row]) -> list[Row]:
+    """Test each judge against the one that agrees most. As the best is picked afterwards, every pair is paid for."""
+    if len(rows) == 1 or not rows[0]["n"]:
+        return rows
+    best = max(rows, key=lambda row: row["agreement"])
+    for row in rows:
+        if row is not best:
+            p = min(1, mcnemar(_credit(row), _credit(best), best["votes"]["cluster"]) * comb(len(rows), 2))
+            finding = "It agrees less than" if p < 0.05 else "These labels cannot tell it from"
+            row |= {"mcnemar_p": p, "note": f"{row['note']} {finding} {best['judge']} (McNemar p = {p:.2g})."}
+    return rows
+
+
+def _credit(row: Row) -> pl.Series:
+    votes: pl.DataFrame = row["votes"]
+    return votes["weight"] * (votes["judge"] == votes["human"])
+
+
+def _table(rows: list[Row]) -> pl.DataFrame:
+    last = {"kind": pl.String, "unscored": pl.Int64, "verdict": pl.String, "labels_needed": pl.Int64, "note": pl.String}
+    table = pl.from_dicts([{**row, "votes": None} for row in rows], schema_overrides=last, infer_schema_length=None)
+    return table.select(pl.exclude(*last, "votes"), *last).fill_nan(None)
