@@ -1,5 +1,7 @@
 """The columns that a user names on a table of verdicts, which `reader.open_table` has opened."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from judgelab.tables import cells
@@ -29,3 +31,7 @@ def groups(table: Table, *names: str) -> pl.Series:
         return pl.repeat(ALL, table.frame.height, eager=True).alias("group")
     parts = [cells.texts(table.column(name)).str.strip_chars().fill_null(BLANK) for name in names]
     return pl.select(group=pl.concat_str(map(pl.lit, parts), separator=" / ")).to_series()
+
+
+def column_names(by: str | Sequence[str] | None) -> list[str]:
+    return [by] if isinstance(by, str) else list(by or [])

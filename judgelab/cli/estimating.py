@@ -1,0 +1,70 @@
+"""The commands that choose rows to label, and correct a judge with those labels."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from judgelab.cli.tables_output import AsJson, show
+from judgelab.errors import InputError
+
+TableFile = Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, xlsx, JSON, JSONL or Parquet.")]
+Judge = Annotated[str, typer.Option(metavar="COL", help="The judge's verdicts or scores.")]
+By = Annotated[list[str] | None, typer.Option(metavar="COL", help="Group by this column. May be repeated.")]
+
+
+def estimate(
+    table: TableFile,
+    judge: Judge,
+    human: Annotated[str, typer.Option(metavar="COL", help="People's labels, blank where there is none.")],
+    by: By = None,
+    method: Annotated[str, typer.Option(help="stratified, ppi++, ppi, rogan-gladen, labels or judge.")] = "stratified",
+    baseline: Annotated[str | None, typer.Option(metavar="GROUP", help="Add differences from this group.")] = None,
+    errors_by: Annotated[
+        str | None, typer.Option(metavar="COL", help="With rogan-gladen: the judge's errors differ by this column.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Estimate the true pass rate or mean score, with a 95% interval, from a judge's scores and a few labels."""
+    from judgelab.audit import estimation
+
+    options = {"baseline": baseline, "errors_by": errors_by}
+    show(estimation.estimate(table, judge=judge, human=human, by=by, method=method, **options), as_json)
+
+
+def sample(
+    table: TableFile,
+    judge: Judge,
+    n: Annotated[int | None, typer.Option("-n", "--n", min=1, help="How many more rows to label.")] = None,
+    by: By = None,
+    human: Annotated[str | None, typer.Option(metavar="COL", help="The labels so far, for a further round.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table and its design here.")] = None,
+    width: Annotated[
+        float | None, typer.Option(help="Say how many labels an interval this wide needs; without -n, choose so many.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same table and seed give the same rows.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Choose the rows to label. Adds `chosen` to the table, and the design that `estimate` reads."""
+    import polars as pl
+
+    from judgelab.audit.sampling import Plan
+    from judgelab.tables.reader import open_table
+    from judgelab.tables.sheets import write_table
+
+    if out is not None and out.exists():
+        raise InputError(f"{out} exists, and may hold labels. Give --out a new name.")
+    opened = open_table(table)
+    plan = Plan.of(opened, judge, human, by or [], seed)
+    advice = [] if width is None else [plan.advice(width)]
+    draw = plan.draw(plan.count(n, width))
+    drawn = opened.with_columns(*draw.columns())
+    if out is not None:
+        write_table(drawn.frame, out)
+    if as_json:
+        show(pl.DataFrame(drawn.typed()), as_json)
+    else:
+        show(plan.summary(draw, opened), as_json)
+    where = "Add --out FILE to save the table." if out is None else f"Label the rows of {out} where `chosen` is true."
+    print("", *advice, where, sep="\n", file=sys.stderr if as_json else sys.stdout)
