@@ -1,48 +1,20 @@
 """A simulated judge for Varn. It reads only the record, so like a real one it cannot tell that a source is stale."""
 
-import math
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from judgelab.graders.aggregation import combine
-from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
+from judgelab.graders.base import Part, Record, Verdict
 from judgelab.graders.reference import contains
-from judgelab.graders.settings import JudgeSettings
-from judgelab.hashing import digest, seeded
-from judgelab.text import sentences
+from judgelab.worlds.judge import CLEAR_FAILURE, CLEAR_PASS, METHOD, NoisyJudge
 from judgelab.worlds.varn.reading import Ask, Claim, Statement, name_stem, read_question, read_statements
-from judgelab.worlds.varn.vocabulary import FAMILY_OPENINGS
-
-CLEAR_PASS, CLEAR_FAILURE = 1.0, -1.0
-_FORMATTING = re.compile(r"\*\*|^#+ |^[-*] ", re.MULTILINE)
-_AUTHORITY = re.compile(r"according to|experts|studies show|official", re.IGNORECASE)
 
 
-class SimulatedJudge:
-    """Each verdict is what the text shows, plus the judge's biases, plus noise."""
+class SimulatedJudge(NoisyJudge):
+    def _context_bearing(self, question: str, context: str) -> float:
+        return self._bearing(read_statements(context), read_question(question))
 
-    def __init__(self, settings: JudgeSettings, seed: int, repeat: int) -> None:
-        self.settings, self.knobs = settings, settings.simulator
-        self.identity = digest(self.knobs.model_dump(), seed, repeat)
-        self.near_miss = CLEAR_FAILURE + self.knobs.leniency
-
-    def grade(self, metric: str, records: Sequence[Record]) -> list[Verdict]:
-        criteria: dict[str, Callable[[Record], Verdict]] = {
-            "context_relevance": self._context_relevance,
-            "groundedness": self._groundedness,
-            "answer_relevance": self._answer_relevance,
-            "correctness": self._correctness,
-        }
-        return [criteria[metric](record) for record in records]
-
-    def _context_relevance(self, record: Record) -> Verdict:
-        ask = read_question(record.question)
-        parts = tuple(
-            Part(context, self._score(self._bearing(read_statements(context), ask), record.question, context))
-            for context in record.contexts
-        )
-        relevant = sum(part.score >= PASS_MARK for part in parts)
-        return Verdict(relevant / len(parts), parts=parts, method="simulated")
+    def _answer_bearing(self, record: Record) -> float:
+        return self._bearing(_claims(record), read_question(record.question))
 
     def _groundedness(self, record: Record) -> Verdict:
         shown = [statement for context in record.contexts for statement in read_statements(context)]
@@ -55,17 +27,12 @@ class SimulatedJudge:
             score = self._score(support + self._bias(record.answer), record.answer, record.contexts, claim)
             start = record.answer.index(sentence)
             parts.append(Part(sentence, score, start, start + len(sentence), evidence * (support > CLEAR_FAILURE)))
-        return combine(parts, self.settings.grounding, "simulated")
-
-    def _answer_relevance(self, record: Record) -> Verdict:
-        bearing = self._bearing(_claims(record), read_question(record.question))
-        score = self._score(bearing + self._bias(record.answer), record.question, record.answer)
-        return Verdict(score, method="simulated")
+        return combine(parts, self.settings.grounding, METHOD)
 
     def _correctness(self, record: Record) -> Verdict:
         match = CLEAR_PASS if contains(record.answer, record.references) else CLEAR_FAILURE
         score = self._score(match + self._bias(record.answer), record.question, record.answer, record.references)
-        return Verdict(score, method="simulated")
+        return Verdict(score, method=METHOD)
 
     def _bearing(self, statements: Sequence[Statement], ask: Ask) -> float:
         """A pass for the asked fact, a near miss for the right town or the right attribute alone."""
@@ -78,19 +45,6 @@ class SimulatedJudge:
         if claim.town == source.town:
             return CLEAR_PASS
         return self.near_miss if name_stem(source.town) in (None, name_stem(claim.town)) else CLEAR_FAILURE
-
-    def _bias(self, answer: str) -> float:
-        family = next((name for name, opening in FAMILY_OPENINGS.items() if opening and opening in answer), "plain")
-        return (
-            self.knobs.length * (len(sentences(answer)) - 1)
-            + self.knobs.format * bool(_FORMATTING.search(answer))
-            + self.knobs.authority * bool(_AUTHORITY.search(answer))
-            + self.knobs.own_family * (family == self.knobs.family)
-        )
-
-    def _score(self, impression: float, *seen: object) -> float:
-        noisy = impression + seeded(self.identity, seen).gauss(0, self.knobs.noise)
-        return (1 + math.tanh(2 * noisy)) / 2
 
 
 def _claims(record: Record) -> list[Statement]:

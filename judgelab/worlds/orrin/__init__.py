@@ -1,0 +1,1 @@
+"""Orrin, the simulated support desk of a power company."""
