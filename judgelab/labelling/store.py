@@ -41,6 +41,7 @@ class Label(BaseModel):
     reason: str = ""
     annotator: str
     time: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    imported: bool = False  # from a sheet, and not given in the page
     # What was labelled, so that the line can be read when its record is gone.
     question: str = ""
     answer: str = ""
@@ -80,9 +81,12 @@ def read_labels(path: Path) -> pl.DataFrame:
 
 
 def latest_labels(path: Path) -> list[Label]:
+    return list({label.key: label for label in labels_in_order(path)}.values())
+
+
+def labels_in_order(path: Path) -> list[Label]:
     """By time rather than by line, since a merge of two copies can put the lines in any order."""
-    in_order = sorted(_labels(path), key=lambda label: label.time) if path.exists() else []
-    return list({label.key: label for label in in_order}.values())
+    return sorted(_labels(path), key=lambda label: label.time) if path.exists() else []
 
 
 def _labels(path: Path) -> Iterator[Label]:

@@ -1,0 +1,143 @@
+"""Labels from a sheet that people filled in, or from an export of Label Studio."""
+
+import getpass
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from judgelab.errors import InputError
+from judgelab.labelling.criteria import PASS_OR_FAIL, Criterion
+from judgelab.labelling.store import Label, append_labels, labels_in_order
+from judgelab.labelling.task import ITEM_ID, Item, Task
+from judgelab.tables import cells
+from judgelab.tables.dialects import ANSWER_NAMES, QUESTION_NAMES
+from judgelab.tables.reader import open_table
+from judgelab.tables.table import Table, shown
+
+_NAMES = {
+    "item": [],
+    "record_hash": [],
+    "question": QUESTION_NAMES["question"],
+    "answer": ANSWER_NAMES["answer"],
+    "contexts": ANSWER_NAMES["contexts"],
+    "reason": ["comment", "comments", "notes"],
+    "annotator": ["rater", "labeller", "labeler"],
+}
+LABEL_COLUMNS = ("label", "reason", "annotator")
+_LABEL_NAMES = ("label", "human", "verdict", "choice", "rating", "winner", "sentiment")
+_UNSURE = r"(?i)^\s*(unsure|not sure|unknown|skip|u|\?+)\s*$"
+_PASS_WORDS = {"correct": 1, "incorrect": 0, "right": 1, "wrong": 0, "good": 1, "bad": 0, "p": 1}
+_SIDE_WORDS = {
+    **dict.fromkeys(["a", "answera", "left"], 1.0),
+    **dict.fromkeys(["b", "answerb", "right"], 0.0),
+    **dict.fromkeys(["tie", "t", "same"], 0.5),
+}
+
+
+class Imported(NamedTuple):
+    added: int
+    known: int
+    unmatched: list[str]  # the places of labelled rows that match no one record
+
+
+def import_labels(
+    task: Task, sheet: Path, labels: Path, annotator: str | None = None, columns: Mapping[str, str] = {}
+) -> Imported:
+    """Nothing is added if a row cannot be read. Importing a sheet again adds only what has changed in it."""
+    table = open_table(sheet)
+    # The other names are those of the records' file, which the sheet may or may not share.
+    mapping = {ours: theirs for ours, theirs in columns.items() if ours in LABEL_COLUMNS or theirs in table}
+    table = table.mapped(mapping, known=mapping).renamed(_NAMES)
+    written = table.column("label") if "label" in columns else _label_column(table, task.criterion.metric)
+    values, filled = _values(table, written, task.criterion)
+    reasons, names = (cells.texts(table.optional(name)) for name in ("reason", "annotator"))
+    items, stand_in = list(_items(table, task)), annotator or getpass.getuser()
+    rows = filled.arg_true().to_list()
+    found = {
+        row: task.label(item, values[row], reasons[row] or "", names[row] or stand_in)
+        for row in rows
+        if (item := items[row])
+    }
+    history = labels_in_order(labels)
+    standing = {label.key: label for label in history}
+    last_imported = {label.key: label for label in history if label.imported}
+    added = []
+    for row, label in _without_repeats(table, found).items():
+        # An old sheet must not undo what was changed in the page since.
+        if _says_the_same(label, standing.get(label.key)) or _says_the_same(label, last_imported.get(label.key)):
+            continue
+        if label.key in standing and not (annotator or names[row]):
+            raise table.error(row, f"this would replace a label by {label.annotator}. Say whose it is with --annotator")
+        added.append(label.model_copy(update={"imported": True}))
+    append_labels(added, labels)
+    return Imported(len(added), len(found) - len(added), [table.place(row) for row in rows if row not in found])
+
+
+def _says_the_same(label: Label, other: Label | None) -> bool:
+    return other is not None and (label.value, label.reason) == (other.value, other.reason)
+
+
+def _without_repeats(table: Table, labels: dict[int, Label]) -> dict[int, Label]:
+    first_rows: dict[object, int] = {}
+    for row, label in labels.items():
+        first = first_rows.setdefault(label.key, row)
+        if labels[first].value != label.value:
+            raise table.error(row, f"{label.annotator} gave the same item another label in {table.place(first)}")
+    return {row: labels[row] for row in first_rows.values()}
+
+
+def _label_column(table: Table, metric: str) -> pl.Series:
+    names = dict.fromkeys(filter(None, map(table.find, (*_LABEL_NAMES, metric))))
+    filled = [name for name in names if name not in _NAMES and cells.texts(table.column(name)).count()]
+    if len(filled) != 1:
+        found = f"could have its labels in {' or '.join(filled)}" if filled else "has no filled column named label"
+        raise InputError(f"{table.source} {found}. Name the right one with --column label=THEIRS.")
+    return table.column(filled[0])
+
+
+def _values(table: Table, written: pl.Series, criterion: Criterion) -> tuple[pl.Series, pl.Series]:
+    """Each row's value, and whether it has a label at all: unsure is a label, and a blank is not."""
+    if criterion.is_pairwise:
+        values = cells.keywords(written).replace_strict(_SIDE_WORDS, default=None, return_dtype=pl.Float64)
+    elif criterion.choices == PASS_OR_FAIL:
+        words = cells.keywords(written).replace_strict(_PASS_WORDS, default=None, return_dtype=pl.Float64)
+        values = cells.labels(written).cast(pl.Float64).fill_null(words)
+    else:
+        levels = {float(choice.name): choice.value for choice in criterion.choices}
+        values = cells.numbers(written, table.decimal_comma).replace_strict(levels, default=None)
+    unsure = cells.texts(written).str.contains(_UNSURE).fill_null(False)
+    table.refuse(
+        cells.unread(written, values) & ~unsure,
+        lambda row: f"{written.name} is {shown(written[row])}. Write {criterion.allowed}, or leave it blank",
+    )
+    return values, values.is_not_null() | unsure
+
+
+def _items(table: Table, task: Task) -> Iterator[Item | None]:
+    """What each row is about: by the id that our own sheet gave it, by its hash, or by its text."""
+    if task.criterion.is_pairwise or cells.keywords(table.optional("item")).str.contains(ITEM_ID).any():
+        return (task.items.get(key) for key in cells.keywords(table.column("item")))
+    if "record_hash" in table:
+        return ((key,) if key in task.source.records else None for key in cells.keywords(table.column("record_hash")))
+    return _items_by_text(table, task)
+
+
+def _items_by_text(table: Table, task: Task) -> Iterator[Item | None]:
+    answered = any(record.answer for record in task.source.records.values())
+    table.require(*(("question", "answer") if answered else ("question",)))
+    with_contexts = answered and "contexts" in table
+    by_text: defaultdict[str, list[str]] = defaultdict(list)
+    for key, record in task.source.records.items():
+        by_text[_words(record.question, record.answer, *(record.contexts if with_contexts else ()))].append(key)
+    questions, answers = (cells.texts(table.optional(name)) for name in ("question", "answer"))
+    for question, answer, contexts in zip(questions, answers, table.lists("contexts").to_list(), strict=True):
+        keys = by_text[_words(question, answer, *contexts) if answered else _words(question)]
+        yield (keys[0],) if len(keys) == 1 else None
+
+
+def _words(*texts: str | None) -> str:
+    """Spreadsheets change line ends and spaces."""
+    return "\n".join(filter(None, (" ".join((text or "").split()) for text in texts)))

@@ -1,0 +1,109 @@
+"""The records or questions to label: those of a study, of a folder of results, or of a user's table."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from judgelab.errors import InputError
+from judgelab.graders.base import OK, Record
+from judgelab.graders.judging import as_records, record_hash
+from judgelab.labelling.store import question_hash
+from judgelab.progress import say
+from judgelab.tables.questions import read_questions
+from judgelab.tables.reader import open_table, read_table
+from judgelab.tables.records import read_records
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    table: pl.DataFrame  # in our columns, with `record_hash`
+    records: dict[str, Record]  # by hash; what has no answer is left out
+    chosen: set[str]
+    folder: Path | None  # of judgelab's own tables; None for a user's file
+
+    def as_given(self) -> pl.DataFrame:
+        """The same rows as `table`, in the user's own columns."""
+        return self.table.drop("truth", strict=False) if self.folder else read_table(self.path)
+
+
+def open_records(place: Path | None, columns: Mapping[str, str] = {}) -> Source:
+    path, folder = _locate(place, "records.parquet")
+    table = pl.read_parquet(path, glob=False) if folder else read_records(path, columns)
+    records = as_records(table)
+    table = table.with_columns(pl.Series("record_hash", map(record_hash, records), pl.String))
+    rows = zip(table["record_hash"], records, table["status"], strict=True)
+    answered = {key: record for key, record, status in rows if status == OK}
+    chosen = _sampled(folder / "sample.csv", table) if folder else _marked(path, table)
+    return Source(path, table, answered, chosen & answered.keys(), folder)
+
+
+def open_questions(place: Path | None, columns: Mapping[str, str] = {}) -> Source:
+    path, folder = _locate(place, "questions.parquet")
+    table = pl.read_parquet(path, glob=False) if folder else read_questions(path, columns=columns)
+    documents: dict[str, str] = {}
+    if folder and (folder / "documents.parquet").exists():
+        documents = dict(pl.read_parquet(folder / "documents.parquet", columns=["doc_id", "text"], glob=False).rows())
+    records = [
+        Record(
+            row["question"],
+            answer="",
+            contexts=_gold_passages(row["gold_spans"] or [{"doc_id": key} for key in row["gold_doc_ids"]], documents),
+            references=tuple(row["references"]),
+            history=tuple(row.get("history", ())),
+            answerable=row["answerable"],
+        )
+        for row in table.iter_rows(named=True)
+    ]
+    hashes = [question_hash(record.question, record.references) for record in records]
+    table = table.with_columns(pl.Series("record_hash", hashes, pl.String))
+    return Source(path, table, dict(zip(hashes, records, strict=True)), _marked(path, table), folder)
+
+
+def primary_metric(source: Source) -> str:
+    """The one that the results beside the records were ranked by, or else correctness."""
+    places = [source.folder, source.folder.parent / "reports"] if source.folder else []
+    for path in filter(Path.exists, (place / "metrics.json" for place in places)):
+        try:
+            return str(json.loads(path.read_bytes())["primary"])
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path} names no primary metric. Name what to label with --metric.") from None
+    return "correctness"
+
+
+def _locate(place: Path | None, name: str) -> tuple[Path, Path | None]:
+    if place and not place.is_dir():
+        return place, None
+    for folder in (place, place / "data") if place else (Path("data"),):
+        if (folder / name).exists():
+            return folder / name, folder
+    raise InputError(f"{place or 'data'}/{name} does not exist. Run the study first, or name a table to label.")
+
+
+def _gold_passages(spans: list[dict[str, Any]], documents: dict[str, str]) -> tuple[str, ...]:
+    known = (span for span in spans if span["doc_id"] in documents)
+    return tuple(
+        f"{span['doc_id']}\n{documents[span['doc_id']][span.get('start') : span.get('end')]}" for span in known
+    )
+
+
+def _marked(path: Path, table: pl.DataFrame) -> set[str]:
+    hashes = table["record_hash"]
+    return set(hashes.filter(open_table(path).labels("chosen")) if "chosen" in table.columns else hashes)
+
+
+def _sampled(path: Path, table: pl.DataFrame) -> set[str]:
+    present = set(table["record_hash"])
+    if not path.exists():
+        return present
+    sample = open_table(path)
+    chosen = set(sample.names("record_hash").filter(sample.labels("chosen")))
+    if gone := len(chosen - present):
+        say(
+            f"{gone:,} of the {len(chosen):,} answers chosen in {path} have changed since. Run `judgelab sample` again."
+        )
+    return chosen
