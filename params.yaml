@@ -110,7 +110,7 @@ judge:
   price_input: null
   price_output: null
   claims_by: code  # code, or model for one more call a record
-  window_chars: 24000  # more context than this is judged in several calls
+  window_chars: 12000  # more context than this is judged in several calls
   simulator:  # on a scale where a clear pass is 1 and a clear failure -1
     noise: 0.45
     leniency: 0.6  # to a like topic or a like name

@@ -4,10 +4,12 @@ import hashlib
 import json
 import random
 
+_to_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
 
 def digest(*parts: object) -> str:
     """32 hex digits for any JSON-like values."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:32]
+    return hashlib.sha256(_to_json(parts).encode()).hexdigest()[:32]
 
 
 def seeded(*parts: object) -> random.Random:

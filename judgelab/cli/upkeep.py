@@ -7,12 +7,10 @@ import typer
 from judgelab.cli.options import Overrides
 from judgelab.errors import InputError, RunStopped
 
-ESSENTIAL_CHECKS = ("reachable", "auth", "model")
-
 
 def doctor(overrides: Overrides = None) -> None:
     """Try each endpoint that the study, or judge.base_url=URL judge.model=NAME, names. Makes a few small calls."""
-    from judgelab.models.endpoint.doctor import check_endpoint
+    from judgelab.models.endpoint.doctor import ESSENTIAL, check_endpoint
     from judgelab.pipeline.config import PARAMS, Config, read_params
     from judgelab.pipeline.hydra_runs import compose_config
     from judgelab.pipeline.resolve import chat_endpoints
@@ -25,7 +23,7 @@ def doctor(overrides: Overrides = None) -> None:
         print(f"{endpoint.model} at {endpoint.base_url}")
         for check, ok, detail in check_endpoint(endpoint):
             print(f"  {'ok' if ok else 'NO':<3}{check:<14}{detail}")
-            usable &= ok or check not in ESSENTIAL_CHECKS
+            usable &= ok or check not in ESSENTIAL
     if not usable:
         raise RunStopped("An endpoint cannot be used.")
 

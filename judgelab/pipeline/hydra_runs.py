@@ -16,6 +16,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from judgelab.errors import InputError, did_you_mean
 from judgelab.pipeline.config import Config, Values, differences, flattened, merged, nested, parse_config
+from judgelab.progress import say
 from judgelab.section import known_keys
 from judgelab.study import TEMPLATE, conf_files, study_file
 
@@ -31,7 +32,12 @@ def compose_config(base: Config, overrides: Sequence[str]) -> Config:
         if swept := next((override for override in parsed if override.is_sweep_override()), None):
             raise InputError(f"{swept.input_line} has several values. Add -m to sweep them, or write a list as [a,b].")
         config = _to_config(compose("config", _lines(parsed)))
-    return config if config.variants else config.model_copy(update={"variants": base.variants})
+    if config.variants:
+        return config
+    for name, own in (base.variants or {}).items():
+        for key in dict(flattened(nested(own or {}))).keys() & {override.key_or_group for override in parsed}:
+            say(f"Variant {name} sets {key} itself, and keeps its own value. Add -m to run without the variants.")
+    return config.model_copy(update={"variants": base.variants})
 
 
 def sweep(base: Config, overrides: Sequence[str], work: Callable[[Config], None]) -> Config:

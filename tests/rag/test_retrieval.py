@@ -1,0 +1,60 @@
+import bm25s
+import numpy as np
+import polars as pl
+import pytest
+
+from judgelab.rag.bm25 import bm25_scores, build_postings
+from judgelab.rag.retrieval import fuse, top
+from judgelab.text import terms
+from judgelab.worlds.varn.corpus import build_corpus
+from tests.studies import LEXICAL, estimates, run, write_inputs
+
+RETRIEVAL_ONLY = {"generate.backend": "none", "judge.backend": "lexical", "index.chunk": "document"}
+
+
+def test_bm25_scores_equal_bm25s():
+    texts = [*build_corpus(20, 0)[0]["text"], "临川镇的镇长是林晚。\nThe mayor", "the"]
+    queries = ["Who is the mayor of Eskholm?", "river river 2009", "镇长是谁"]
+    rival = bm25s.BM25()
+    rival.index([terms(text) for text in texts], show_progress=False)
+    for query, scores in zip(queries, bm25_scores(build_postings(pl.Series(texts)), len(texts), queries), strict=True):
+        assert scores == pytest.approx(rival.get_scores(terms(query)), abs=1e-4)
+
+
+def test_a_corpus_or_query_with_no_terms_scores_zero():
+    (scores,) = bm25_scores(build_postings(pl.Series(["the", "..."])), 2, ["what"])
+    assert scores.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("size", [3, 700, 20_011])
+@pytest.mark.parametrize("levels", [3, 10_000])
+def test_top_equals_a_stable_sort(size, levels):
+    scores = np.random.default_rng(size).integers(levels, size=size).astype(np.float32)
+    assert list(top(scores, 5)) == np.argsort(-scores, kind="stable")[:5].tolist()
+
+
+def test_reciprocal_rank_fusion():
+    assert fuse([{7: 9.0, 8: 5.0}, {8: 0.3, 9: 0.2}], 2) == pytest.approx({8: 1 / 62 + 1 / 61, 7: 1 / 61})
+
+
+def test_a_folder_of_documents_is_searched_and_answered_with_no_model(here):
+    outputs = run(write_inputs() | LEXICAL | {"retrieve.k": 1})
+    assert outputs["records"]["answer"].to_list() == [
+        "Eskholm lies on the river Tarn.",
+        "Norvik exports salted cod.",
+        "临川镇的镇长是林晚。",
+        "I don't know: the documents do not say.",
+    ]
+    assert estimates(outputs, "correctness") == estimates(outputs, "recall") == {"baseline": 1}
+
+
+def test_scifact(public_data):
+    outputs = run(RETRIEVAL_ONLY | {"world.documents": str(public_data / "retrieval/scifact"), "retrieve.k": 10})
+    assert outputs["leaderboard"]["metric"].to_list() == ["ndcg"]
+    assert estimates(outputs, "ndcg")["baseline"] >= 0.66
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_xquad(public_data, language):
+    outputs = run(RETRIEVAL_ONLY | {"world.documents": str(public_data / f"qa/xquad.{language}.json"), "retrieve.k": 5})
+    assert estimates(outputs, "recall")["baseline"] >= 0.98
