@@ -64,11 +64,18 @@ def jury_verdicts(battles: pl.DataFrame) -> pl.DataFrame:
     return battles.drop_nulls("score_a").group_by(BATTLE_KEY, maintain_order=True).agg(pl.median("score_a"), rest)
 
 
+def both_sides(battles: pl.DataFrame) -> pl.DataFrame:
+    """Each battle twice, as each side saw it: with the columns system, opponent and score."""
+    as_a = battles.with_columns(system="model_a", opponent="model_b", score="score_a")
+    as_b = battles.with_columns(system="model_b", opponent="model_a", score=1 - pl.col("score_a"))
+    return pl.concat([as_a, as_b])
+
+
 def rate(table: pl.DataFrame, source: str, style: bool = False, elo: float | None = None) -> Ranking:
     """`table` has model_a, model_b and score_a. A system's battles with itself say nothing, and are left out."""
-    table = table.filter(pl.col("model_a") != pl.col("model_b"))
+    table = table.filter(table["model_a"] != table["model_b"])
     names, battles = numbered(table, source)
-    wins = battles.wins()
+    wins = battles.wins
     _require_links(names, wins, source)
     if style:
         fit, features, covariates = fit_with_style(battles, style_counts(table, source))
@@ -77,7 +84,7 @@ def rate(table: pl.DataFrame, source: str, style: bool = False, elo: float | Non
     uncertainty = Uncertainty(battles, covariates, fit)
     rating, lo, hi = (ELO_CENTRE + ELO_SCALE * values for values in uncertainty.strengths())
     best, worst = uncertainty.rank_ranges()
-    played = uncertainty.met.sum(axis=1)
+    played = battles.met.sum(axis=1)
     columns = {"system": names, "rating": rating, "lo": lo, "hi": hi, "rank_lo": best, "rank_hi": worst}
     columns |= {"battles": played.astype(int), "win_rate": wins.sum(axis=1) / played}
     if style:
@@ -105,7 +112,7 @@ def _questions(table: pl.DataFrame) -> Indices | None:
     name = next((name for name in QUESTION_COLUMNS if name in table.columns and table[name].count()), None)
     if name is None:
         return None
-    column = cells.texts(table[name]) if table[name].dtype.is_nested() else table[name].cast(pl.String)
+    column = table[name] if table[name].dtype == pl.String else cells.texts(table[name])
     distinct = column.drop_nulls().unique(maintain_order=True)
     if len(distinct) + column.null_count() in (1, table.height):
         return None

@@ -18,11 +18,9 @@ class Uncertainty:
     """
 
     def __init__(self, battles: Battles, style: Floats, fit: Fit, confidence: float = 0.95) -> None:
-        self.fit, self.confidence = fit, confidence
+        self.fit, self.met, self.confidence = fit, battles.met, confidence
         chances = fit.chances(battles, style)
         residuals = battles.score - chances
-        met = battles.by_pair()
-        self.met = met + met.T
         if battles.questions is None:
             spread, questions = design_products(battles, style, residuals**2), self.met.sum(axis=1)
         else:
@@ -30,7 +28,7 @@ class Uncertainty:
         self.questions = questions.clip(2)
         # Ties and fractions vary less than wins and losses. Pseudo-battles keep a width where nothing varied.
         prior = z_value(confidence) ** 2 / 4
-        dispersion = (residuals @ residuals + prior) / (chances @ (1 - chances) + prior)
+        dispersion = (residuals @ residuals + prior) / (chances.sum() - chances @ chances + prior)
         inverse = fit.inverse_information
         self.covariances = np.array([inverse @ spread @ inverse, dispersion * inverse])
 
@@ -66,21 +64,29 @@ class Uncertainty:
 
 def _between_questions(battles: Battles, questions: Indices, style: Floats, residuals: Floats) -> tuple[Floats, Floats]:
     """The products of each question's total gradient, and each system's effective number of questions (Kish 1965)."""
-    shape = (int(questions.max()) + 1, battles.systems)
-
-    def totals(side: Indices, values: Floats) -> Any:
-        if shape[0] * shape[1] > 8 * len(questions):  # most systems miss most questions
-            return sparse.csr_array((values, (questions, side)), shape)
-        return np.bincount(questions * shape[1] + side, values, shape[0] * shape[1]).reshape(shape)
-
-    systems = totals(battles.first, residuals) - totals(battles.second, residuals)
-    styles = np.array([np.bincount(questions, row * residuals) for row in style]).reshape(len(style), shape[0])
+    systems, played = _by_question(battles, questions, residuals)
+    styles = np.array([np.bincount(questions, row * residuals) for row in style]).reshape(len(style), played.shape[0])
     among, across = systems.T @ systems, styles @ systems
     among = among.toarray() if sparse.issparse(among) else among
-    ones = np.ones_like(residuals)
-    played = totals(battles.first, ones) + totals(battles.second, ones)
     effective = played.sum(axis=0) ** 2 / (played * played).sum(axis=0)
     return np.block([[among, across.T], [across, styles @ styles.T]]), effective
+
+
+def _by_question(battles: Battles, questions: Indices, residuals: Floats) -> tuple[Any, Any]:
+    """Each system's net residual and its battles, in a row a question. Sparse if most systems miss most questions."""
+    rows, columns = int(questions.max()) + 1, battles.systems
+
+    def totals(side: Indices) -> list[Any]:
+        if rows * columns > 8 * len(questions):
+            values = (residuals, np.ones_like(residuals))
+            return [sparse.csr_array((each, (questions, side)), (rows, columns)) for each in values]
+        cells = questions * columns + side
+        return [np.bincount(cells, each, rows * columns).reshape(rows, columns) for each in (residuals, None)]
+
+    (gained, as_first), (lost, as_second) = totals(battles.first), totals(battles.second)
+    gained -= lost
+    as_first += as_second
+    return gained, as_first
 
 
 def _around(estimate: Floats, variances: Floats, questions: Floats, confidence: float) -> Interval:

@@ -1,6 +1,7 @@
 """The Bradley-Terry (1952) model with covariates: P(a beats b) = logistic(s[a] - s[b] + coefficients . style)."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,14 +27,25 @@ class Battles:
     score: Floats  # the first system's: 1 for a win, 0.5 for a tie, or any fraction
     questions: Indices | None = None
 
+    @cached_property
+    def pairs(self) -> Indices:
+        return self.first * self.systems + self.second
+
     def by_pair(self, values: Floats | None = None) -> Floats:
         """Totals of `values`, or counts, with a row for each first system and a column for each second."""
-        totals = np.bincount(self.first * self.systems + self.second, values, self.systems**2)
+        totals = np.bincount(self.pairs, values, self.systems**2)
         return totals.reshape(self.systems, self.systems).astype(float)
 
+    @cached_property
+    def met(self) -> Floats:
+        """How many battles each two systems fought."""
+        return np.asarray(self.wins + self.wins.T).round()
+
+    @cached_property
     def wins(self) -> Floats:
         """How much each row's system won from each column's, on either side."""
-        return self.by_pair(self.score) + self.by_pair(1 - self.score).T
+        won = self.by_pair(self.score)
+        return won + (self.by_pair() - won).T
 
     def every(self, step: int) -> Self:
         return replace(self, first=self.first[::step], second=self.second[::step], score=self.score[::step])
@@ -45,7 +57,10 @@ class Fit(NamedTuple):
     inverse_information: Floats  # of the strengths, then the coefficients
 
     def chances(self, battles: Battles, style: Floats) -> Floats:
-        return logistic(self.strengths[battles.first] - self.strengths[battles.second] + self.coefficients @ style)
+        leads = np.subtract.outer(self.strengths, self.strengths).ravel()
+        if not len(style):
+            return logistic(leads)[battles.pairs]
+        return logistic(leads[battles.pairs] + self.coefficients @ style)
 
 
 def logistic(log_odds: Floats) -> Floats:
@@ -57,7 +72,7 @@ def fit_bradley_terry(battles: Battles, style: Floats | None = None, start: Fit 
 
     Where the likelihood has no maximum, because some systems never lost to the rest, `virtual_ties` gives it one.
     """
-    count, wins = battles.systems, battles.wins()
+    count, wins = battles.systems, battles.wins
     style = np.empty((0, len(battles.score))) if style is None else style
     virtual = virtual_ties(wins)
     # Without covariates the totals of each pair say everything, so no step touches the battles themselves.
@@ -85,14 +100,18 @@ def fit_bradley_terry(battles: Battles, style: Floats | None = None, start: Fit 
 
 def design_sums(battles: Battles, style: Floats, weights: Floats) -> Floats:
     """X'w, where a battle's row of X is +1 at its first system, -1 at its second, and then its style."""
-    return np.append(_net(battles, weights), style @ weights)
+    totals = battles.by_pair(weights)
+    return np.append(totals.sum(axis=1) - totals.sum(axis=0), style @ weights)
 
 
 def design_products(battles: Battles, style: Floats, weights: Floats) -> Floats:
     """X' diag(w) X."""
-    weighted = style * weights
-    across = np.array([_net(battles, row) for row in weighted]).reshape(len(style), battles.systems)
-    return np.block([[_laplacian(battles.by_pair(weights)), across.T], [across, weighted @ style.T]])
+    count = battles.systems
+    products = np.zeros((count + len(style),) * 2)
+    products[:count, :count] = _laplacian(battles.by_pair(weights))
+    for place, covariate in enumerate(style, count):
+        products[place] = products[:, place] = design_sums(battles, style, covariate * weights)
+    return products
 
 
 def linked_groups(edges: NDArray[np.bool_]) -> Indices:
@@ -109,11 +128,6 @@ def virtual_ties(wins: Floats) -> Floats:
     across = (wins + wins.T > 0) & (group[:, None] != group)
     opponents = across.sum(axis=1).clip(1)
     return np.asarray(across / np.maximum.outer(opponents, opponents) / 2)
-
-
-def _net(battles: Battles, values: Floats) -> Floats:
-    won, lost = (np.bincount(side, values, battles.systems) for side in (battles.first, battles.second))
-    return np.asarray(won - lost, float)
 
 
 def _laplacian(weights: Floats) -> Floats:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from judgelab.stats.intervals import Floats
 from judgelab.stats.ranking import Battles, Fit, fit_bradley_terry, linked_groups
 
-_SAMPLE = 50_000  # battles that are enough to choose the form of the length term
+_SAMPLE = 30_000  # battles that are enough to choose the form of the length term
 
 
 def saturating_difference(first: Floats, second: Floats) -> Floats:
@@ -36,8 +36,7 @@ def fit_with_style(battles: Battles, counts: Mapping[str, tuple[Floats, Floats]]
         others = {name: values for name, values in terms.items() if name != "length"}
         candidates.append({"log_length": log_ratio(*counts["length"]), **others})
     step = max(1, len(battles.score) // _SAMPLE)
-    met = battles.every(step).by_pair()
-    if linked_groups(met + met.T > 0).any():  # the sample misses a link between systems
+    if linked_groups(battles.every(step).met > 0).any():  # the sample misses a link between systems
         step = 1
     trials = [(*_trial(battles.every(step), [row[::step] for row in form.values()]), form) for form in candidates]
     _, start, best = max(trials, key=lambda trial: trial[0])

@@ -1,0 +1,67 @@
+"""A judge's biases as recorded verdicts show them. Every figure is a mean over questions, with a 95% interval."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from judgelab.arena.battles import SCORE_OF
+from judgelab.arena.ranking import BATTLE_KEY, both_sides
+from judgelab.stats.intervals import bounded_mean, paired_difference
+
+# `n` counts the pairs that were judged; `left_out`, those that lack a verdict which the figure needs.
+EFFECTS = pl.Schema(
+    {"judge": str, "probe": str, "n": int, "left_out": int, "estimate": float, "lo": float, "hi": float}
+)
+A_FIRST, B_FIRST = (pl.col(f"{side}_shown_first").replace_strict(SCORE_OF, return_dtype=pl.Float64) for side in "ab")
+
+
+def position_bias(battles: pl.DataFrame) -> pl.DataFrame:
+    """How often each judge keeps its verdict when the answers swap places, and which place it favours otherwise.
+
+    `position` is favours_first less favours_second: noise alone moves both alike, so a bias shows as their difference.
+    """
+    first, second = A_FIRST > B_FIRST, A_FIRST < B_FIRST
+    shares = {"consistent": A_FIRST.eq(B_FIRST), "favours_first": first, "favours_second": second}
+    figures = [effect(battles, probe, share) for probe, share in shares.items()]
+    return by_judge([*figures, effect(battles, "position", first, second)])
+
+
+def self_preference(battles: pl.DataFrame, own_judges: Mapping[str, str]) -> pl.DataFrame:
+    """Each system's win rate under the judge of its own family, less that under the other judges on the same battles.
+
+    Biases that all the judges share cancel. They would not against people's verdicts.
+    """
+    key = [name for name in BATTLE_KEY if name in battles.columns]
+    sides, figures = both_sides(battles), []
+    for system, judge in own_judges.items():
+        kin = [name for name, its_judge in own_judges.items() if its_judge == judge]
+        own = pl.col("judge") == judge
+        scores = (
+            sides.filter(pl.col("system") == system, ~pl.col("opponent").is_in(kin))
+            .group_by(key, maintain_order=True)
+            .agg(own=pl.col("score").filter(own).mean(), others=pl.col("score").filter(~own).mean())
+            .with_columns(judge=pl.lit(judge))
+        )
+        figures.append(effect(scores, f"self_preference: {system}", pl.col("own"), pl.col("others")))
+    return by_judge(figures)
+
+
+def effect(table: pl.DataFrame, probe: str, value: pl.Expr, control: pl.Expr | None = None) -> pl.DataFrame:
+    """For each judge that has any, the mean of `value` in [0, 1], or its mean difference from `control`."""
+    values = table.select(
+        "judge", "question_id", value=value.cast(float), control=0.0 if control is None else control.cast(float)
+    )
+    rows = []
+    for (judge,), asked in values.group_by("judge", maintain_order=True):
+        judged = asked.drop_nulls(["value", "control"])
+        if judged.is_empty():
+            continue
+        means = judged.group_by("question_id", maintain_order=True).agg(pl.mean("value", "control"))
+        own, other = means["value"].to_numpy(), means["control"].to_numpy()
+        interval = bounded_mean(own.mean(), own.var(), len(own)) if control is None else paired_difference(own, other)
+        rows.append((judge, probe, judged.height, asked.height - judged.height, *map(float, interval)))
+    return pl.DataFrame(rows, EFFECTS, orient="row")
+
+
+def by_judge(figures: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat([EFFECTS.to_frame(), *figures]).sort("judge", maintain_order=True)

@@ -1,0 +1,20 @@
+"""Settings of the arena stage. params.yaml explains each key."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from judgelab.section import Probability, Section
+
+Order = Literal["both", "average", "random"]
+
+
+class ArenaSettings(Section):
+    pairs: Literal["none", "all", "baseline"] = "none"
+    budget: int | None = Field(None, ge=1)  # battles in all, shared evenly among the pairs of systems
+    order: Order = "both"
+    criterion: str = Field("The answer is true, and gives what the question asks for.", min_length=1)
+    style: bool = True
+    # For a judge that is no language model: the first metric that both answers have decides, by more than the margin.
+    metrics: list[str] = Field(default_factory=lambda: ["correctness", "triad", "answer_relevance"], min_length=1)
+    margin: Probability = 0.25
