@@ -1,6 +1,5 @@
 """The audit of one or several judges against people."""
 
-from collections.abc import Sequence
 from math import comb
 from typing import Any
 
@@ -8,20 +7,15 @@ import polars as pl
 
 from judgelab.audit.figures import Figures, figures_of
 from judgelab.audit.fitness import UNSURE, failings, fitness
-from judgelab.audit.votes import Scale, answer_lengths, read_votes
-from judgelab.audit.weights import weighted
-from judgelab.errors import InputError
+from judgelab.audit.votes import LENGTH, Names, Scale, read_judges, with_lengths
+from judgelab.audit.weights import Weighting
 from judgelab.stats.significance import mcnemar
 from judgelab.tables import source
 from judgelab.tables.reader import Source, open_table
-from judgelab.tables.table import Table
 
-Names = str | Sequence[str]
 Row = dict[str, Any]
 
-LENGTH = "length"
 FACETS = ("slice", "category", "system", LENGTH)
-BOTH_ORDERS = (["a_shown_first", "b_shown_first"], ["g1_winner", "g2_winner"])
 LEADING = ("agreement", "kappa", "kappa_lo", "kappa_hi", "tpr", "fpr")
 
 
@@ -42,39 +36,25 @@ def audit(
     there are answers. `swapped` holds a pairwise judge's verdicts with b shown first. `weight` holds the number of
     rows that each labelled row stands for. Each figure X comes with X_lo and X_hi, and X_n where that is not n.
     """
-    table, judges, by = with_lengths(open_table(frame)), listed(judge), listed(by or [])
-    if swapped is None and judges in BOTH_ORDERS:
-        judges, swapped = judges[:1], judges[1]
-    if not judges or (swapped and len(judges) > 1):
-        raise InputError("Name the judge's column. With a swapped order, name one judge.")
-    read = {name: read_votes(table, name, listed(human), swapped, pass_mark) for name in judges}
+    table = with_lengths(open_table(frame))
+    read = read_judges(table, judge, human, swapped, pass_mark)
     scored = pl.all_horizontal(pl.lit(votes["judge"].is_not_null()) for votes, _ in read.values())
     facets = {name: source.groups(table, name) for name in FACETS if name in table}
-    about = pl.DataFrame({"group": source.groups(table, *by), **facets})
+    about = pl.DataFrame({"group": source.groups(table, *source.column_names(by)), **facets})
     rows: dict[str, list[Row]] = {}
     for name, (votes, scale) in read.items():
         votes = votes.hstack(about[votes["row"]]).with_columns(scored=scored)
+        weighting = Weighting.of(table, votes, weight)
         for (group,), part in votes.group_by("group"):
-            row = _row(part, scale, table, weight, list(facets))
+            row = _row(part, scale, weighting, list(facets))
             rows.setdefault(group, []).append({"group": group, "judge": name, **row})
-    if not rows:
-        raise InputError(f"{table.source} has no rows.")
     result = _table([row for group in sorted(rows) for row in _compared(rows[group])])
-    return result if len(judges) > 1 else result.drop("judge")
+    return result if len(read) > 1 else result.drop("judge")
 
 
-def listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
-def with_lengths(table: Table) -> Table:
-    has_answers = "answer" in table or ("answer_a" in table and "answer_b" in table)
-    return table.with_columns(answer_lengths(table).alias(LENGTH)) if has_answers and LENGTH not in table else table
-
-
-def _row(group: pl.DataFrame, scale: Scale, table: Table, weight: str | None, facets: list[str]) -> Row:
+def _row(group: pl.DataFrame, scale: Scale, weighting: Weighting, facets: list[str]) -> Row:
     unscored = len(group.filter(pl.col("human").is_not_null() & ~pl.col("scored")))
-    votes, representative, how_weighted = weighted(group.filter("scored"), table, weight)
+    votes, how_weighted, representative = weighting.apply(group.filter("scored"))
     figures = figures_of(votes, scale)
     verdict, needed, reason = fitness(figures)
     notes = [reason, *(failings(votes, figures, scale, facets) if figures else ()), how_weighted]

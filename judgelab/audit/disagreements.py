@@ -2,8 +2,7 @@
 
 import polars as pl
 
-from judgelab.audit.agreement import BOTH_ORDERS, Names, listed, with_lengths
-from judgelab.audit.votes import TIE, Scale, read_votes
+from judgelab.audit.votes import TIE, Names, Scale, read_judges, with_lengths
 from judgelab.graders.abstention import is_abstention
 from judgelab.graders.reference import contains
 from judgelab.tables import cells
@@ -22,18 +21,12 @@ def disagreements(
     The commonest cause comes first, and within it the widest gaps. `human` may be a second judge. With several
     judges, `grader` says whose disagreement a row is. A cause is a guess from the row's values, to guide the reading.
     """
-    table, judges = open_table(frame), listed(judge)
-    if swapped is None and judges in BOTH_ORDERS:
-        judges, swapped = judges[:1], judges[1]
-    found = pl.concat(
-        _causes(with_lengths(table), *read_votes(table, name, listed(human), swapped, pass_mark)).with_columns(
-            grader=pl.lit(name)
-        )
-        for name in judges
-    )
+    table = open_table(frame)
+    read = read_judges(table, judge, human, swapped, pass_mark)
+    found = pl.concat(_causes(with_lengths(table), *read[name]).with_columns(grader=pl.lit(name)) for name in read)
     found = found.with_columns(cases=pl.len().over("grader", "cause"))
     found = found.sort("grader", "cases", "cause", "gap", "row", descending=[False, True, False, True, False])
-    ours = found.select(*(["grader"] if len(judges) > 1 else []), "cause", "cases")
+    ours = found.select(*(["grader"] if len(read) > 1 else []), "cause", "cases")
     return ours.hstack(set_aside(table.frame, ours.columns)[found["row"]])
 
 

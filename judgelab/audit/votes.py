@@ -7,13 +7,18 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from judgelab.audit.design import clusters, numbered
 from judgelab.errors import InputError
 from judgelab.graders.base import PASS_MARK
 from judgelab.tables import cells, source
 from judgelab.tables.battles import WINNERS, winner_scores
 from judgelab.tables.table import Table
 
+Names = str | Sequence[str]
+
 TIE = 0.5
+LENGTH = "length"
+BOTH_ORDERS = (["a_shown_first", "b_shown_first"], ["g1_winner", "g2_winner"])
 MOST_GRADES = 11
 SIDES = ("model_a", "answer_a")
 # Columns that tell one item from another, where each of a person's labels has its own row.
@@ -40,8 +45,22 @@ class Scale:
         return pl.col(column).replace_strict(self.levels, range(len(self.levels)), return_dtype=pl.Int64)
 
 
-def read_votes(
-    table: Table, judge: str, humans: Sequence[str], swapped: str | None = None, pass_mark: float | None = None
+def read_judges(
+    table: Table, judge: Names, human: Names, swapped: str | None, pass_mark: float | None
+) -> dict[str, tuple[pl.DataFrame, Scale]]:
+    """Each judge's votes, in the same order."""
+    judges = source.column_names(judge)
+    if swapped is None and judges in BOTH_ORDERS:
+        judges, swapped = judges[:1], judges[1]
+    if not judges or (swapped and len(judges) > 1):
+        raise InputError("Name the judge's column. With a swapped order, name one judge.")
+    if table.frame.is_empty():
+        raise InputError(f"{table.source} has no rows.")
+    return {name: _read_votes(table, name, source.column_names(human), swapped, pass_mark) for name in judges}
+
+
+def _read_votes(
+    table: Table, judge: str, humans: Sequence[str], swapped: str | None, pass_mark: float | None
 ) -> tuple[pl.DataFrame, Scale]:
     """Each row of the table once for each column of people, with nulls where there is no label or no verdict.
 
@@ -75,14 +94,18 @@ def rater_pairs(votes: pl.DataFrame) -> pl.DataFrame:
     return labels.join(others, on="item", maintain_order="left_right").filter(pl.col("rater") < pl.col("other_rater"))
 
 
-def answer_lengths(table: Table) -> pl.Series:
-    """Each answer's third of the table by length; for pairs, which side is longer."""
-    if "answer" not in table and "answer_a" in table and "answer_b" in table:
-        lead = _characters(table, "answer_a") - _characters(table, "answer_b")
-        return lead.sign().replace_strict({1: "a longer", 0: "equal", -1: "b longer"}, return_dtype=pl.String)
-    lengths = _characters(table, "answer").to_numpy()
-    thirds = np.searchsorted(np.quantile(lengths, [1 / 3, 2 / 3]), lengths) if len(lengths) else []
-    return pl.Series(["short", "medium", "long"]).gather(thirds)
+def with_lengths(table: Table) -> Table:
+    """Add `length`, unless the table has one: each answer's third by length; for pairs, which side is longer."""
+    if LENGTH in table or table.frame.is_empty():
+        return table
+    if "answer" in table:
+        lengths = _characters(table, "answer").to_numpy()
+        thirds = np.searchsorted(np.quantile(lengths, [1 / 3, 2 / 3]), lengths)
+        return table.with_columns(pl.Series(LENGTH, ["short", "medium", "long"]).gather(thirds))
+    if "answer_a" in table and "answer_b" in table:
+        lead = (_characters(table, "answer_a") - _characters(table, "answer_b")).sign()
+        return table.with_columns(pl.Series(LENGTH, ["b longer", "equal", "a longer"]).gather(lead + 1))
+    return table
 
 
 def _characters(table: Table, name: str) -> pl.Series:
@@ -120,17 +143,10 @@ def _identities(table: Table, humans: Sequence[str]) -> pl.DataFrame:
         names = [name for name in (*ITEM_COLUMNS, *PAIR_COLUMNS) if name in table]
         if set(names) <= {"system", "metric", "judge", "turn", "trial", "model_a", "model_b"}:
             names = [*names, "id"] if "id" in table else []
-        item, rater = _numbered(table, names) if names else row, source.groups(table, annotator)
-    question = table.find("question_id")
-    cluster = item
-    if question:
-        unnamed = cells.texts(table.column(question)).is_null()
-        cluster = (item + len(row) + 1).zip_with(unnamed, _numbered(table, [question]))
+        rater = source.groups(table, annotator)
+        item = pl.Series(numbered(source.groups(table, *names))) if names else row
+    cluster = clusters(table) if "question_id" in table else item
     return pl.DataFrame({"row": row, "item": item, "cluster": cluster, "rater": rater})
-
-
-def _numbered(table: Table, names: Sequence[str]) -> pl.Series:
-    return source.groups(table, *names).rank("dense").cast(pl.Int64)
 
 
 def _scale_of(scores: pl.Series, ratings: pl.Series, pass_mark: float | None) -> Scale:

@@ -31,6 +31,24 @@ def mcnemar(first: ArrayLike, second: ArrayLike, clusters: ArrayLike | None = No
     return sign_test(round(leads[leads > 0].sum()), round(-leads[leads < 0].sum()))
 
 
+def shift_test(first: ArrayLike, second: ArrayLike, clusters: ArrayLike | None = None) -> float:
+    """The two-sided p-value that paired scores differ only by chance.
+
+    Signs find a slight shift in most rows, and sizes a large one in a few. Both are tried, and both are paid for,
+    unless they are the same test, as they are for passes and failures.
+    """
+    signs = np.sign((np.asarray(first, float) - np.asarray(second, float)).round(9))
+    return float(bonferroni(list({mcnemar(first, second, clusters), mcnemar(signs, 0, clusters)})).min())
+
+
+def share_exceeds(values: ArrayLike, bar: float) -> float:
+    """The one-sided p-value that independent values in [0, 1] have a mean above `bar`; exact for 0s and 1s."""
+    from scipy.special import betainc
+
+    values = np.asarray(values, float)
+    return float(betainc(values.sum(), len(values) - values.sum() + 1, bar)) if values.any() else 1.0
+
+
 def rate_is_higher(events: ArrayLike, inside: ArrayLike, weights: ArrayLike, clusters: ArrayLike) -> float:
     """The one-sided p-value that events are more common among the rows `inside` than among the others.
 

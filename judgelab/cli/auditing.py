@@ -1,0 +1,115 @@
+"""The commands that test a judge: against people's labels, and without any."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from judgelab.cli.estimating import TableFile
+from judgelab.cli.options import Columns, column_map
+from judgelab.cli.tables_output import AsJson, show
+from judgelab.errors import InputError
+from judgelab.progress import say
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# What fits on a line. --json has the rest.
+_SHOWN = """group judge n agreement kappa kappa_lo kappa_hi tpr fpr auc spearman agreement_no_ties consistency
+    ceiling_kappa verdict note""".split()  # noqa: SIM905
+
+
+def audit(
+    table: TableFile,
+    judge: Annotated[list[str], typer.Option(metavar="COL", help="The judge's verdicts. Repeat it to compare judges.")],
+    human: Annotated[list[str], typer.Option(metavar="COL", help="People's labels. Repeat it for each person.")],
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Group by this column, or by `length`. May be repeated.")
+    ] = None,
+    swapped: Annotated[
+        str | None, typer.Option(metavar="COL", help="A pairwise judge's verdicts with b shown first.")
+    ] = None,
+    weight: Annotated[str | None, typer.Option(metavar="COL", help="How many rows each label stands for.")] = None,
+    pass_mark: Annotated[
+        float | None, typer.Option(help="The lowest score that passes. By default, the middle of the scale.")
+    ] = None,
+    disagreements: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the rows on which they differ here, by cause.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check a judge against people's labels, and say whether it is fit, unfit, or there are too few to tell."""
+    from judgelab.audit import agreement
+
+    if disagreements and disagreements.exists():
+        raise InputError(f"{disagreements} exists, and may hold notes. Give --disagreements a new name.")
+    result = agreement.audit(
+        table, judge=judge, human=human, by=by, swapped=swapped, weight=weight, pass_mark=pass_mark
+    )
+    if as_json:
+        show(result, as_json)
+    else:
+        _show_audit(result)
+    if disagreements:
+        from judgelab.audit.disagreements import disagreements as find
+        from judgelab.tables.sheets import write_table
+
+        found = find(table, judge=judge, human=human, swapped=swapped, pass_mark=pass_mark)
+        write_table(found, disagreements)
+        causes = found["cause"].value_counts().sort("count", "cause", descending=[True, False]).iter_rows()
+        say(f"\nWrote {len(found):,} disagreements to {disagreements}.")
+        say("\n".join(f"{count:>6,}  {cause}" for cause, count in causes))
+
+
+def _show_audit(result: pl.DataFrame) -> None:
+    import polars as pl
+
+    if len(result) == 1 and result["n"][0]:
+        row = result.row(0, named=True)
+        names = [name for name in row if row.get(f"{name}_lo") is not None]
+        figures = [
+            (name, row[name], row[f"{name}_lo"], row[f"{name}_hi"], row.get(f"{name}_n", row["n"])) for name in names
+        ]
+        show(pl.DataFrame(figures, ["figure", "value", "lo", "hi", "n"], orient="row"), as_json=False)
+        print()
+    if "judge" in result.columns:
+        result = result.with_columns(note=pl.col("judge") + ". " + pl.col("note"))
+    show(result.select(name for name in _SHOWN if name in result.columns), as_json=False)
+
+
+def probe(
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[RECORDS] [KEY=VALUE]...",
+            help="Logged answers, or else the study's own; then keys of params.yaml, such as judge.backend=llm.",
+            show_default=False,
+        ),
+    ] = None,
+    judge: Annotated[str | None, typer.Option(help="Your own judge: file.py:function, or a URL.")] = None,
+    metric: Annotated[str, typer.Option(help="What the judge is asked to score.")] = "groundedness",
+    limit: Annotated[int, typer.Option(min=1, help="How many answers to use. Each is judged about 14 times.")] = 100,
+    own: Annotated[
+        str | None, typer.Option(metavar="SYSTEM", help="The system whose answers the judge's own model wrote.")
+    ] = None,
+    drift: Annotated[
+        bool, typer.Option("--drift", help="Record the judge under data/, or test it against that record.")
+    ] = False,
+    column: Columns = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find a judge's biases with no labels: reword answers, make them wrong, and see which verdicts change."""
+    from judgelab.cli.probing import Probing
+
+    overrides = list(arguments or [])
+    has_file = overrides and ("=" not in overrides[0] or Path(overrides[0]).is_file())
+    probing = Probing.of(Path(overrides.pop(0)) if has_file else None, column_map(column), overrides, judge, metric)
+    if not drift:
+        show(probing.probes(limit, own), as_json)
+        return
+    result = probing.drift(limit)
+    show(result, as_json)
+    if result["status"][0] in ("drifted", "void"):
+        raise typer.Exit(1)

@@ -1,0 +1,122 @@
+"""The judge and the answers that `judgelab probe` is pointed at."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from judgelab.audit.drift import check_drift
+from judgelab.audit.probes import probe, sample_answers
+from judgelab.errors import InputError, did_you_mean
+from judgelab.graders.base import OK, Record, Verdict
+from judgelab.graders.catalogue import NEEDS, RETRIEVAL
+from judgelab.graders.custom import custom_version, grade_by_custom
+from judgelab.graders.custom_settings import CustomJudgeSettings
+from judgelab.graders.judge import Judge
+from judgelab.graders.judging import as_records
+from judgelab.graders.settings import JudgeSettings
+from judgelab.graders.support import missing_columns
+from judgelab.hashing import digest
+from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.pipeline import run_state
+from judgelab.pipeline.budget import within_budget
+from judgelab.pipeline.config import Config, flattened, read_params
+from judgelab.pipeline.resolve import judge_files, resolve_variants
+from judgelab.pipeline.scoring import records_config
+from judgelab.rag.answers import Passage, Prompt
+from judgelab.rag.llm import write_answers
+from judgelab.rag.settings import GenerateSettings
+from judgelab.section import validated
+from judgelab.tables.records import read_records
+from judgelab.worlds.varn.judge import SimulatedJudge
+
+RECORDS = Path("data/records.parquet")
+# Keys that cannot change a verdict.
+_ASIDE = {*EndpointSettings.OPERATIONAL, "metrics", "repeats", "price_input", "price_output", "headers_env"}
+
+
+@dataclass(frozen=True)
+class Probing:
+    config: Config
+    source: Path
+    columns: Mapping[str, str]
+    judge: JudgeSettings | CustomJudgeSettings
+    metric: str
+
+    @classmethod
+    def of(
+        cls, source: Path | None, columns: Mapping[str, str], overrides: Sequence[str], target: str | None, metric: str
+    ) -> Self:
+        config = records_config(str(source), columns, None, {}) if source else read_params()
+        if overrides:
+            from judgelab.pipeline.hydra_runs import compose_config
+
+            config = compose_config(config, overrides)
+        if target:
+            section = {**config.judge.model_dump().get("custom", {}), "target": target}
+            return cls(config, source or RECORDS, columns, validated(CustomJudgeSettings, section, "--judge"), metric)
+        if metric in ("auto", "context_relevance", "context_agreement", "context_recall", *RETRIEVAL):
+            raise InputError(f"Probes change the answer, so --metric must name one that reads it, and not {metric}.")
+        (variant,) = resolve_variants(config.model_copy(update={"variants": None})).values()
+        if variant.judge.jury:
+            raise InputError("Probe one judge at a time: add 'judge.jury=[]', and one member's keys.")
+        return cls(config, source or RECORDS, columns, variant.judge.model_copy(update={"metrics": [metric]}), metric)
+
+    def grade(self, records: Sequence[Record], repeat: int) -> list[Verdict]:
+        if isinstance(self.judge, CustomJudgeSettings):
+            return grade_by_custom(self.metric, records, self.judge, repeat)
+        simulated = SimulatedJudge(self.judge, self.config.seed, repeat).grade
+        return Judge(self.judge, repeat, simulated).grade(self.metric, records)
+
+    def probes(self, limit: int, own_system: str | None) -> pl.DataFrame:
+        table = self._table()
+        run_state.begin_run()
+        with within_budget(self.config.budget):
+            own = self._answers_of(own_system, table, limit) if own_system else self._written_by_judge(table, limit)
+            return probe(as_records(table), self.grade, self.metric, limit, own)
+
+    def drift(self, limit: int) -> pl.DataFrame:
+        path = Path("data", re.sub(r"[^\w-]", "_", f"sentinels_{self.metric}") + ".json")
+        run_state.begin_run()
+        with within_budget(self.config.budget):
+            return check_drift(
+                path, self.grade, self._identity(), lambda: sample_answers(as_records(self._table()), limit)
+            )
+
+    def _table(self) -> pl.DataFrame:
+        if self.source == RECORDS and not RECORDS.exists():
+            raise InputError(f"There is no {RECORDS} yet. Run `dvc repro`, or name a file of answers.")
+        table = read_records(self.source, self.columns).filter(status=OK)
+        if isinstance(self.judge, CustomJudgeSettings) or table.is_empty():
+            return table
+        if missing := missing_columns(table, [self.metric]).get(self.metric):
+            raise InputError(f"{self.source} has no {' or '.join(sorted(missing))}, which {self.metric} needs.")
+        return table.drop_nulls("contexts") if "contexts" in NEEDS.get(self.metric, ()) else table
+
+    def _answers_of(self, system: str, table: pl.DataFrame, limit: int) -> list[Record]:
+        if system not in table["system"]:
+            raise InputError(f"{self.source} has no system {system!r}. {did_you_mean(system, set(table['system']))}")
+        return sample_answers(as_records(table.filter(system=system)), limit)
+
+    def _written_by_judge(self, table: pl.DataFrame, limit: int) -> list[Record]:
+        """With references the judge knows more than it did as a writer, and may rightly fail its own answer."""
+        if not isinstance(self.judge, JudgeSettings) or self.judge.backend != "llm" or self.metric == "correctness":
+            return []
+        records = sample_answers(as_records(table), limit)
+        prompts = [Prompt(record.question, tuple(map(Passage, record.contexts)), 0) for record in records]
+        writer = GenerateSettings(**self.judge.model_dump(include=set(EndpointSettings.model_fields)))
+        answers = write_answers(prompts, writer, self.config.seed)
+        return [replace(record, answer=new.text) for record, new in zip(records, answers, strict=True) if new.text]
+
+    def _identity(self) -> dict[str, str]:
+        """Only keys that are set, so that a release which adds one voids nothing. A URL's query may hold a key."""
+        settings = flattened(self.judge.model_dump(exclude_defaults=True))
+        identity = {key: str(value).partition("?")[0] for key, value in settings if _ASIDE.isdisjoint(key.split("."))}
+        if isinstance(self.judge, CustomJudgeSettings):
+            return identity | {"code": str(custom_version(self.judge))[:8]}
+        return identity | {
+            file.name: digest(file.read_text("utf-8-sig", "replace"))[:8] for file in judge_files(self.judge)
+        }

@@ -1,0 +1,151 @@
+"""Calls to the user's own code, as a Python function or an HTTP endpoint: pooled, retried and cached."""
+
+import asyncio
+import inspect
+import json
+import os
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from typing import Any, NamedTuple
+
+from judgelab.errors import InputError, RunStopped
+from judgelab.models.cache import open_cache
+from judgelab.models.endpoint.loop import run_blocking
+from judgelab.models.endpoint.messages import DRY_RUN
+from judgelab.models.endpoint.pool import Pool
+from judgelab.models.endpoint.retry import Failure, Retry, http_failure, network_failure
+from judgelab.models.endpoint.spend import current_meter
+from judgelab.models.target_settings import TargetSettings
+from judgelab.redaction import without_secrets
+from judgelab.study import load_function
+
+HTTP_CONCURRENCY = 8
+
+
+class Call(NamedTuple):
+    key: str  # calls with one key are made once
+    arguments: tuple[Any, ...]  # for a function
+    body: Mapping[str, Any]  # for an endpoint
+
+
+class Target(NamedTuple):
+    label: str  # such as "application"
+    section: str  # where its settings lie in params.yaml
+    settings: TargetSettings
+    read: Callable[[Any], dict[str, Any]]  # a reply as plain values, or ValueError
+    cached: bool = True
+
+
+Send = Callable[[Call], Awaitable[Any]]
+Result = dict[str, Any] | Failure
+
+
+def call_target(calls: Sequence[Call], target: Target) -> list[Result]:
+    """For each call, what `read` gave with the `seconds` that it took, or why there is nothing.
+
+    Each reply is saved as it arrives, so that a killed run repeats only the calls in flight.
+    """
+    with open_cache("calls") as cache:
+        stored = cache.get([call.key for call in calls if target.cached])
+    results: dict[str, Result] = {key: json.loads(reply) for key, reply in stored.items()}
+    missing = {call.key: call for call in calls if call.key not in results}
+    meter = current_meter()
+    meter.reuse(target.label, len(calls) - len(missing))
+    if meter.dry_run:
+        meter.by_label[target.label].paid_calls += sum(map(meter.plan, missing))
+        results |= dict.fromkeys(missing, Failure(DRY_RUN, "Not sent: this is a dry run."))
+    elif missing:
+        function = None if target.settings.is_http else load_function(str(target.settings.target))
+        replies = run_blocking(_call_all(list(missing.values()), function, target, spare=len(results)))
+        results |= zip(missing, replies, strict=True)
+        meter.by_label[target.label].paid_calls += len(missing)
+    return [results[call.key] for call in calls]
+
+
+async def _call_all(calls: list[Call], function: Callable[..., Any] | None, target: Target, spare: int) -> list[Result]:
+    settings = target.settings
+    # A function may not be safe in threads, so by default it gets one.
+    concurrency = settings.concurrency or (1 if function else HTTP_CONCURRENCY)
+    pool = Pool(f"The {target.label}", concurrency, settings.retries, spare)
+
+    async def timed(call: Call) -> dict[str, Any]:
+        started = time.perf_counter()
+        reply = await send(call)
+        try:
+            return {**target.read(reply), "seconds": time.perf_counter() - started}
+        except ValueError as error:
+            raise Failure("unreadable", _hidden(str(error), settings)) from None
+
+    async def call_one(call: Call) -> Result:
+        try:
+            reply = await pool.call(lambda: timed(call))
+        except Failure as failure:
+            return Failure(failure.status, failure.detail[:500])
+        if target.cached:
+            cache.put(target.label, {call.key: json.dumps(reply).encode()})
+        return reply
+
+    async with _calling(function, concurrency, settings) if function else _posting(target) as send:
+        with open_cache("calls") as cache:
+            return await pool.map(call_one, calls, target.label)
+
+
+@asynccontextmanager
+async def _calling(function: Callable[..., Any], concurrency: int, settings: TargetSettings) -> AsyncIterator[Send]:
+    async def send(call: Call) -> Any:
+        try:
+            reply = await asyncio.get_running_loop().run_in_executor(threads, function, *call.arguments)
+            return await asyncio.wait_for(reply, settings.timeout) if inspect.isawaitable(reply) else reply
+        except (Exception, SystemExit) as error:  # noqa: BLE001  (the user's code may raise anything)
+            failure = Retry if isinstance(error, TimeoutError | ConnectionError) else Failure
+            raise failure("server_error", _hidden(f"{type(error).__name__}: {error}", settings)) from None
+
+    with ThreadPoolExecutor(concurrency) as threads:
+        yield send
+
+
+@asynccontextmanager
+async def _posting(target: Target) -> AsyncIterator[Send]:
+    import aiohttp
+
+    settings = target.settings
+
+    async def send(call: Call) -> Any:
+        try:
+            # A redirect could hand the headers to another host.
+            async with session.post(str(settings.target), json=call.body, allow_redirects=False) as response:
+                text = await response.text(errors="replace")
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise network_failure(error) from None
+        if response.status in (401, 403, 404, 405) or 300 <= response.status < 400:
+            advice = f"Check {target.section}.target and {target.section}.headers_env."
+            raise RunStopped(f"The {target.label} answered HTTP {response.status}. {advice}")
+        if not response.ok:
+            raise http_failure(response.status, response.headers, _hidden(f"HTTP {response.status}: {text}", settings))
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            raise Retry("unreadable", _hidden(f"The reply is not JSON: {text}", settings)) from None
+
+    # No cookies are kept, so that every trial starts from a clean state.
+    async with aiohttp.ClientSession(
+        headers=_headers(target),
+        timeout=aiohttp.ClientTimeout(settings.timeout),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        connector=aiohttp.TCPConnector(limit=0),
+    ) as session:
+        yield send
+
+
+def _headers(target: Target) -> dict[str, str]:
+    for header, variable in target.settings.headers_env.items():
+        if not os.environ.get(variable, "").strip():
+            raise InputError(f"{target.section}.headers_env.{header} names an environment variable that is not set.")
+    return {header: os.environ[variable].strip() for header, variable in target.settings.headers_env.items()}
+
+
+def _hidden(text: str, settings: TargetSettings) -> str:
+    """An error may echo a header, or a key that the function took from the environment."""
+    return without_secrets(text, settings.headers_env.values())

@@ -1,0 +1,30 @@
+"""Where the user's own application or judge is, and how patiently to call it."""
+
+from typing import ClassVar
+
+from pydantic import Field, field_validator
+
+from judgelab.models.endpoint.settings import VariableName
+from judgelab.section import Section
+
+
+class TargetSettings(Section):
+    OPERATIONAL: ClassVar[frozenset[str]] = frozenset({"concurrency", "timeout", "retries"})
+
+    target: str | None = None  # file.py:function, module:function, or a URL
+    version: str | None = None
+    headers_env: dict[str, VariableName] = Field(default_factory=dict)
+    concurrency: int | None = Field(None, ge=1)
+    timeout: float = Field(120.0, gt=0)
+    retries: int = Field(4, ge=0)
+
+    @field_validator("target")
+    @classmethod
+    def _no_password(cls, target: str | None) -> str | None:
+        if target and "://" in target and "@" in target.split("/")[2]:
+            raise ValueError("must hold no password. Name the variable that holds it in headers_env")
+        return target
+
+    @property
+    def is_http(self) -> bool:
+        return (self.target or "").startswith(("http://", "https://"))
