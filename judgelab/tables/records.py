@@ -10,6 +10,7 @@ from judgelab.tables.dialects import ANSWER_NAMES, QUESTION_NAMES, in_our_names,
 from judgelab.tables.lists import without_blanks
 from judgelab.tables.questions import carried, question_columns
 from judgelab.tables.reader import Source, open_table
+from judgelab.tables.runs import RUN_NAMES, with_runs
 from judgelab.tables.schemas import RECORDS, SPANS, TEXTS, conform
 from judgelab.tables.table import Table, shown
 
@@ -21,7 +22,8 @@ def read_records(source: Source, columns: Mapping[str, str] = {}) -> pl.DataFram
     table = open_table(source)
     if table.frame.is_empty():
         raise InputError(f"{table.source} holds no records.")
-    table = with_recorded_scores(in_our_names(table, columns, {**QUESTION_NAMES, **ANSWER_NAMES}))
+    table = with_recorded_scores(in_our_names(table, columns, {**QUESTION_NAMES, **ANSWER_NAMES, **RUN_NAMES}))
+    table = with_runs(table)
     table.require("question", "answer")
     if not _written_by_us(table):
         table = table.set_aside(["status", "retrieved"])

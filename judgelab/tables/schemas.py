@@ -24,6 +24,11 @@ QUESTIONS = pl.Schema(
     }
 )
 
+# An agent's run, and what the user expects of it. A step is a message or a call: see messages.Step.
+STEPS = pl.List(pl.Struct(dict.fromkeys(("kind", "text", "tool", "arguments", "result", "error"), pl.String())))
+CALLS = pl.List(pl.Struct({"name": pl.String(), "arguments": pl.String()}))
+RUNS = pl.Schema({"steps": STEPS, "tools": TEXTS, "expected_calls": CALLS})
+
 RECORDS = pl.Schema(
     {
         "system": pl.String(),
@@ -35,6 +40,7 @@ RECORDS = pl.Schema(
         "context_dates": TEXTS,
         "retrieved": SPANS,  # in rank order; longer than `contexts` when a context limit cut it
         "status": pl.String(),  # "ok", or why there is no answer
+        **RUNS,
     }
 )
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from judgelab.tables import cells, lists
 from judgelab.tables.exports import dig
+from judgelab.tables.messages import json_object
 from judgelab.tables.objects import Object
 
 TRACE_IDS = ("context.trace_id", "trace_id", "traceId", "traceid")
@@ -14,6 +15,12 @@ PARENT_IDS = ("parent_id", "parent_span_id", "parentSpanId")
 QUESTION_KEYS = ("question", "query", "input", "query_str")
 ANSWER_KEYS = ("answer", "result", "response", "output", "content")
 SHOWN_DOCUMENTS = ("reranker.output_documents", "retrieval.documents")
+SPAN_KINDS = ("openinference.span.kind", "span_kind")
+START_TIMES = ("start_time", "startTimeUnixNano", "startTime")
+STATUS_CODES = ("status_code", "status.status_code", "status.code")
+STATUS_MESSAGES = ("status_message", "status.description", "status.message")
+FAILED = ("ERROR", "STATUS_CODE_ERROR", 2)
+_ROLES = {"question": "user", "answer": "assistant"}
 
 
 def are_spans(items: list[Any]) -> bool:
@@ -46,8 +53,11 @@ def _record(root: Object, spans: list[Object]) -> Object:
         "trace_id": _first(root, TRACE_IDS),
         **{key: value for key, value in root.items() if key.startswith(("metadata.", "session.", "user."))},
     }
+    if calls := list(_calls(spans)):
+        asked, answered = ({"role": role, "content": cells.as_text(record[name])} for name, role in _ROLES.items())
+        record |= {"messages": [asked, *calls, answered], "tools": _offered(spans)}
     for attribute in SHOWN_DOCUMENTS:
-        documents = [document for span in spans for document in _documents(span, attribute)]
+        documents = [document for span in spans for document in _listed(span, attribute)]
         if documents:
             # A retriever that wraps another repeats its documents.
             ids = {
@@ -55,6 +65,36 @@ def _record(root: Object, spans: list[Object]) -> Object:
             }
             return record | {"contexts": list(ids), "context_doc_ids": list(ids.values()) if all(ids.values()) else []}
     return record
+
+
+def _calls(spans: list[Object]) -> Iterator[Object]:
+    """As chat messages: each tool's span, and each call that a model made to a tool that never ran."""
+    spans = sorted(spans, key=lambda span: str(_first(span, START_TIMES)))
+    ran = {_tool(span) for span in spans}
+    for span in spans:
+        if name := _tool(span):
+            failed = _first(span, STATUS_CODES) in FAILED
+            output = (failed and _first(span, STATUS_MESSAGES)) or span.get("output.value")
+            yield from _exchange(name, span.get("input.value"), output, failed)
+        for message in _listed(span, "llm.output_messages"):
+            for call in _listed(message, "message.tool_calls"):
+                if (name := call["tool_call.function.name"]) not in ran:
+                    yield from _exchange(name, call.get("tool_call.function.arguments"), None, failed=False)
+
+
+def _tool(span: Object) -> Any:
+    return _first(span, ("tool.name", "name")) if _first(span, SPAN_KINDS) == "TOOL" else None
+
+
+def _exchange(name: str, arguments: Any, output: Any, failed: bool) -> Iterator[Object]:
+    yield {"role": "assistant", "function_call": {"name": name, "arguments": arguments}}
+    yield {"role": "function", "content": output, "is_error": failed}
+
+
+def _offered(spans: list[Object]) -> list[str]:
+    tools = (tool for span in spans for tool in _listed(span, "llm.tools"))
+    schemas = (json_object(tool.get("tool.json_schema")) for tool in tools)
+    return sorted(filter(None, {dig(schema, "function", "name") or dig(schema, "name") for schema in schemas}))
 
 
 def _spans(items: list[Any]) -> Iterator[Object]:
@@ -65,7 +105,7 @@ def _spans(items: list[Any]) -> Iterator[Object]:
         for resource in item["resourceSpans"]:
             for span in (span for scope in resource["scopeSpans"] for span in scope["spans"]):
                 pairs = span.get("attributes", [])
-                yield span | {pair["key"]: next(iter(pair["value"].values()), None) for pair in pairs}
+                yield dict(_flattened(span)) | {pair["key"]: next(iter(pair["value"].values()), None) for pair in pairs}
 
 
 def _flattened(fields: Object, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -81,7 +121,7 @@ def _first(fields: Object, keys: tuple[str, ...]) -> Any:
     return next(filter(None, map(fields.get, keys)), None)
 
 
-def _documents(span: Object, attribute: str) -> list[Object]:
+def _listed(span: Object, attribute: str) -> list[Object]:
     listed = span.get(attribute)
     if listed:
         items = lists.parse_objects(listed) if isinstance(listed, str) else listed
