@@ -19,6 +19,7 @@ from judgelab.graders import reference
 from judgelab.graders.abstention import is_abstention
 from judgelab.graders.base import PASS_MARK, Record
 from judgelab.graders.correctness import correctness
+from judgelab.stats import agreement
 from judgelab.stats.separation import auc
 from judgelab.text import sentence_spans
 
@@ -27,8 +28,8 @@ COLUMNS = ("question_id", "question", "answer", "references", "human")
 
 
 def kappa(passed: np.ndarray, human: np.ndarray) -> float:
-    chance = passed.mean() * human.mean() + (1 - passed.mean()) * (1 - human.mean())
-    return float(((passed == human).mean() - chance) / (1 - chance))
+    counts = np.bincount(2 * passed + human, minlength=4).reshape(2, 2).astype(float)
+    return float(agreement.kappa(counts, agreement.nominal([0, 1])))
 
 
 def scored(table: pl.DataFrame) -> pl.DataFrame:

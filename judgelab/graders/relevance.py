@@ -9,8 +9,8 @@ from judgelab.graders.relevance_settings import RelevanceSettings
 from judgelab.graders.replies import Reply, holding_sentences, read_reply
 from judgelab.graders.similarity import Cuts, Pair, Scored, Scorer, by_cross_encoder, by_embedding, by_words
 
-# Chosen by benchmarks/relevance.py, on the half of its questions that it does not report.
-CONTEXT_CUTS = {"words": Cuts(0.6, 0.5), "embedding": Cuts(0.45, 0.65), "cross-encoder": Cuts(-1.0, -1.0)}
+# At or near the best in benchmarks/relevance.py, on the half of its questions that it does not report.
+CONTEXT_CUTS = {"words": Cuts(0.6, 0.5), "embedding": Cuts(0.45, 0.65), "cross-encoder": Cuts(0.0, -1.0)}
 ANSWER_CUTS = {"words": Cuts(0.3, 0.3), "embedding": Cuts(0.5, 0.6), "cross-encoder": Cuts(-1.0, -1.0)}
 
 # An answer that seems not to give what was asked for keeps this much of its score, so it passes only when very near.
