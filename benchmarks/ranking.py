@@ -56,7 +56,7 @@ def ours_from_frame(data, style):
     return lambda: rank(frame, style=style).sort("system")["rating"]
 
 
-def ours_from_arrays(data, style):
+def ours_from_arrays(data, _):
     from judgelab.stats.rank_intervals import Uncertainty
     from judgelab.stats.ranking import Battles, fit_bradley_terry
 
@@ -71,7 +71,7 @@ def ours_from_arrays(data, style):
     return run
 
 
-def choix_bootstrap(data, style):
+def choix_bootstrap(data, _):
     """Its quickest solver, on a matrix of wins. It has no intervals, so the battles are resampled."""
     import choix
 

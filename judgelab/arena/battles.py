@@ -14,7 +14,7 @@ from judgelab.graders.judging import as_records, record_hash
 from judgelab.graders.pairwise import FIRST, SECOND, TIE, Pair, PairJudge
 from judgelab.hashing import uniform
 
-_OUTCOME = pl.Schema(
+OUTCOME = pl.Schema(
     {
         # Each order's verdict is a, b or tie. It names the answer, not its place, and is null where none was given.
         "a_shown_first": pl.String(),
@@ -29,12 +29,12 @@ BATTLES = pl.Schema(
         "question_id": pl.String(),
         "trial": pl.Int32(),
         **dict.fromkeys(("model_a", "model_b", "record_hash_a", "record_hash_b", "judge"), pl.String()),
-        **_OUTCOME,
+        **OUTCOME,
         **{f"{feature}_{side}": pl.Int64() for feature in FEATURES for side in "ab"},
     }
 )
 SCORE_OF = {"a": FIRST, "tie": TIE, "b": SECOND}
-_NAME_OF: dict[float | None, str] = {score: name for name, score in SCORE_OF.items()}
+NAME_OF: dict[float | None, str] = {score: name for name, score in SCORE_OF.items()}
 
 
 class Outcome(NamedTuple):
@@ -69,7 +69,7 @@ def judge_battles(
     tables = []
     for name, judge in judges.items():
         judged = iter(judge_pairs(pairs, judge, settings.order, seed))
-        outcomes = pl.DataFrame([tuple(why or next(judged)) for why in blocked], _OUTCOME, orient="row")
+        outcomes = pl.DataFrame([tuple(why or next(judged)) for why in blocked], OUTCOME, orient="row")
         tables.append(chosen.hstack(outcomes).with_columns(judge=pl.lit(name)).select(BATTLES.names()))
     return pl.concat(tables).cast(BATTLES)
 
@@ -130,7 +130,7 @@ def _outcome(forward: Verdict | None, backward: Verdict | None, order: Order) ->
         return _IDENTICAL
     a_first = forward.score if forward else None
     b_first = 1 - backward.score if backward and backward.score is not None else None
-    named = _NAME_OF.get(a_first), _NAME_OF.get(b_first)
+    named = NAME_OF.get(a_first), NAME_OF.get(b_first)
     if failed := next((verdict for verdict in given if verdict.score is None), None):
         return Outcome(*named, None, failed.status, failed.reason)
     scores = [score for score in (a_first, b_first) if score is not None]

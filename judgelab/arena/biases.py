@@ -4,15 +4,52 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from judgelab.arena.battles import SCORE_OF
+from judgelab.arena.battles import NAME_OF, SCORE_OF
 from judgelab.arena.ranking import BATTLE_KEY, both_sides
+from judgelab.errors import InputError, did_you_mean
 from judgelab.stats.intervals import bounded_mean, paired_difference
+from judgelab.tables.battles import winner_scores
+from judgelab.tables.table import Table
 
 # `n` counts the pairs that were judged; `left_out`, those that lack a verdict which the figure needs.
 EFFECTS = pl.Schema(
     {"judge": str, "probe": str, "n": int, "left_out": int, "estimate": float, "lo": float, "hi": float}
 )
-A_FIRST, B_FIRST = (pl.col(f"{side}_shown_first").replace_strict(SCORE_OF, return_dtype=pl.Float64) for side in "ab")
+_ORDERS = ("a_shown_first", "b_shown_first")
+A_FIRST, B_FIRST = (pl.col(order).replace_strict(SCORE_OF, return_dtype=pl.Float64) for order in _ORDERS)
+
+
+def recorded_biases(table: Table, own_judges: Mapping[str, str]) -> pl.DataFrame:
+    """From a table with a_shown_first and b_shown_first. With a `human` verdict, also the accuracy over both orders."""
+    verdicts = [
+        winner_scores(table, side).replace_strict(NAME_OF, return_dtype=pl.String).alias(side) for side in _ORDERS
+    ]
+    battles = pl.DataFrame(table.typed()).with_columns(
+        *verdicts,
+        judge=table.names("judge") if "judge" in table else pl.lit("judge"),
+        question_id=table.names("question_id") if "question_id" in table else pl.int_range(pl.len()),
+    )
+    figures = [position_bias(battles)]
+    if figures[0].is_empty():
+        raise InputError(f"{table.source} holds no pair with a verdict in both orders.")
+    if "human" in table:
+        agree = (A_FIRST.eq(pl.col("human")) + B_FIRST.eq(pl.col("human"))) / 2
+        figures.append(effect(battles.with_columns(human=winner_scores(table, "human")), "accuracy", agree))
+    if own_judges:
+        table.require("model_a", "model_b")
+        _require_others(battles, own_judges, table.source)
+        scored = battles if "score_a" in battles.columns else battles.with_columns(score_a=(A_FIRST + B_FIRST) / 2)
+        figures.append(self_preference(scored, own_judges))
+    return by_judge(figures)
+
+
+def _require_others(battles: pl.DataFrame, own_judges: Mapping[str, str], source: str) -> None:
+    known = {"system": {*battles["model_a"], *battles["model_b"]}, "judge": set(battles["judge"])}
+    for kind, named in (("system", own_judges.keys()), ("judge", own_judges.values())):
+        for name in set(named) - known[kind]:
+            raise InputError(f"{source} has no {kind} {name!r}. {did_you_mean(name, known[kind])}")
+    if len(known["judge"]) < 2:
+        raise InputError(f"{source} has one judge, and self-preference is measured against others. Use judge.jury.")
 
 
 def position_bias(battles: pl.DataFrame) -> pl.DataFrame:

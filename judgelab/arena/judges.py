@@ -8,6 +8,7 @@ from judgelab.arena.settings import ArenaSettings
 from judgelab.graders.judge import Judge
 from judgelab.graders.judging import CODE
 from judgelab.graders.pairwise import LlmPairJudge, PairJudge, ScorePairJudge, recorded_grades
+from judgelab.graders.pairwise_custom import CustomPairJudge
 from judgelab.graders.settings import JudgeSettings
 
 
@@ -20,6 +21,8 @@ def pair_judges(
     """A judge of pairs for each pointwise judge. One with no language model compares its own pointwise
     scores: those in `scores`, or without that table, new ones.
     """
+    if settings.judge.target:
+        return {"custom": CustomPairJudge(settings.judge, settings.criterion)}
 
     def pair_judge(name: str, judge: JudgeSettings) -> PairJudge:
         if judge.backend == "llm":

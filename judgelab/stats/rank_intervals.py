@@ -63,13 +63,19 @@ class Uncertainty:
 
 
 def _between_questions(battles: Battles, questions: Indices, style: Floats, residuals: Floats) -> tuple[Floats, Floats]:
-    """The products of each question's total gradient, and each system's effective number of questions (Kish 1965)."""
+    """The products of each question's total gradient, and each system's effective number of questions."""
     systems, played = _by_question(battles, questions, residuals)
     styles = np.array([np.bincount(questions, row * residuals) for row in style]).reshape(len(style), played.shape[0])
     among, across = systems.T @ systems, styles @ systems
     among = among.toarray() if sparse.issparse(among) else among
-    effective = played.sum(axis=0) ** 2 / (played * played).sum(axis=0)
+    # A few questions may hold most of a system's battles, or all of its upsets. The 3 is a normal's kurtosis.
+    effective = np.minimum(_effective_count(played), 3 * _effective_count(systems * systems))
     return np.block([[among, across.T], [across, styles @ styles.T]]), effective
+
+
+def _effective_count(weights: Any) -> Floats:
+    """Kish's (1965) number of equal rows that each column is worth."""
+    return np.asarray(weights.sum(axis=0) ** 2 / (weights * weights).sum(axis=0).clip(1e-300))
 
 
 def _by_question(battles: Battles, questions: Indices, residuals: Floats) -> tuple[Any, Any]:

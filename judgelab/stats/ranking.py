@@ -64,7 +64,7 @@ class Fit(NamedTuple):
 
 
 def logistic(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-log_odds.clip(-700, 700)))
+    return np.asarray(1 / (1 + np.exp(-log_odds.clip(-700, 700))))
 
 
 def fit_bradley_terry(battles: Battles, style: Floats | None = None, start: Fit | None = None) -> Fit:
@@ -95,7 +95,7 @@ def fit_bradley_terry(battles: Battles, style: Floats | None = None, start: Fit 
         values = values + step / max(1, np.abs(step).max() / _LONGEST_STEP)
         if np.abs(step).max() < _TOLERANCE:  # the error that this step leaves is about its square
             break
-    return Fit(values[:count], values[count:], inverse)
+    return Fit(values[:count], values[count:], np.asarray(inverse, float))
 
 
 def design_sums(battles: Battles, style: Floats, weights: Floats) -> Floats:

@@ -172,3 +172,25 @@ def test_with_no_reference_a_model_sees_the_contexts_and_may_not_know(records_of
     battles, calls = ask_model(records, lambda _: '{"reason": "Unclear.", "verdict": "unknown"}')
     assert battles.select("score_a", "status").rows() == [(None, "unknown")]
     assert calls[0].user.count("A page.") == 1
+
+
+OWN_JUDGE = """
+def judge(pair):
+    if "boom" in pair["answer_a"]:
+        raise ValueError("broken")
+    if "odd" in pair["answer_a"]:
+        return 7
+    return {"winner": "A" if pair["answer_a"] in pair["references"] else "model_b", "reason": pair["criterion"]}
+"""
+
+
+def test_the_users_own_function_judges_pairs(records_of, tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_JUDGE)
+    settings = ArenaSettings(criterion="Be right.", judge={"target": f"{tmp_path / 'mine.py'}:judge", "retries": 0})
+    records = records_of(
+        {"a": ["Paris", "Rome", "boom", "odd"], "b": ["Lyon", "Paris", "x", "x"]}, references=["Paris"]
+    )
+    battles = fight(records, pair_judges({}, settings, None, None))
+    assert battles["score_a"].to_list() == [1, 0, None, None]
+    assert battles["status"].to_list() == ["ok", "ok", "server_error", "unreadable"]
+    assert "Be right." in battles["reason"][0]

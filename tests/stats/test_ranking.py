@@ -72,11 +72,17 @@ def test_a_long_chain_of_sweeps_keeps_its_order():
 
 
 @pytest.mark.parametrize(
-    ("systems", "questions", "votes", "shared", "ties"),
-    [(5, 8, 40, 0.7, 0), (6, 80, 30, 0.9, 0.4), (4, 40, 1, 0, 0), (30, 150, 3, 0.8, 0.3)],
+    ("systems", "questions", "votes", "shared", "ties", "top"),
+    [
+        (5, 8, 40, 0.7, 0, 1),
+        (6, 80, 30, 0.9, 0.4, 1),
+        (4, 40, 1, 0, 0, 1),
+        (30, 150, 3, 0.8, 0.3, 1),
+        (3, 20, 10, 0.9, 0, 2),
+    ],
 )
-def test_intervals_and_rank_ranges_cover_when_votes_share_a_question(systems, questions, votes, shared, ties):
-    rng, truth = np.random.default_rng(1), np.linspace(0.8, -0.8, systems)
+def test_intervals_and_rank_ranges_cover_when_votes_share_a_question(systems, questions, votes, shared, ties, top):
+    rng, truth = np.random.default_rng(1), np.linspace(top, -top, systems)
     covered, ranked = [], []
     for _ in range(2400 // systems):
         uncertainty = plain_uncertainty(clustered_votes(rng, truth, questions, votes, shared, ties))
@@ -113,15 +119,17 @@ def styled_arena(rng, form, count=20_000):
     return truth, battles, {"length": lengths, "lists": lists}
 
 
-@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("form", "name"), [(log_ratio, "log_length"), (saturating_difference, "length")])
-def test_style_control_restores_the_order_and_recovers_the_planted_coefficients(seed, form, name):
-    truth, battles, counts = styled_arena(np.random.default_rng(seed), form)
-    fit, features, _ = fit_with_style(battles, counts)
-    assert spearmanr(fit_bradley_terry(battles).strengths, truth).statistic < 0.9
-    assert spearmanr(fit.strengths, truth).statistic == pytest.approx(1)
-    assert features == [name, "lists"]
-    assert fit.coefficients == pytest.approx([0.8, 0.5], abs=0.08)
+def test_style_control_restores_the_order_and_recovers_the_planted_coefficients(form, name):
+    coefficients = []
+    for seed in range(8):
+        truth, battles, counts = styled_arena(np.random.default_rng(seed), form)
+        fit, features, _ = fit_with_style(battles, counts)
+        assert fit_bradley_terry(battles).strengths.argmax() == 1
+        assert spearmanr(fit.strengths, truth).statistic == pytest.approx(1)
+        assert features == [name, "lists"]
+        coefficients.append(fit.coefficients)
+    assert np.mean(coefficients, axis=0) == pytest.approx([0.8, 0.5], abs=0.05)
 
 
 def test_intervals_cover_under_style_control():

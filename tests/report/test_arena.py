@@ -1,0 +1,37 @@
+import polars as pl
+import pytest
+
+from judgelab.arena.ranking import rate
+from judgelab.arena.ratings import win_matrix
+from judgelab.report.arena import rating_plot, style_shift_plot, win_matrix_plot
+from judgelab.report.style import to_svg
+
+NAME = "$wordy$ <b>"
+
+
+@pytest.fixture(scope="module")
+def tables():
+    """The wordy system wins whenever it is far longer, and loses at equal length. Two of the three never meet."""
+    rows = [(NAME, "terse", 1.0, 900, 100)] * 40 + [(NAME, "terse", 0.0, 100, 100)] * 20
+    rows += [("terse", "poor", 0.95, 100, 100)] * 30
+    battles = pl.DataFrame(rows, ["model_a", "model_b", "score_a", "length_a", "length_b"], orient="row")
+    both = [rate(battles, "", style).ratings.with_columns(style_control=style) for style in (False, True)]
+    return pl.concat(both, how="diagonal"), win_matrix(battles)
+
+
+def test_the_rating_plot_has_a_panel_for_each_set_of_ratings(tables):
+    ratings, _ = tables
+    assert len(rating_plot(ratings).axes) == 2
+    assert len(rating_plot(ratings.filter(style_control=False)).axes) == 1
+    assert b"$wordy$ &lt;b&gt;" in to_svg(lambda: rating_plot(ratings))
+
+
+def test_the_win_matrix_reads_across_and_marks_pairs_that_never_met(tables):
+    cells = [text.get_text() for text in win_matrix_plot(*tables).axes[0].texts]
+    assert cells == ["–", "67%", "–", "33%", "–", "95%", "–", "5%", "–"]
+
+
+def test_the_lines_show_who_falls_under_style_control(tables):
+    wordy, terse, _ = (list(line.get_ydata()) for line in style_shift_plot(tables[0]).axes[0].lines)
+    assert wordy[0] == 0 < wordy[1]
+    assert terse == [1, 0]
