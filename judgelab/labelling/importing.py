@@ -29,6 +29,7 @@ _NAMES = {
 LABEL_COLUMNS = ("label", "reason", "annotator")
 _LABEL_NAMES = ("label", "human", "verdict", "choice", "rating", "winner", "sentiment")
 _UNSURE = r"(?i)^\s*(unsure|not sure|unknown|skip|u|\?+)\s*$"
+_PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 _PASS_WORDS = {"correct": 1, "incorrect": 0, "right": 1, "wrong": 0, "good": 1, "bad": 0, "p": 1}
 _SIDE_WORDS = {
     **dict.fromkeys(["a", "answera", "left"], 1.0),
@@ -139,5 +140,5 @@ def _items_by_text(table: Table, task: Task) -> Iterator[Item | None]:
 
 
 def _words(*texts: str | None) -> str:
-    """Spreadsheets change line ends and spaces."""
-    return "\n".join(filter(None, (" ".join((text or "").split()) for text in texts)))
+    """Spreadsheets change line ends, spaces, quotation marks and dashes."""
+    return "\n".join(filter(None, (" ".join((text or "").translate(_PLAIN_MARKS).split()) for text in texts)))

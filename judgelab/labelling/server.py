@@ -64,7 +64,7 @@ class LabelServer(ThreadingHTTPServer):
     def session(self, annotator: str) -> object:
         """The criterion, the queue, and this annotator's labels alone."""
         own = {
-            (label.record_hash, label.other_hash) if label.other_hash else (label.record_hash,): label
+            tuple(filter(None, (label.record_hash, label.other_hash))): label
             for label in latest_labels(self.labels)
             if (label.annotator, label.metric) == (annotator_name(annotator), self.task.criterion.metric)
         }

@@ -11,6 +11,7 @@ from judgelab.hashing import digest, uniform
 from judgelab.labelling.criteria import Criterion
 from judgelab.labelling.sources import Source
 from judgelab.labelling.store import Label
+from judgelab.text import fold
 
 Item = tuple[str, ...]  # the hash of one record, or those of a pair's sides A and B
 Shown = dict[str, str | list[str]]
@@ -21,7 +22,7 @@ NO_ANSWER = "This question has no answer in the documents."
 
 def annotator_name(typed: str) -> str:
     """One person stays one annotator, however they type their name the next day."""
-    return " ".join(typed.lower().split())
+    return " ".join(fold(typed).split())
 
 
 @dataclass(frozen=True)

@@ -88,6 +88,17 @@ def test_a_hand_made_sheet_is_matched_by_its_text(records):
     assert read_labels(LABELS_FILE).select("value", "reason").rows() == [(1, "fine"), (None, "")]
 
 
+def test_curled_quotes_match_but_an_ambiguous_row_does_not(write_records):
+    rows = [{"question": "Who's there?", "answer": "Me", "contexts": [context]} for context in "ab"]
+    path = write_records(rows)
+    Path("bare.csv").write_text("question,answer,label\nWho’s there?,Me,1\n")
+    with pytest.raises(InputError, match="row 2: left out"):
+        run(path, "--import", "bare.csv")
+    Path("full.csv").write_text("question,answer,contexts,label\nWho’s there?,Me,b,1\n")
+    run(path, "--import", "full.csv", "--export", "out.csv")
+    assert read_table("out.csv")["human"].to_list() == [None, 1]
+
+
 @pytest.mark.parametrize(
     ("second", "message"), [("maybe", "row 3: label is 'maybe'. Write pass, fail or unsure"), ("0", "row 3: .* row 2")]
 )
@@ -161,13 +172,12 @@ def test_nobodys_work_is_overwritten(records):
 def test_a_study_labels_its_sample_on_its_primary_metric(records):
     with pytest.raises(InputError, match="Run the study first"):
         run()
-    scores = judgelab.score(records, "data", backend="lexical", metrics={"primary": "groundedness"})
-    scores = scores.filter(metric="groundedness")
+    scores = judgelab.score(records, "data", backend="lexical", judge={"metrics": ["answer_relevance"]})
     Path("reports").mkdir()
     Path("data/metrics.json").rename("reports/metrics.json")
     scores.select("record_hash", chosen=pl.col("question_id") == "003").write_csv("data/sample.csv")
     run("--import", filled(ADA_PASSES), "--export", "out.parquet")
     assert set(read_labels(LABELS_FILE)["record_hash"]) == set(scores.filter(question_id="003")["record_hash"])
     table = pl.read_parquet("out.parquet").join(scores, on=["system", "question_id"])
-    assert table["judge_groundedness"].to_list() == pytest.approx(table["score"].to_list(), abs=1e-6)
+    assert table["judge_answer_relevance"].to_list() == pytest.approx(table["score"].to_list(), abs=1e-6)
     assert table["human"].drop_nulls().sort().to_list() == [0, 1]
