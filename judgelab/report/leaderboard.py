@@ -1,22 +1,37 @@
 """Systems in order of the primary metric, each compared with the best and with the baseline."""
 
 from collections.abc import Mapping
+from statistics import NormalDist
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.report.summary import overall
-from judgelab.stats.intervals import Interval, confidence_against_best, paired_difference, unpaired_difference
+from judgelab.stats.intervals import Interval, confidence_against_best, paired_difference, unpaired_difference, z_value
+from judgelab.stats.selection import on_frontier
+from judgelab.stats.significance import holm, mcnemar, questions_needed
 
 SHARED_TO_PAIR = 0.8  # of the two systems' questions
+ALPHA = 0.05
+MOST_QUESTIONS = 1_000_000  # a tie that needs more is one for any purpose
+
+# In order of preference.
+_COSTS = {
+    "cost of 1,000 answers": pl.col("cost_per_1000"),
+    "tokens per answer": pl.col("input_tokens") + pl.col("output_tokens"),
+    "characters of context per answer": pl.col("context_characters"),
+}
 
 
 def rank_systems(outcomes: pl.DataFrame, summary: pl.DataFrame, primary: str, baseline: str | None) -> pl.DataFrame:
     """`gap` is how far a system is behind the best, and `change` how far it is ahead of the baseline.
 
+    The intervals of all changes hold together (Bonferroni), and `change_p` is adjusted by Holm's method.
     A system is `tied` with the best when the interval of its gap holds 0, or when unscored rows could close the gap.
+    `more_questions` would settle a tie 4 times in 5, if the gap is as large as it looks.
     """
     board = overall(summary).filter(pl.col("metric") == primary).drop("by", "slice")
     board = board.sort("estimate", descending=True, nulls_last=True, maintain_order=True)
@@ -25,10 +40,8 @@ def rank_systems(outcomes: pl.DataFrame, summary: pl.DataFrame, primary: str, ba
     if baseline not in outcomes["system"]:
         raise InputError(f"metrics.baseline is {baseline!r}, which is no variant. {did_you_mean(baseline, systems)}")
     values = question_values(outcomes, primary)
-    confidence = confidence_against_best(len(systems))
-    gaps = [difference(values.get(systems[0]), values.get(system), confidence) for system in systems]
-    changes = [difference(values.get(system), values.get(baseline)) for system in systems]
-    board = board.hstack(_columns("gap", gaps)).hstack(_columns("change", changes))
+    ordered = [values.get(system) for system in systems]
+    board = board.hstack(_gaps(ordered)).hstack(_changes(ordered, values.get(baseline)))
     tied = (pl.col("gap_lo") <= 0) | (pl.col("ceiling") >= pl.col("floor").first())
     return board.with_columns(tied=tied.fill_null(False), is_baseline=pl.col("system") == baseline).select(
         pl.when("tied").then(1).otherwise(pl.col("estimate").rank("min", descending=True)).alias("rank"), pl.all()
@@ -39,17 +52,58 @@ def question_values(outcomes: pl.DataFrame, metric: str) -> dict[str, pl.DataFra
     """For each system, its mean value on each question that was scored."""
     scored = outcomes.filter(pl.col("metric") == metric).drop_nulls("value")
     means = scored.group_by("system", "question_id", maintain_order=True).agg(pl.col("value").mean())
-    return {str(system): table for (system,), table in means.group_by("system")}
+    return {str(system): table for (system,), table in means.group_by("system", maintain_order=True)}
 
 
-def difference(first: pl.DataFrame | None, second: pl.DataFrame | None, confidence: float = 0.95) -> Interval | None:
-    """Paired where the systems answered much the same questions. None for a system and itself."""
-    if first is None or second is None or first is second:
-        return None
+def paired(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame | None:
+    """`value` and `value_right` on the shared questions, where the systems answered much the same ones."""
     shared = first.join(second, on="question_id", maintain_order="left")
-    if len(shared) >= SHARED_TO_PAIR * max(len(first), len(second)):
+    return shared if len(shared) >= SHARED_TO_PAIR * max(len(first), len(second)) else None
+
+
+def difference(first: pl.DataFrame, second: pl.DataFrame, confidence: float = 0.95) -> Interval:
+    if (shared := paired(first, second)) is not None:
         return paired_difference(shared["value"], shared["value_right"], confidence)
     return unpaired_difference(first["value"], second["value"], confidence)
+
+
+def p_value(first: pl.DataFrame, second: pl.DataFrame) -> float:
+    """Two-sided: McNemar's exact test where the systems pair, and otherwise read off the interval."""
+    if (shared := paired(first, second)) is not None:
+        return mcnemar(shared["value"], shared["value_right"])
+    change, lo, hi = map(float, unpaired_difference(first["value"], second["value"], 1 - ALPHA))
+    arm = change - lo if change > 0 else hi - change
+    return 2 * NormalDist().cdf(-z_value(1 - ALPHA) * abs(change) / arm) if change else 1.0
+
+
+def _gaps(ordered: list[pl.DataFrame | None]) -> pl.DataFrame:
+    best, confidence = ordered[0], confidence_against_best(len(ordered))
+    rows: list[tuple[float | None, ...]] = [(None,) * 4] * len(ordered)
+    for place, values in enumerate(ordered[1:], 1):
+        if best is not None and values is not None:
+            gap = difference(best, values, confidence)
+            rows[place] = (*map(float, gap), _more_questions(best, values, gap, confidence))
+    return pl.DataFrame(rows, {"gap": float, "gap_lo": float, "gap_hi": float, "more_questions": int}, orient="row")
+
+
+def _more_questions(best: pl.DataFrame, rival: pl.DataFrame, gap: Interval, confidence: float) -> int | None:
+    lead, have = float(gap.estimate), min(len(best), len(rival))
+    if gap.lo > 0 or lead < 1e-9:
+        return None
+    # The spread is read off the interval, so that its allowance for few disagreements counts here too.
+    variance = have * float((gap.hi - gap.lo) / (2 * z_value(confidence))) ** 2
+    needed = questions_needed(lead, variance + lead**2, alpha=1 - confidence)
+    return max(needed - have, 1) if needed <= MOST_QUESTIONS else None
+
+
+def _changes(ordered: list[pl.DataFrame | None], baseline: pl.DataFrame | None) -> pl.DataFrame:
+    rows: list[tuple[float | None, ...]] = [(None,) * 4] * len(ordered)
+    if baseline is not None:
+        others = {at: values for at, values in enumerate(ordered) if values is not None and values is not baseline}
+        adjusted = holm([p_value(values, baseline) for values in others.values()])
+        for (place, values), p in zip(others.items(), adjusted, strict=True):
+            rows[place] = (*map(float, difference(values, baseline, 1 - ALPHA / len(others))), float(p))
+    return pl.DataFrame(rows, dict.fromkeys(["change", "change_lo", "change_hi", "change_p"], float), orient="row")
 
 
 def costs(records: pl.DataFrame, prices: Mapping[str, Mapping[str, Any]]) -> pl.DataFrame:
@@ -67,6 +121,16 @@ def costs(records: pl.DataFrame, prices: Mapping[str, Mapping[str, Any]]) -> pl.
     return table.with_columns(cost_per_1000=pl.Series(per_thousand, dtype=pl.Float64))
 
 
-def _columns(name: str, intervals: list[Interval | None]) -> pl.DataFrame:
-    rows = [tuple(map(float, interval)) if interval else (None, None, None) for interval in intervals]
-    return pl.DataFrame(rows, dict.fromkeys([name, f"{name}_lo", f"{name}_hi"], pl.Float64), orient="row")
+def with_frontier(board: pl.DataFrame) -> pl.DataFrame:
+    """Add `cost`, `cost_unit` and `frontier`: whether no other system is both as good and as cheap.
+
+    The cost is the first of money, tokens and context that is known for every system and differs between them.
+    """
+    for unit, cost in _COSTS.items():
+        priced = board.with_columns(cost=cost, cost_unit=pl.lit(unit))
+        if not priced["cost"].has_nulls() and priced["cost"].n_unique() > 1:
+            quality = priced["estimate"].to_numpy()
+            return priced.with_columns(
+                frontier=pl.Series(on_frontier(quality, priced["cost"].to_numpy()) & np.isfinite(quality))
+            )
+    return board.with_columns(cost=pl.lit(None, float), cost_unit=pl.lit(None, str), frontier=pl.lit(None, bool))
