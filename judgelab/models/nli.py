@@ -1,6 +1,7 @@
-"""Whether a premise entails a hypothesis, by a local natural-language-inference model or cross-encoder."""
+"""Whether a premise entails or contradicts a hypothesis, by a local natural-language-inference model."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,27 +9,76 @@ import numpy as np
 from judgelab.errors import InputError
 from judgelab.models.local import Vector, load_transformer, run_cached
 
-ENGLISH = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+Pairs = Sequence[tuple[str, str]]
+
+ENGLISH = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0@8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8"
+# ENGLISH is the better judge of entailment, but cannot tell a contradiction from an unrelated sentence.
+ENGLISH_THREE_WAY = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
 MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli@8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c"
 
+MAX_TOKENS = 512
+SHARED_TOKENS = 32
 
-def entailment(model: str, pairs: Sequence[tuple[str, str]]) -> Vector:
-    """The probability of entailment for each (premise, hypothesis)."""
+
+def entailment(model: str, pairs: Pairs) -> Vector:
+    """The probability for each (premise, hypothesis). A cross-encoder's single logit is read as entailment."""
+    return _infer("entail", model, pairs, _entailment_labels)
+
+
+def contradiction(model: str, pairs: Pairs) -> Vector:
+    """The probability for each (premise, hypothesis); 0 from a model that has no such label."""
+    return _infer("contradict", model, pairs, lambda _, labels: _named(labels, "contradict", "refute"))
+
+
+def by_model(infer: Callable[[str, Pairs], Vector], asked: Sequence[tuple[str, str, str]]) -> Iterator[float]:
+    """A probability for each (model, premise, hypothesis), in order, with each model's pairs batched together."""
+    pairs = defaultdict(list)
+    for model, premise, hypothesis in asked:
+        pairs[model].append((premise, hypothesis))
+    found = {model: iter(infer(model, its_pairs).tolist()) for model, its_pairs in pairs.items()}
+    return (next(found[model]) for model, _, _ in asked)
+
+
+def _infer(task: str, model: str, pairs: Pairs, wanted: Callable[[str, dict[str, int]], list[int]]) -> Vector:
+    """A pair too long for the model is read in windows, and the highest probability counts."""
 
     def compute(batch: list[tuple[str, str]]) -> Vector:
         tokenizer, network = load_transformer(model, "AutoModelForSequenceClassification")
-        premises, hypotheses = map(list, zip(*batch, strict=True))
-        inputs = tokenizer(premises, hypotheses, padding=True, truncation=True, max_length=512, return_tensors="pt")
-        logits = network(**inputs.to(network.device)).logits
-        if logits.shape[1] == 1:
-            return np.asarray(logits.sigmoid().cpu())
-        return np.asarray(logits.softmax(1)[:, [_label(model, network.config)]].cpu())
+        columns = wanted(model, network.config.label2id)
+        inputs = tokenizer(
+            *map(list, zip(*batch, strict=True)),
+            padding=True,
+            truncation=True,
+            max_length=min(tokenizer.model_max_length, MAX_TOKENS),
+            stride=SHARED_TOKENS,
+            return_overflowing_tokens=True,
+            return_tensors="pt",
+        )
+        pair_of_window = inputs.pop("overflow_to_sample_mapping").numpy()
+        best = np.zeros(len(batch), np.float32)
+        np.maximum.at(best, pair_of_window, _probabilities(network, inputs)[:, columns].sum(axis=1))
+        return best[:, None]
 
-    return np.array([row[0] for row in run_cached("entail", model, pairs, compute)], np.float32)
+    return np.array([row[0] for row in run_cached(task, model, pairs, compute)], np.float32)
 
 
-def _label(model: str, config: Any) -> int:
-    for name, index in config.label2id.items():
-        if name.lower().startswith("entail"):
-            return int(index)
-    raise InputError(f"The model {model!r} has no label for entailment.")
+def _probabilities(network: Any, inputs: Any) -> Vector:
+    import torch
+
+    # A processor with bfloat16 is over twice as fast in it, and a probability moves by about 0.01.
+    fast = network.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    with torch.autocast("cpu", torch.bfloat16, enabled=fast):
+        logits = network(**inputs.to(network.device)).logits.float().cpu()
+    return np.asarray(logits.sigmoid() if logits.shape[1] == 1 else logits.softmax(1))
+
+
+def _entailment_labels(model: str, labels: dict[str, int]) -> list[int]:
+    if named := _named(labels, "entail", "support", "consistent"):
+        return named
+    if len(labels) == 1 or set(labels) == {"LABEL_0", "LABEL_1"}:  # of two unnamed classes, the second is yes
+        return [len(labels) - 1]
+    raise InputError(f"The model {model!r} has no label for entailment. Its labels are {', '.join(labels)}.")
+
+
+def _named(labels: dict[str, int], *beginnings: str) -> list[int]:
+    return [int(index) for name, index in labels.items() if name.lower().startswith(beginnings)]

@@ -1,0 +1,113 @@
+"""The few numbers that turn findings into scores: those that judgelab ships, and those fitted to a user's labels."""
+
+import math
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+from ruamel.yaml import YAML
+
+from judgelab.errors import InputError
+from judgelab.graders.aggregation import GroundingSettings, combine, over_evidence
+from judgelab.graders.base import Part, Record, Verdict
+from judgelab.graders.grounding.findings import FEATURES, Examination, Finding, Method
+from judgelab.hashing import digest
+from judgelab.section import Section, read_yaml, validated
+from judgelab.study import conf_file
+
+SHIPPED_FILE = Path(__file__).with_name("weights.json")
+
+Target = Literal["combiner", "threshold"]
+
+
+class Calibration(Section):
+    """A claim scores sigmoid(bias + weights . features) ** power. The power moves the threshold and keeps the order."""
+
+    bias: float = 0.0
+    weights: dict[str, float] = Field(default_factory=dict)
+    power: Annotated[float, Field(gt=0)] = 1.0
+
+    def support(self, finding: Finding) -> float:
+        if not finding.features:
+            return finding.ceiling
+        logit = self.bias + sum(map(float.__mul__, self.weights.values(), finding.features))
+        return finding.ceiling * (1 + math.tanh(logit / 2)) / 2
+
+    def verdict(self, examination: Examination, settings: GroundingSettings) -> Verdict:
+        parts = []
+        for claim, findings in examination.claims:
+            scores = [self.support(finding) for finding in findings]
+            evidence = findings[scores.index(max(scores))].evidence if findings else ""
+            score = over_evidence(scores, settings) ** self.power
+            parts.append(Part(claim.text, score, claim.start, claim.end, evidence))
+        return combine(parts, settings, examination.method)
+
+
+class Shipped(Section):
+    version: Literal[1] = 1
+    lexical: Calibration
+    local: Calibration
+
+
+class Quality(Section):
+    auc: float
+    accuracy: float
+
+
+class Fold(Section):
+    calibration: Calibration
+    held_out: list[str]  # digests of the labelled records that this calibration never saw
+
+
+class Fitted(Section):
+    """What `judgelab fit` saves. It holds no text of the records."""
+
+    version: Literal[1] = 1
+    method: Method
+    target: Target
+    settings: GroundingSettings
+    labelled: int
+    before: Quality
+    after: Quality  # cross-validated
+    calibration: Calibration
+    folds: list[Fold]
+
+    @model_validator(mode="after")
+    def _has_every_weight(self) -> "Fitted":
+        expected = FEATURES.get(self.method, ())
+        if any(tuple(each.weights) != expected for each in (self.calibration, *(f.calibration for f in self.folds))):
+            raise ValueError("its weights are not those of this version of the method. Run `judgelab fit` again")
+        return self
+
+    def held_out(self) -> dict[str, Calibration]:
+        """For each labelled record's digest, the calibration that did not see it."""
+        return {key: fold.calibration for fold in self.folds for key in fold.held_out}
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        YAML().dump(self.model_dump(), path)
+
+
+def record_digest(record: Record) -> str:
+    return digest(record.question, record.answer, record.contexts, record.history)
+
+
+@cache
+def shipped(method: Method) -> Calibration:
+    if method not in FEATURES:
+        return Calibration()
+    weights = Shipped.model_validate_json(SHIPPED_FILE.read_bytes())
+    return weights.local if method == "local" else weights.lexical
+
+
+def load_fitted(method: Method, settings: GroundingSettings) -> Fitted:
+    """The file that the settings name, if it was fitted to this very judge."""
+    path = conf_file(f"fitted/{settings.fitted}.yaml")
+    fitted = validated(Fitted, read_yaml(path), str(path))
+    then = {"method": fitted.method, **fitted.settings.model_dump(exclude={"fitted"})}
+    now = {"method": method, **settings.model_dump()}
+    for key, value in then.items():
+        if now[key] != value:
+            raise InputError(f"{path} was fitted with {key} {value}, not {now[key]}. Run `judgelab fit` again.")
+    return fitted

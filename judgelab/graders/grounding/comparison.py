@@ -1,0 +1,125 @@
+"""A claim set beside the sources, word by word: how much of it is missing, and whether it is plainly wrong."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from judgelab.graders.claims import Claim
+from judgelab.graders.grounding.binding import LONGEST_PLAIN_CLAIM, borrows, named_in
+from judgelab.graders.grounding.mentions import (
+    Keys,
+    content,
+    is_character,
+    is_negated,
+    is_number,
+    key_set,
+    keys,
+    name_keys,
+    subject,
+)
+from judgelab.graders.grounding.sources import Sentence, Source, cover
+from judgelab.text import words
+
+NEAR_COPY = 0.85  # the share of a claim's keys that one sentence holds
+
+_NEGATORS = key_set("no not never cannot neither nor isn wasn aren weren doesn didn don hasn haven won 不 没 沒 未")
+
+
+class Gaps(NamedTuple):
+    """What the sources lack. Each is 0 for a claim in the sources' own words."""
+
+    missing_share: float
+    missing_count: float  # log(1 + n)
+    missing_number: float
+    missing_name: float
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    sentences: list[Sentence]  # those that bear on it, best first
+    gaps: Gaps
+    copied: bool  # it repeats a stretch of one sentence
+    borrowed: bool
+    mismatched: bool  # it invents, swaps or negates something, unless it is a paraphrase
+    literal: bool  # it is so plain, or so close to one sentence, that an NLI model is seldom wrong about it
+
+
+def compare(claim: Claim, question: Keys, sources: Sequence[Source]) -> Comparison:
+    evidence = cover(key_set(claim.text), question, sources)
+    own = content(claim.said) or content(claim.text)
+    missing = _missing(claim, own, evidence[0], sources)
+    unheard = missing - question
+    gaps = Gaps(
+        len(missing) / max(len(own), 1),
+        math.log1p(len(missing)),
+        float(any(map(is_number, missing))),
+        float(any(name & unheard for name in name_keys(claim.said))),
+    )
+    about = [name for name in named_in(claim.text, sources) if name <= question or name == key_set(subject(claim.text))]
+    plain = claim.short or (len(own) <= LONGEST_PLAIN_CLAIM and (bool(about) or any(map(is_number, own))))
+    near = len(own & evidence[0].scope) >= NEAR_COPY * len(own)
+    copied = not missing and _is_copied(claim, sources)
+    mismatched = (
+        (plain and _invents(claim, own.difference(question, *about), unheard))
+        or _swaps(claim, own, evidence[0], sources)
+        or _negates(claim, own, evidence[0])
+    )
+    borrowed = borrows(claim, question, sources)
+    return Comparison(evidence, gaps, copied, borrowed, mismatched and not copied, plain or near)
+
+
+def _missing(claim: Claim, own: Keys, best: Sentence, sources: Sequence[Source]) -> Keys:
+    """Any long Chinese text holds most characters, so one counts only in the best sentence or beside its neighbour."""
+    missing = own.difference(*(source.keys for source in sources))
+    if strays := frozenset(filter(is_character, own - best.scope)):
+        pairs = [key for key in key_set(claim.said) - own if any(key in source.keys for source in sources)]
+        return missing | strays.difference(*pairs)
+    return missing
+
+
+def _is_copied(claim: Claim, sources: Sequence[Source]) -> bool:
+    """Whether its words stand in one sentence, in their order. A clause lifted from a denial does not count."""
+    own = key_set(claim.said)
+    holders = [sentence for source in sources for sentence in source.sentences if own <= sentence.keys]
+    said = f" {' '.join(words(claim.said))} " if holders else ""
+    return any(
+        said in f" {' '.join(words(sentence.text))} " and (claim.short or is_negated(sentence.text) <= is_negated(said))
+        for sentence in holders
+    )
+
+
+def _invents(claim: Claim, news: Keys, unheard: Keys) -> bool:
+    """Whether a number, a whole name, or all that the claim adds to the question is nowhere in the sources."""
+    named = name_keys(claim.said)
+    # Beside another name, a capitalised first word ("Settlers founded Eskholm") may well be none.
+    values = [*(named - {frozenset(keys(claim.said)[:1])} or named), news]
+    return any(map(is_number, unheard)) or any(value and value <= unheard for value in values)
+
+
+def _swaps(claim: Claim, own: Keys, sentence: Sentence, sources: Sequence[Source]) -> bool:
+    """Whether the claim is the sentence with another number or name in the same place."""
+    strange = own - sentence.scope
+    values = strange & frozenset(filter(is_number, strange)).union(*name_keys(claim.said))
+    if not values or len(strange - values) > (1 - NEAR_COPY) * len(own):
+        return False
+    stated = key_set(claim.text)
+    rivals = frozenset(filter(is_number, sentence.keys)).union(*name_keys(sentence.text)) - stated
+    pairs = [pair for pair in pairwise(keys(claim.said)) if values.intersection(pair) and not values.issuperset(pair)]
+    if any(pair in other.pairs for pair in pairs for source in sources for other in source.sentences):
+        return False
+    return any(
+        ((left, rival) if right in values else (rival, right)) in sentence.pairs
+        and is_number(rival) == is_number(right if right in values else left)
+        for left, right in pairs
+        for rival in rivals
+    )
+
+
+def _negates(claim: Claim, own: Keys, sentence: Sentence) -> bool:
+    """Whether the two say much the same, and just one of them says "not"."""
+    stated, found = own - _NEGATORS, content(sentence.text) - _NEGATORS
+    if len(stated & sentence.scope) < NEAR_COPY * len(stated) or is_negated(claim.said) == is_negated(sentence.text):
+        return False
+    return is_negated(claim.said) or len(stated & found) >= NEAR_COPY * len(found)

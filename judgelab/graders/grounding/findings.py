@@ -1,0 +1,170 @@
+"""What each method finds out about an answer's claims, before any fitted weight turns that into scores."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from judgelab.graders.aggregation import GroundingSettings
+from judgelab.graders.base import PASS_MARK, Record
+from judgelab.graders.claims import Claim, split_claims
+from judgelab.graders.grounding.comparison import Comparison, Gaps, compare
+from judgelab.graders.grounding.mentions import key_set
+from judgelab.graders.grounding.sources import Source, citation, premise, read_sources, surroundings, windows
+from judgelab.language import is_english
+from judgelab.models import nli
+from judgelab.models.local import split_revision
+
+Method = Literal["overlap", "lexical", "nli", "local"]
+
+FEATURES: dict[Method, tuple[str, ...]] = {"lexical": Gaps._fields, "local": (*Gaps._fields, "entailment")}
+PLAINLY_WRONG = 0.2  # the most that a claim can score once a check has caught it
+REJECTED = 0.02  # an entailment below this fails a literal claim
+SURE = 0.999  # beyond this, a model's probabilities no longer rank
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One piece of evidence for a claim. It scores `ceiling`, times the combiner's probability if it has features."""
+
+    evidence: str
+    ceiling: float
+    features: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Examination:
+    claims: list[tuple[Claim, list[Finding]]]
+    method: str
+
+
+@dataclass(slots=True)
+class _Reading:
+    """A finding that waits for the model to read a premise."""
+
+    premise: str
+    evidence: str
+    comparison: Comparison | None = None
+    sources: Sequence[Source] = ()  # where to look again if the premise falls short
+    entailment: float = 0.0
+
+
+_Plan = list[tuple[Claim, list[Finding | _Reading]]]
+_Waiting = tuple[str, Claim, _Reading]  # with the model that will read it
+
+
+def examine(method: Method, records: Sequence[Record], settings: GroundingSettings) -> Iterable[Examination]:
+    if method == "overlap":
+        return map(_overlap, records)
+    if method == "lexical":
+        return (_lexical(record, settings) for record in records)
+    return _with_model(method, _plan_local if method == "local" else _plan_nli, records, settings)
+
+
+def _overlap(record: Record) -> Examination:
+    def finding(claim: Claim, source: Source) -> Finding:
+        stated = key_set(claim.said)
+        best = max(source.sentences, key=lambda sentence: len(stated & sentence.keys))
+        return Finding(best.text, len(stated & source.keys) / max(len(stated), 1))
+
+    sources = read_sources(record.contexts)
+    return Examination([(claim, [finding(claim, s) for s in sources]) for claim in split_claims(record)], "overlap")
+
+
+def _lexical(record: Record, settings: GroundingSettings) -> Examination:
+    def finding(claim: Claim, sources: list[Source]) -> Finding:
+        found = compare(claim, key_set(record.question), sources)
+        evidence = citation(key_set(claim.text), found.sentences, sources)
+        if found.copied and not found.borrowed:
+            return Finding(evidence, 1.0)
+        return Finding(evidence, PLAINLY_WRONG if found.borrowed or found.mismatched else 1.0, found.gaps)
+
+    pools = _pools(read_sources(record.contexts), settings)
+    return Examination([(claim, [finding(claim, pool) for pool in pools]) for claim in split_claims(record)], "lexical")
+
+
+def _pools(sources: list[Source], settings: GroundingSettings) -> list[list[Source]]:
+    """The best evidence may join sentences of several sources. Noisy-OR needs each source's own score."""
+    if settings.over_evidence == "noisy_or":
+        return [[source] for source in sources]
+    return [sources] if sources else []
+
+
+def _plan_nli(record: Record, settings: GroundingSettings) -> _Plan:
+    sources = read_sources(record.contexts)
+    return [(claim, [*_read_whole(sources)]) for claim in split_claims(record)]
+
+
+def _plan_local(record: Record, settings: GroundingSettings) -> _Plan:
+    def step(claim: Claim, sources: list[Source]) -> Finding | _Reading:
+        found = compare(claim, key_set(record.question), sources)
+        evidence = citation(key_set(claim.text), found.sentences, sources)
+        if found.copied and not found.borrowed:
+            return Finding(evidence, 1.0)
+        return _Reading(premise(found.sentences, sources), evidence, found, sources)
+
+    sources = read_sources(record.contexts)
+    # Words cannot find the evidence in a source of another language, so the model reads all of it.
+    english = is_english(f"{record.question} {record.answer}")
+    foreign = [source for source in sources if is_english(source.text) != english]
+    pools = _pools([source for source in sources if source not in foreign], settings)
+    return [(claim, [*(step(claim, pool) for pool in pools), *_read_whole(foreign)]) for claim in split_claims(record)]
+
+
+def _read_whole(sources: Sequence[Source]) -> list[_Reading]:
+    return [_Reading(window, window) for source in sources for window in windows(source)]
+
+
+def _with_model(
+    method: Method,
+    plan: Callable[[Record, GroundingSettings], _Plan],
+    records: Sequence[Record],
+    settings: GroundingSettings,
+) -> Iterator[Examination]:
+    plans = [(choose_model(record, settings), plan(record, settings)) for record in records]
+    waiting = [
+        (model, claim, step)
+        for model, claims in plans
+        for claim, steps in claims
+        for step in steps
+        if isinstance(step, _Reading)
+    ]
+    _read(waiting)
+    _read(list(_second_looks(waiting)))
+    for model, claims in plans:
+        found = [(claim, [_finish(s) if isinstance(s, _Reading) else s for s in steps]) for claim, steps in claims]
+        yield Examination(found, f"{method}: {split_revision(model)[0]}")
+
+
+def _read(waiting: Sequence[_Waiting]) -> None:
+    asked = [(model, reading.premise, claim.text) for model, claim, reading in waiting]
+    for (_, _, reading), entailment in zip(waiting, nli.by_model(nli.entailment, asked), strict=True):
+        reading.entailment = max(reading.entailment, entailment)
+
+
+def _second_looks(waiting: Sequence[_Waiting]) -> Iterator[_Waiting]:
+    """Sentences picked from a long source can lose their sense, so a doubted claim is read again in a window."""
+    for model, claim, reading in waiting:
+        doubted = reading.entailment < PASS_MARK and reading.sources
+        if doubted and (window := surroundings(key_set(claim.text), reading.sources)):
+            reading.premise = window
+            yield model, claim, reading
+
+
+def choose_model(record: Record, settings: GroundingSettings, english: str = nli.ENGLISH) -> str:
+    """The model that the user named, or else one that can read all of the record."""
+    if settings.model != "auto":
+        return settings.model
+    texts = (record.answer, f"{record.question} {record.answer}", *record.contexts)
+    return english if all(map(is_english, texts)) else nli.MULTILINGUAL
+
+
+def _finish(reading: _Reading) -> Finding:
+    found, entailment = reading.comparison, reading.entailment
+    if found is None:
+        return Finding(reading.evidence, entailment)
+    caught = (
+        found.borrowed or (found.mismatched and entailment < PASS_MARK) or (found.literal and entailment < REJECTED)
+    )
+    clipped = min(max(entailment, 1 - SURE), SURE)
+    return Finding(reading.evidence, PLAINLY_WRONG if caught else 1.0, (*found.gaps, math.log(clipped / (1 - clipped))))

@@ -1,0 +1,107 @@
+"""What a sentence mentions: its terms, with each number in one spelling, and its names."""
+
+from functools import lru_cache
+
+import regex
+
+from judgelab.text import STOP_WORDS, terms
+
+Keys = frozenset[str]
+
+_SMALL_NUMBERS = """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen twenty"""
+_DIGITS = {stem: str(value) for value, stem in enumerate(terms(_SMALL_NUMBERS), start=2)}
+_NUMBER_OR_UNIT = regex.compile(r"\d[\d.,]*|\D+")
+_PADDING = regex.compile(r",(?=\d{3}\b)|\.0+$|^0+(?=\d)")
+_ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "s")
+
+_CAPITALISED = r"\p{Lu}[\p{L}\p{M}\d]*(?:-\p{L}+)*"
+NAME = rf"\b{_CAPITALISED}(?: {_CAPITALISED})*"
+_NAME = regex.compile(NAME)
+# Any word is capitalised at the start of a sentence, so there only a verb or a possessive after it marks a name.
+_SUBJECT_FOLLOWS = regex.compile(r"['’]s\b| (?:is|had|and|\w+ed|(?!(?:this|its|as|his|your)\b)\w+s)\b|\W*$")
+_OPENS_SENTENCE = regex.compile(r"(?r)(?:^|[.!?:\n])[^\w,]*\Z")
+_OPENING_NAME = regex.compile(
+    rf"(?:(?:In|By|As of) \d{{4}},? )?(?:[Tt]he (?:\p{{Ll}}+ ){{1,3}}of )?(?:[Tt]he )?({NAME})"
+)
+_OPENING_CHARACTERS = regex.compile(r"(?:\d{4}年，?)?+(?![他她它其该这那])(\p{Han}{2})")
+_NEGATION = regex.compile(r"\b(?:no|not|never|cannot|neither|nor)\b(?! (?:only|just|\d))|n['’]t\b|[不没沒未]", regex.I)
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]")
+# Words that join or hedge facts, and are no facts themselves.
+_GLUE = frozenset(
+    terms(
+        """also too however therefore although despite while due including various both well like overall other
+        additional some all many several may might should just very really currently approximately around according
+        article passage document context mentioned states yes t 是 的 了 在 也 这 个 该"""
+    )
+)
+_NO_NAMES = STOP_WORDS | frozenset(
+    """after all also although any before both during each however many most no not once one only other since some
+    yes while""".split()  # noqa: SIM905
+)
+
+
+def keys(text: str) -> list[str]:
+    """The terms of a text, in order. "4,200" is "4200", "four" is "4", and "5km" is two."""
+    return [key for token in text.split() for key in _token_keys(token)]
+
+
+@lru_cache(maxsize=4096)
+def key_set(text: str) -> Keys:
+    return frozenset(keys(text))
+
+
+@lru_cache(maxsize=200_000)
+def _token_keys(token: str) -> tuple[str, ...]:
+    found = []
+    for term in terms(token):
+        if is_number(term):
+            pieces = _NUMBER_OR_UNIT.findall(term)
+            found += [_PADDING.sub("", piece) for piece in pieces if piece not in _ORDINAL_ENDINGS]
+        else:
+            found.append(_DIGITS.get(term, term))
+    return tuple(found)
+
+
+def content(text: str) -> Keys:
+    """The keys that carry facts. Pairs of characters are left out, or each character would count three times."""
+    found = key_set(text) - _GLUE
+    return found if text.isascii() else frozenset(key for key in found if len(key) == 1 or not _UNSPACED.match(key))
+
+
+def is_character(key: str) -> bool:
+    return not key.isascii() and len(key) == 1 and bool(_UNSPACED.match(key))
+
+
+def is_number(key: str) -> bool:
+    return key[0].isdigit()
+
+
+@lru_cache(maxsize=4096)
+def names(text: str) -> tuple[str, ...]:
+    """Runs of capitalised words, as written. Scripts without capitals have none."""
+    found = []
+    for match in _NAME.finditer(text):
+        kept = [word for word in match[0].split() if word.lower() not in _NO_NAMES]
+        alone = " " not in match[0] and _OPENS_SENTENCE.match(text, 0, match.start())
+        if kept and (not alone or _SUBJECT_FOLLOWS.match(text, match.end())):
+            found.append(" ".join(kept))
+    return tuple(found)
+
+
+@lru_cache(maxsize=4096)
+def name_keys(text: str) -> frozenset[Keys]:
+    return frozenset(filter(None, map(key_set, names(text))))
+
+
+@lru_cache(maxsize=4096)
+def subject(sentence: str) -> str:
+    """The name that opens the sentence, after any "In 2009" or "The mayor of"; in Chinese, its first two characters."""
+    if topic := _OPENING_CHARACTERS.match(sentence):
+        return topic[1]
+    opening = _OPENING_NAME.match(sentence)
+    return opening[1] if opening and opening[1] in names(sentence) else ""
+
+
+def is_negated(text: str) -> bool:
+    return bool(_NEGATION.search(text))

@@ -1,0 +1,58 @@
+"""The values that a sentence gives to attributes: "a population of 3,100", "the mayor is Ida Brenn"."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import regex
+
+from judgelab.graders.grounding.mentions import NAME, Keys, key_set, keys
+
+_LINK = r"\b(?:is|was|are|were)\ (?:(?:the|an?|now|currently|still)\ )*"
+_VALUE = regex.compile(
+    rf"""(?<year>(?<![\d,.$€£])(?:1\d|20)\d\d(?![\d%]|[,.]\d))
+    | (?<number>(?<![\p{{Latin}}\d])\d+(?:[,.]\d+)*)
+    | (?:{_LINK}|\b\w+ed\ by\ \K)(?<name>{NAME})
+    | {_LINK}(?<thing>(?!not\b)\p{{Ll}}+(?:\ \p{{Ll}}+)?)(?=\.?$)
+    | [是为](?<thing>\p{{Han}}{{1,6}})(?=。?$)""",
+    regex.VERBOSE,
+)
+_CLAUSE_END = regex.compile(r"[,;:(，；]\s?(?!\d)|\b(?:and|but|while|whereas)\b")
+_VAGUE = regex.compile(
+    r"\b(?:around|approximately|roughly|some|only|just|nearly|now|currently|stands)\b|[是为有约于的]"
+)
+
+
+class Slot(NamedTuple):
+    attribute: Keys  # the words next to the value
+    kind: str
+    value: Keys
+
+
+@lru_cache(maxsize=4096)
+def slots(sentence: str, subject: Keys) -> tuple[Slot, ...]:
+    """`subject` is left out of attributes, so that "the mayor of Eskholm is" and "the mayor is" read alike."""
+
+    def attribute(text: str) -> list[str]:
+        return [key for key in keys(_VAGUE.sub(" ", text)) if key not in subject and len(key) > 1]
+
+    found = []
+    for match in _VALUE.finditer(sentence):
+        kind = str(match.lastgroup)
+        before = attribute(_CLAUSE_END.split(sentence[: match.start()])[-1])
+        after = attribute(_CLAUSE_END.split(sentence[match.end() :])[0]) if kind == "number" else []
+        found.append(Slot(frozenset(before[-1:] + after[:1]), kind, key_set(match[kind]) - subject))
+    return tuple(slot for slot in found if slot.attribute and slot.value)
+
+
+def differ(first: tuple[Slot, ...], second: tuple[Slot, ...], asked: Keys, answered: Keys) -> bool:
+    """Whether an attribute that was asked for, or whose value the answer gives, has values with nothing in common."""
+    if any(one.kind == other.kind != "year" and one.value == other.value for one in first for other in second):
+        return False
+    return any(
+        one.kind == other.kind
+        and not (one.value <= other.value or other.value <= one.value)
+        and (one.attribute & other.attribute & asked or one.value <= answered or other.value <= answered)
+        and (one.attribute <= other.attribute or other.attribute <= one.attribute)
+        for one in first
+        for other in second
+    )
