@@ -32,6 +32,13 @@ def files_of(metric: str, settings: JudgeSettings, chain: tuple[str, ...] = ()) 
     return files
 
 
+def columns_needed(metrics: Sequence[str]) -> list[str]:
+    """The records' own numeric columns that these metrics read."""
+    files = [file for file in conf_files("rubrics/*.yaml") if file.stem in metrics]
+    terms = [term for file in files for term in read_yaml(file).get("terms", [])]
+    return sorted({term["column"] for term in terms if "column" in term})
+
+
 def grade_own(
     metric: str,
     records: Sequence[Record],
