@@ -1,0 +1,1 @@
+"""Writing and checking sets of questions, and finding where a system breaks."""
