@@ -6,18 +6,30 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from judgelab.audit.design import Rows, Weights, clusters, in_unit_range, label_weights, numbered, read_rows, scale
-from judgelab.audit.true_rate import MOST_SKIPPED, TrueRate, true_rate
+from judgelab.audit.design import (
+    Rows,
+    Weights,
+    clusters,
+    in_unit_range,
+    label_weights,
+    numbered,
+    open_sampled,
+    read_rows,
+    scale,
+)
+from judgelab.audit.true_rate import TrueRate, too_much_skipped, true_rate
 from judgelab.errors import InputError, did_you_mean
 from judgelab.graders.base import PASS_MARK
 from judgelab.stats.correction import prediction_powered, rogan_gladen
 from judgelab.stats.intervals import Floats, Interval, bounded_mean
 from judgelab.stats.strata import Ints
-from judgelab.tables.reader import Source, open_table
+from judgelab.tables.reader import Source
 from judgelab.tables.source import column_names, groups
 from judgelab.tables.table import Table
 
-METHODS = ("stratified", "ppi++", "ppi", "rogan-gladen", "labels", "judge")
+BY_STRATA = ("stratified", "labels", "judge")
+METHODS = (*BY_STRATA, "ppi++", "ppi", "rogan-gladen")
+UNCHECKED = "No label has checked this figure."
 UNKNOWN = (np.nan, np.nan, np.nan)
 
 
@@ -38,10 +50,10 @@ def estimate(
     with it, paired by question_id. Rogan-Gladen measures the judge's errors apart for each value of `errors_by`.
     """
     method = _checked(method, baseline, errors_by)
-    table = open_table(source)
+    table = open_sampled(source)
     rows = read_rows(table, judge, human, column_names(by))
     design = label_weights(table, rows)
-    if method in ("stratified", "labels", "judge"):
+    if method in BY_STRATA:
         results = _stratified(table, rows, design, method, baseline)
     else:
         results = _frame(_published(table, rows, design, method, errors_by))
@@ -58,7 +70,7 @@ def _checked(method: str, baseline: str | None, errors_by: str | None) -> str:
     method = method.strip().lower().replace("_", "-")
     if method not in METHODS:
         raise InputError(f"There is no method {method!r}. {did_you_mean(method, METHODS)}")
-    if baseline is not None and method not in ("stratified", "labels", "judge"):
+    if baseline is not None and method not in BY_STRATA:
         raise InputError("A baseline goes with the methods stratified, labels and judge.")
     if errors_by is not None and method != "rogan-gladen":
         raise InputError("Errors by a column go with the method rogan-gladen.")
@@ -93,7 +105,7 @@ def _stratified(table: Table, rows: Rows, design: Weights, method: str, baseline
         if not weights.any() or (leaning and method == "labels"):
             rates.append(None)
             continue
-        scores = judge[at] if method == "stratified" else np.zeros(len(at))
+        scores = judge[at] if method == "stratified" else np.full(len(at), np.nan)
         rates.append(true_rate(human[at], scores, weights, design.skipped[at], cluster[at]))
     results = _frame(low + span * np.array([rate.interval() if rate else UNKNOWN for rate in rates]).T)
     worth = [rate.worth() if rate and method != "judge" else None for rate in rates]
@@ -130,8 +142,8 @@ def _published(table: Table, rows: Rows, design: Weights, method: str, errors_by
         judge = pl.Series(rows.judge).fill_nan(None).fill_null(strategy="mean").fill_null(0).to_numpy()
         interval = prediction_powered(rows.human[order], judge[order], design.weights[order], sizes, method == "ppi++")
         interval = _with_width(interval, rows)
-    skipped = np.bincount(rows.groups, design.skipped) / sizes
-    return np.where(design.leaning | ((skipped > MOST_SKIPPED) & (skipped < 1)), np.nan, interval)
+    skipped, labels = np.bincount(rows.groups, design.skipped) / sizes, np.bincount(rows.groups, design.weights > 0)
+    return np.where(design.leaning | too_much_skipped(skipped, labels), np.nan, interval)
 
 
 def _with_width(interval: Interval, rows: Rows) -> Interval:
@@ -144,9 +156,7 @@ def _with_width(interval: Interval, rows: Rows) -> Interval:
 def _notes(rows: Rows, design: Weights, method: str, no_estimate: pl.Series) -> pl.Series:
     notes = []
     for group, at in enumerate(rows.members()):
-        sentences = (
-            ["No label has checked this figure."] if method == "judge" else _about_labels(rows, design, group, at)
-        )
+        sentences = [UNCHECKED] if method == "judge" else _about_labels(rows, design, group, at)
         if no_estimate[group] and not sentences:
             sentences.append("The labels do not show the judge to be better than chance, which this method needs.")
         if unscored := np.isnan(rows.judge[at]).sum():

@@ -49,13 +49,13 @@ def sample(
     """Choose the rows to label. Adds `chosen` to the table, and the design that `estimate` reads."""
     import polars as pl
 
-    from judgelab.audit.sampling import Plan
-    from judgelab.tables.reader import open_table
+    from judgelab.audit.design import open_sampled
+    from judgelab.audit.plan import Plan
     from judgelab.tables.sheets import write_table
 
     if out is not None and out.exists():
         raise InputError(f"{out} exists, and may hold labels. Give --out a new name.")
-    opened = open_table(table)
+    opened = open_sampled(table)
     plan = Plan.of(opened, judge, human, by or [], seed)
     advice = [] if width is None else [plan.advice(width)]
     draw = plan.draw(plan.count(n, width))

@@ -28,18 +28,19 @@ def prediction_powered(human: Floats, judge: Floats, weights: Floats, sizes: Int
         return np.bincount(group, values, len(sizes)).astype(float)
 
     human, judged, share = human[at], judge[at], weights[at] / total(weights[at])[group]
-    rest = sizes - np.bincount(group, minlength=len(sizes))
+    labels = np.bincount(group, minlength=len(sizes))
+    rest, human_mean, judged_mean = sizes - labels, total(share * human), total(share * judged)
     sums, squares = np.add.reduceat(judge, starts), np.add.reduceat(judge * judge, starts)
-    rest_mean = (sums - total(judged)) / rest.clip(min=1)
-    rest_variance = ((squares - total(judged**2)) / rest.clip(min=1) - rest_mean**2).clip(min=0)
-    human_mean, judged_mean = total(share * human), total(share * judged)
+    # Labelled rows are taken out by weight: what a design leaves unlabelled is no random sample.
+    rest_mean = (sums - labels * judged_mean) / rest.clip(min=1)
+    rest_variance = ((squares - labels * total(share * judged**2)) / rest.clip(min=1) - rest_mean**2).clip(min=0)
     human, judged = human - human_mean[group], judged - judged_mean[group]
     trust = np.ones(len(sizes))
     if tuned:
         variance = (squares - sums**2 / sizes) / (sizes - 1)
         trust = np.nan_to_num(total(share * human * judged) / variance * rest / sizes).clip(0, 1)
     trust[rest == 0] = 0
-    estimate = np.where(rest < sizes, human_mean + trust * (rest_mean - judged_mean), np.nan)
+    estimate = np.where(labels > 0, human_mean + trust * (rest_mean - judged_mean), np.nan)
     of_labels = total((share * (human - trust[group] * judged)) ** 2)
     return _normal(estimate, of_labels + trust**2 * rest_variance / rest.clip(min=1))
 

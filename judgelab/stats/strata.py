@@ -12,9 +12,8 @@ Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 FEWEST_LABELS = 4  # in a stratum whose variance is to be estimated
-FEWEST_PLANNED = 2  # in a stratum of a design, which an estimate can merge with its neighbour
-SMALLEST_GAIN = 0.005  # the share of the scores' variance that a cut must explain
-PLAINLY = 0.005  # a pattern that random labels show this seldom is not put down to chance
+SMALLEST_GAIN = 0.002  # the share of the scores' variance that a cut must explain
+PLAINLY = 0.01  # a pattern that random labels show this seldom is not put down to chance
 ASSUMED_ERROR = 0.05  # before any label, the judge is taken to err on this share of passes, and of failures
 UNSEEN_ERRORS = 4  # how many errors may hide from a group's labels
 PRIOR_LABELS = 20  # what that assumption weighs against real labels
@@ -28,18 +27,18 @@ def cut_scores(scores: Floats, labels: int, labelled: Flags | None = None) -> In
     """Each row's stratum, from the lowest scores up. The cut that explains most variance is made first.
 
     A stratum holds a label, and enough either are in it or would be if they were spread evenly. Without `labelled`,
-    the labels are yet to be drawn.
+    the labels are yet to be drawn, and one is enough: an estimate merges small strata.
     """
     values, position, rows = np.unique(_ordered(scores), return_inverse=True, return_counts=True)
     even = rows * labels / len(scores)
     held = even if labelled is None else np.bincount(position[labelled], minlength=len(values))
-    fewest = FEWEST_PLANNED if labelled is None else FEWEST_LABELS
+    fewest = 1 if labelled is None else FEWEST_LABELS
     # Ranks are mixed in so that scores which crowd at one end are still told apart.
     values = values + (np.cumsum(rows) - rows / 2) / len(scores) / 2
     values = values - np.average(values, weights=rows)
     totals = np.pad(np.cumsum([rows, rows * values, held, even], axis=1), ((0, 0), (1, 0)))
     ends = np.array([0, len(values)])
-    while len(ends) - 1 < min(len(values), max(2, np.sqrt(labels) / 1.5)):
+    while len(ends) - 1 < min(len(values), max(2, int(np.sqrt(labels) / 1.5))):
         gains = _gains(totals, ends, fewest)
         if gains.max() <= SMALLEST_GAIN * (rows @ values**2):
             break
@@ -62,9 +61,9 @@ def _gains(totals: Floats, ends: Ints, fewest: int) -> Floats:
 def skipped_kinds(kinds: Ints, labelled: Flags) -> Flags:
     """The rows of each kind that has no label, although random labels would plainly have reached it."""
     rows = np.bincount(kinds)
-    missed = (1 - rows / len(kinds)) ** labelled.sum() * np.count_nonzero(rows) < PLAINLY
-    missed[kinds[labelled]] = False
-    skipped: Flags = missed[kinds]
+    empty = (rows > 0) & (np.bincount(kinds, labelled) == 0)
+    chance = (1 - rows / len(kinds)) ** labelled.sum() * empty.sum()
+    skipped: Flags = (empty & (chance < PLAINLY))[kinds]
     return skipped
 
 

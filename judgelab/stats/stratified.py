@@ -64,17 +64,21 @@ def difference_interval(first: Fit, second: Fit) -> Interval:
 def _combined(fits: Sequence[Fit], signs: Sequence[int]) -> tuple[float, float, float]:
     """Two errors add: of the strata's means, from the labels; and of the strata's sizes, from the rows."""
     signed = list(zip(fits, signs, strict=True))
-    clusters = 1 + max(each.row_clusters.max() for each in fits)
-    of_rows = sum(sign * np.bincount(each.row_clusters, each.row_errors, clusters) for each, sign in signed)
-    of_labels = sum(sign * np.bincount(each.label_clusters, each.label_errors, clusters) for each, sign in signed)
-    label_variance = float(np.square(of_labels).sum())
-    row_variance = max(float(np.square(of_rows + of_labels).sum()) - label_variance, 0)
+    of_labels = [(each.label_clusters, sign * each.label_errors) for each, sign in signed]
+    of_rows = [(each.row_clusters, sign * each.row_errors) for each, sign in signed]
+    label_variance = float(np.square(_cluster_sums(*of_labels)).sum())
+    row_variance = max(float(np.square(_cluster_sums(*of_labels, *of_rows)).sum()) - label_variance, 0)
     weights = np.concatenate([sign * each.shares for each, sign in signed])
     rates = np.concatenate([each.rates for each in fits])
     sizes = np.concatenate([each.sizes for each in fits]) / _design_effect(fits, label_variance)
     below, above = score_margins(weights, rates, sizes, row_variance)
     mean = float(weights @ rates)
     return mean, mean - below, mean + above
+
+
+def _cluster_sums(*parts: tuple[Ints, Floats]) -> Floats:
+    clusters, values = map(np.concatenate, zip(*parts, strict=True))
+    return np.bincount(np.unique(clusters, return_inverse=True)[1], values).astype(float)
 
 
 def _design_effect(fits: Sequence[Fit], variance: float) -> float:
@@ -85,11 +89,11 @@ def _design_effect(fits: Sequence[Fit], variance: float) -> float:
     binomial = independent = worst = evidence = 0.0
     for each in fits:
         rates = each.labels - each.label_errors / each.label_shares
-        by_cluster = np.bincount(each.label_clusters, each.label_shares)
-        binomial += each.label_shares**2 @ (rates * (1 - rates))
-        independent += each.label_shares @ each.label_shares
-        worst += by_cluster @ by_cluster
-        evidence += np.count_nonzero(by_cluster) * 4 * np.mean(rates * (1 - rates))
+        by_cluster = _cluster_sums((each.label_clusters, each.label_shares))
+        binomial += np.sum(each.label_shares**2 * rates * (1 - rates))
+        independent += np.sum(each.label_shares**2)
+        worst += np.sum(by_cluster**2)
+        evidence += len(by_cluster) * 4 * np.mean(rates * (1 - rates))
     seen = evidence * variance / binomial if binomial > 1e-15 else 0.0
     prior = z_value(0.95) ** 2
     return (seen + prior * worst / independent) / (evidence + prior)
@@ -118,7 +122,8 @@ def _pulled(rates: Floats, pulls: Floats) -> Floats:
     """The root p in [0, 1] of rate - p = pull p (1 - p)."""
     toward_zero, pull = np.where(pulls > 0, rates, 1 - rates), np.abs(pulls)
     root = 2 * toward_zero / (1 + pull + np.sqrt((1 - pull) ** 2 + 4 * pull * (1 - toward_zero)))
-    return np.where(pulls > 0, root, 1 - root)
+    pulled: Floats = np.where(pulls > 0, root, 1 - root)
+    return pulled
 
 
 def random_labels_for(width: float, mean: float, variance: float) -> int:
