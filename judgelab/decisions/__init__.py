@@ -1,0 +1,1 @@
+"""Decisions on finished runs: comparisons, gates, suites and the held-out split."""
