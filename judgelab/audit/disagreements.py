@@ -38,30 +38,31 @@ def _causes(table: Table, votes: pl.DataFrame, scale: Scale) -> pl.DataFrame:
     votes = votes.with_columns(_traits(table, votes["row"]))
     higher = pl.col("judge") > pl.col("human")
     gap = (pl.col("score") - (scale.judge_mark if scale.passes else pl.col("rating"))).abs()
-    if scale.kind == "pairwise":
-        causes = _pairwise_causes(votes, higher)
-    else:
-        words = ("false pass", "false fail") if scale.passes else ("too high", "too low")
-        causes = [
-            (direction & trait, f"{word}{detail}")
-            for direction, word in zip((higher, ~higher), words, strict=True)
-            for trait, detail in _pointwise_details(scale, gap, direction is higher)
-        ]
+    causes = _pairwise_causes(votes, higher) if scale.kind == "pairwise" else _pointwise_causes(scale, higher, gap)
     named = (pl.when(applies).then(pl.lit(cause)) for applies, cause in [(pl.col("split"), "people disagree"), *causes])
     return votes.select("row", gap=gap, cause=pl.coalesce(named))
 
 
-def _pointwise_details(scale: Scale, gap: pl.Expr, lenient: bool) -> list[tuple[pl.Expr, str]]:
+def _pointwise_causes(scale: Scale, higher: pl.Expr, gap: pl.Expr) -> list[tuple[pl.Expr, str]]:
     """The first that applies is taken."""
     if scale.kind == "graded":
-        slight = (pl.col("judge") - pl.col("human")).abs() == 1, ": by one grade"
+        above, below, slightly = "too high", "too low", "by one grade"
+        slight = (pl.col("judge") - pl.col("human")).abs() == 1
     else:
-        slight = gap < NEAR_THE_MARK * pl.col("reach") * (scale.kind == "continuous"), ": near the pass mark"
-    if lenient:
-        own = [(pl.col("quotes"), ": holds a reference"), (pl.col("length") == "long", ": long answer")]
-    else:
-        own = [(~pl.col("quotes"), ": worded unlike the references"), (pl.col("length") == "short", ": short answer")]
-    return [(pl.col("abstains"), ": the answer abstains"), slight, *own, (pl.lit(True), "")]
+        above, below, slightly = "false pass", "false fail", "near the pass mark"
+        slight = gap < NEAR_THE_MARK * pl.col("reach")
+    return [
+        (higher & pl.col("abstains"), f"{above}: the answer abstains"),
+        (higher & slight, f"{above}: {slightly}"),
+        (higher & pl.col("quotes"), f"{above}: holds a reference"),
+        (higher & (pl.col("length") == "long"), f"{above}: long answer"),
+        (higher, above),
+        (pl.col("abstains"), f"{below}: the answer abstains"),
+        (slight, f"{below}: {slightly}"),
+        (~pl.col("quotes"), f"{below}: worded unlike the references"),
+        (pl.col("length") == "short", f"{below}: short answer"),
+        (pl.lit(True), below),
+    ]
 
 
 def _pairwise_causes(votes: pl.DataFrame, favours_a: pl.Expr) -> list[tuple[pl.Expr, str]]:

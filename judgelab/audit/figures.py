@@ -35,8 +35,8 @@ class _Resampled(NamedTuple):
     table: Floats
     replicates: Floats
 
-    def figure(self, statistic: Callable[[Floats], Floats], n: float) -> Figure:
-        return Figure(float(statistic(self.table)), statistic(self.replicates), int(n))
+    def figure(self, statistic: Callable[[Floats], Floats], n: int) -> Figure:
+        return Figure(float(statistic(self.table)), statistic(self.replicates), n)
 
 
 def figures_of(votes: pl.DataFrame, scale: Scale) -> Figures:
@@ -59,7 +59,7 @@ def figures_of(votes: pl.DataFrame, scale: Scale) -> Figures:
     distances = (stats.quadratic if scale.kind == "graded" else stats.nominal)(scale.levels)
     figures = _against_people(drawn["judge"], votes, scale, distances)
     if scale.kind in ("graded", "continuous"):
-        figures |= _rank_figures(votes)
+        figures |= _rank_figures(votes, scale)
     if "orders" in drawn:
         figures |= _order_figures(drawn["orders"], votes["item"].n_unique())
         figures["agreement_one_order"] = drawn["one order"].figure(stats.agreement, len(votes))
@@ -105,7 +105,9 @@ def _among_people(
 
 
 def _without_ties(drawn: _Resampled, first: pl.Series, second: pl.Series) -> Figure:
-    return drawn.figure(lambda tables: stats.agreement(tables[..., ::2, ::2]), ((first != 1) & (second != 1)).sum())
+    """A tie is the middle one of the three levels."""
+    decided = (first != 1) & (second != 1)
+    return drawn.figure(lambda tables: stats.agreement(tables[..., ::2, ::2]), int(decided.sum()))
 
 
 def _order_figures(drawn: _Resampled, items: int) -> Figures:
@@ -121,11 +123,11 @@ def _order_figures(drawn: _Resampled, items: int) -> Figures:
     }
 
 
-def _rank_figures(votes: pl.DataFrame) -> Figures:
+def _rank_figures(votes: pl.DataFrame, scale: Scale) -> Figures:
     """Scores are resampled in a few bands, and the replicates are then moved to lie about the exact value."""
     exact, banded = (_ranked(votes, most) for most in (EXACT_LEVELS, RESAMPLED_LEVELS))
     statistics = {"spearman": stats.spearman, "kendall": stats.kendall}
-    if exact.shape[0] == 2:
+    if scale.passes and exact.shape[0] == 2:
         statistics = {"auc": stats.auc, **statistics}
     (replicates,), table, figures = resampled_tables([banded]), exact.table(), {}
     for name, statistic in statistics.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from judgelab.hashing import uniform
 from judgelab.stats.bootstrap import cluster_totals, paired_bootstrap
 from judgelab.stats.intervals import Floats, bounded_mean
 from judgelab.stats.significance import holm, share_exceeds, shift_test
+from judgelab.stats.strata import Flags
 
 Grader = Callable[[Sequence[Record], int], list[Verdict]]  # the int counts repeats
 
@@ -89,10 +91,8 @@ def sample_answers(records: Sequence[Record], limit: int) -> list[Record]:
     for record in sorted(dict.fromkeys(records), key=lambda record: uniform("probe", record.question, record.answer)):
         by_question.setdefault(record.question, []).append(record)
     turns = [(turn, record) for same in by_question.values() for turn, record in enumerate(same)]
-    chosen = []
-    for _, record in sorted(turns, key=lambda pair: pair[0]):
-        if len(chosen) < limit and not is_abstention(record.answer):
-            chosen.append(record)
+    in_turn = (record for _, record in sorted(turns, key=lambda pair: pair[0]))
+    chosen = list(islice((record for record in in_turn if not is_abstention(record.answer)), limit))
     if not chosen:
         raise InputError("There is no answer to probe: every record is empty or abstains.")
     return chosen
@@ -173,7 +173,7 @@ def _falsified(records: Sequence[Record], scores: _Scores, metric: str) -> Itera
         yield replace(result, flips=result.n - result.flips, finding="misses it", note=note)
 
 
-def _share(name: str, measure: str, events: Floats, scores: Floats, records: Sequence[Record], most: float) -> _Result:
+def _share(name: str, measure: str, events: Flags, scores: Floats, records: Sequence[Record], most: float) -> _Result:
     """The share of the scored answers with an event, in which each question counts once."""
     scored = ~np.isnan(scores)
     result = _Result(name, int(scored.sum()), int((~scored).sum()), int(events[scored].sum()), measure)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import regex
 
 from judgelab.graders.base import Record
+from judgelab.graders.grounding.filler import asserted
 from judgelab.graders.grounding.mentions import names
 from judgelab.graders.plain import plain_text
 from judgelab.text import sentences, words
@@ -17,7 +18,7 @@ Falsify = Callable[[Record, Sequence[Record]], str | None]  # given other record
 PADDING_SENTENCES = 4
 MOST_DONORS = 200
 
-_NUMBER = regex.compile(r"(?<![\p{Latin}\d.,\[])\d+(?:[.,]\d+)*")
+_NUMBER = regex.compile(r"(?i)(?<![\p{Latin}\d]|(?:passage|source|step)s? )\d+(?:[.,]\d+)*")
 
 
 class Rewording(NamedTuple):
@@ -45,7 +46,7 @@ def opening(what: str, phrase: str, adds_claim: bool = True) -> Rewording:
 
 
 def wrong_number(record: Record, _: Sequence[Record]) -> str | None:
-    for number in _to_change(_NUMBER.findall(record.answer), record):
+    for number in _to_change(_NUMBER.findall, record):
         at = 2 if len(number) == 4 and number.isdigit() else 0  # a year stays plausible
         others = (f"{number[:at]}{(int(number[at]) + step) % 9 + 1}{number[at + 1 :]}" for step in range(2, 8))
         if other := next((other for other in others if _is_new(other, record)), None):
@@ -57,14 +58,21 @@ def wrong_entity(record: Record, others: Sequence[Record]) -> str | None:
     """The new name comes from the answer to the likest question, so that it is of the same kind."""
     asked = set(words(record.question))
     donors = sorted(others[:MOST_DONORS], key=lambda other: -len(asked.intersection(words(other.question))))
-    offered = (name for donor in donors for name in _to_change(names(donor.answer), donor))
-    own = _to_change(names(record.answer), record)
+    offered = (name for donor in donors for name in _to_change(_names, donor))
+    own = _to_change(_names, record)
     other = next((name for name in offered if _is_new(name, record)), None) if own else None
     return _swapped(record.answer, own[0], other) if other else None
 
 
-def _to_change(mentions: Sequence[str], record: Record) -> list[str]:
-    """Those that the question does not give, and that the record's evidence, if it has any, can refute a change to."""
+def _names(text: str) -> list[str]:
+    return [name for name in names(text) if len(name) > 2]
+
+
+def _to_change(find: Callable[[str], Sequence[str]], record: Record) -> list[str]:
+    """What the answer asserts beyond the question, where the record's evidence, if it has any, can refute a change."""
+    mentions = (
+        text for line in sentences(record.answer) for text in find(asserted(line)) if _holds(record.answer, text)
+    )
     evidence = "\n".join(record.references or record.contexts) or record.answer
     return [text for text in mentions if _holds(evidence, text) and not _holds(record.question, text)]
 
@@ -74,7 +82,7 @@ def _is_new(mention: str, record: Record) -> bool:
 
 
 def _holds(text: str, mention: str) -> bool:
-    return mention.casefold() in text.casefold() and bool(_whole(mention.casefold()).search(text.casefold()))
+    return mention.lower() in text.lower() and bool(_whole(mention).search(text))
 
 
 def _swapped(answer: str, old: str, new: str) -> str:
@@ -82,7 +90,7 @@ def _swapped(answer: str, old: str, new: str) -> str:
 
 
 def _whole(mention: str) -> regex.Pattern[str]:
-    return regex.compile(rf"(?<![\p{{Latin}}\d]|\d[.,]){regex.escape(mention)}(?![\p{{Latin}}\d]|[.,]\d)")
+    return regex.compile(rf"(?<![\p{{Latin}}\d]|\d[.,]){regex.escape(mention)}(?![\p{{Latin}}\d]|[.,]\d)", regex.I)
 
 
 REWORDINGS = {

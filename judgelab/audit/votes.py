@@ -157,7 +157,8 @@ def _scale_of(scores: pl.Series, ratings: pl.Series, pass_mark: float | None) ->
     same_scale = _top(judged) == _top(rated)
     graded = not (rated <= {0, 1} or judged <= {0, 1}) and len(levels) <= MOST_GRADES
     if same_scale and graded and pass_mark is None:
-        return Scale("graded", tuple(levels))
+        # With one level alone there would be no room for a disagreement, and so no interval.
+        return Scale("graded", tuple(levels) if len(levels) > 1 else (levels[0] - 1, levels[0]))
     judge_mark = _middle(set(levels) if same_scale else judged) if pass_mark is None else pass_mark
     human_mark = judge_mark if same_scale and not rated <= {0, 1} else _middle(rated)
     return Scale("continuous", judge_mark=judge_mark, human_mark=human_mark)

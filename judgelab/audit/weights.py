@@ -32,14 +32,14 @@ class Weighting:
 
     @classmethod
     def of(cls, table: Table, votes: pl.DataFrame, column: str | None) -> Self:
+        if not column and recorded(table) is None:
+            return cls()
         rows = votes.group_by("row").agg(pl.col("score").first(), pl.col("rating").mean()).sort("row")
         if column:
             weights = table.numbers(column)
             usable = ((weights > 0) & weights.is_finite()).fill_null(False)
             table.refuse(rows["rating"].is_not_null() & ~usable, lambda _: f"a label needs a {column} above 0")
             return cls(column, weights)
-        if recorded(table) is None:
-            return cls()
         one_group = pl.Series(["all"]), np.zeros(len(rows), np.intp)
         design = label_weights(table, Rows(rows["score"].to_numpy(), rows["rating"].to_numpy(), *one_group))
         return cls(None, pl.Series(design.weights), pl.Series(design.skipped)) if design.planned[0] else cls()
@@ -74,8 +74,8 @@ def _by_verdict(votes: pl.DataFrame, labelled: pl.DataFrame) -> Weighted:
 
 
 def _is_favoured(given: pl.Series, items: pl.DataFrame) -> bool:
-    labelled = items["labelled"]
-    excess = given.filter(labelled).sum() / labelled.sum() - given.sum() / len(items)
+    labelled = items["labelled"].to_numpy()
+    excess = float(given.to_numpy()[labelled].mean() - given.to_numpy().mean())
     return excess > SKEW and rate_is_higher(given, labelled, np.ones(len(items)), items["cluster"]) < SKEW_P
 
 

@@ -78,7 +78,7 @@ def ranks(values: Floats, most: int) -> Integers:
 
 
 def _midranks(counts: Floats) -> Floats:
-    return counts.cumsum(-1) - counts / 2
+    return np.asarray(counts.cumsum(-1) - counts / 2)
 
 
 def _untied(tables: Floats) -> Floats:

@@ -83,10 +83,18 @@ def resampled_tables(tallies: Sequence[Tally], resamples: int = RESAMPLES, seed:
         totals.append(np.bincount(merged[cluster] * size + tally.cells, tally.weights, units * size).reshape(-1, size))
         weights = np.bincount(cluster, tally.weights)
         usual_weight = (weights**2).sum() / weights.sum()
-        priors.append(usual_weight * rng.gamma(PSEUDO_CLUSTERS / size, size=(resamples, size)))
+        priors.append(usual_weight * rng.gamma(PSEUDO_CLUSTERS * _prior_shares(*tally.shape), size=(resamples, size)))
     drawn = resampled_totals(np.hstack(totals), resamples=resamples, seed=seed + 1) + np.hstack(priors)
     parts = np.split(drawn, np.cumsum([total.shape[1] for total in totals[:-1]], dtype=int), axis=1)
     return [part.reshape(resamples, *tally.shape) for part, tally in zip(parts, tallies, strict=True)]
+
+
+def _prior_shares(rows: int, columns: int) -> Floats:
+    """Even, but for scales of over three grades: even weight on their far corners would swamp the real errors."""
+    grades = min(rows, columns)
+    steps = np.abs(np.subtract.outer(np.linspace(0, grades - 1, rows), np.linspace(0, grades - 1, columns))).ravel()
+    shares = steps.clip(min=1) ** (-3 if grades > 3 else 0)
+    return np.asarray(shares / shares.sum())
 
 
 def distinct_rows(values: Floats) -> tuple[Floats, Integers]:

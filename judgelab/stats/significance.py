@@ -63,7 +63,7 @@ def rate_is_higher(events: ArrayLike, inside: ArrayLike, weights: ArrayLike, clu
 
 def bonferroni(p_values: ArrayLike) -> Floats:
     p_values = np.asarray(p_values, float)
-    return np.minimum(p_values * len(p_values), 1)
+    return (p_values * len(p_values)).clip(max=1)
 
 
 def holm(p_values: ArrayLike) -> Floats:
@@ -72,7 +72,7 @@ def holm(p_values: ArrayLike) -> Floats:
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty_like(p_values)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)
+    return adjusted.clip(max=1)
 
 
 def paired_power(questions: int, difference: float, discordance: float, alpha: float = 0.05) -> float:

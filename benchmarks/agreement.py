@@ -1,0 +1,102 @@
+"""The speed and the coverage of the audit's intervals, and how often the probes accuse a fair judge.
+
+python -m benchmarks.agreement [--draws N]
+"""
+
+import argparse
+import time
+
+import numpy as np
+import polars as pl
+from scipy.stats import bootstrap
+from sklearn.metrics import cohen_kappa_score
+
+from judgelab.audit.agreement import audit
+from judgelab.audit.probes import probe
+from judgelab.graders.settings import JudgeSettings
+from judgelab.stats.agreement import kappa, nominal, quadratic
+from judgelab.stats.bootstrap import Tally, percentile_interval, resampled_tables
+from judgelab.worlds.varn.judge import SimulatedJudge
+from tests.judged import is_right, judge_by, right_answers
+
+ROWS, RESAMPLES = 5000, 2000
+
+
+def binary(rate: float, tpr: float, fpr: float) -> np.ndarray:
+    return np.array([[(1 - rate) * (1 - fpr), (1 - rate) * fpr], [rate * (1 - tpr), rate * tpr]])
+
+
+def five_grades(spread: float) -> np.ndarray:
+    table = np.exp(-quadratic(range(5)) / spread**2)
+    return table / table.sum()
+
+
+def draw(truth: np.ndarray, questions: int, rows_each: int, rng: np.random.Generator) -> Tally:
+    """Half of a question's rows repeat its first, so that rows are not independent."""
+    cells = rng.choice(truth.size, (questions, rows_each), p=truth.ravel())
+    cells = np.where(rng.random(cells.shape) < 0.5, cells[:, :1], cells).ravel()
+    return Tally(*np.divmod(cells, len(truth)), truth.shape, np.ones(len(cells)), np.arange(len(cells)) // rows_each)
+
+
+def kappa_interval(tally: Tally, distances: np.ndarray) -> tuple[float, float]:
+    (tables,) = resampled_tables([tally], RESAMPLES)
+    _, lo, hi = percentile_interval(kappa(tally.table(), distances), kappa(tables, distances))
+    return float(lo), float(hi)
+
+
+def speed() -> None:
+    tally = draw(binary(0.7, 0.9, 0.2), ROWS, 1, np.random.default_rng(0))
+    frame = pl.DataFrame({"human": tally.rows, "judge": tally.columns})
+    options = {"paired": True, "vectorized": False, "n_resamples": RESAMPLES, "method": "percentile", "rng": 0}
+    ways = {
+        "SciPy with scikit-learn": (1, lambda: bootstrap(tally[:2], cohen_kappa_score, **options).confidence_interval),
+        "judgelab, kappa alone": (20, lambda: kappa_interval(tally, nominal(range(2)))),
+        "judgelab, the whole audit": (
+            20,
+            lambda: audit(frame, judge="judge", human="human")["kappa_lo", "kappa_hi"].row(0),
+        ),
+    }
+    for name, (runs, work) in ways.items():
+        started = time.process_time()
+        for _ in range(runs):
+            lo, hi = work()
+        print(f"{name:26} {(time.process_time() - started) / runs * 1000:8.1f} ms of CPU   {lo:.3f} to {hi:.3f}")
+
+
+def coverage(draws: int) -> None:
+    rng = np.random.default_rng(0)
+    judges = [(0.98, 0.02), (0.9, 0.2), (0.9, 0.55), (0.5, 0.5)]
+    truths = {f"rate {rate}, judge {judge}": binary(rate, *judge) for rate in (0.5, 0.9) for judge in judges}
+    truths |= {f"five grades, spread {spread}": five_grades(spread) for spread in (0.7, 1.5)}
+    designs = [(20, 1), (50, 1), (200, 1), (30, 5)]
+    print(f"\n{'Coverage; questions x rows':32}", *(f"{f'{questions}x{rows}':>6}" for questions, rows in designs))
+    for name, truth in truths.items():
+        distances = quadratic(range(len(truth)))
+        true = kappa(truth, distances)
+        intervals = np.array([[kappa_interval(draw(truth, *d, rng), distances) for _ in range(draws)] for d in designs])
+        covered = (intervals[..., 0] <= true) & (true <= intervals[..., 1])
+        print(f"{name:32}", *(f"{share:6.3f}" for share in covered.mean(axis=1)))
+
+
+def false_alarms(draws: int) -> None:
+    records = right_answers(60)
+    fair = JudgeSettings(simulator={"length": 0, "format": 0, "authority": 0})
+    judges = {
+        "pass or fail, 5% noise": lambda seed: judge_by(is_right, 0.05, seed),
+        "simulated, no bias": lambda seed: (
+            lambda asked, repeat: SimulatedJudge(fair, seed, repeat).grade("groundedness", asked)
+        ),
+    }
+    print(f"\nFair judges given any finding by the probes, on {len(records)} answers")
+    for name, judge in judges.items():
+        findings = (probe(records, judge(seed), "groundedness")["p"].min() < 0.05 for seed in range(draws))
+        print(f"{name:26} {sum(findings)} of {draws}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--draws", type=int, default=500)
+    draws = parser.parse_args().draws
+    speed()
+    coverage(draws)
+    false_alarms(draws)
