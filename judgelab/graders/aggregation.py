@@ -39,11 +39,13 @@ def combine(parts: Sequence[Part], settings: GroundingSettings, method: str = ""
     if not parts:
         return Verdict(None, "no_claims", "The answer states nothing that needs a check.", method=method)
     score = _OVER_CLAIMS[settings.over_claims]([part.score for part in parts])
-    return Verdict(score, reason=_reason(parts), parts=tuple(parts), method=method)
+    return Verdict(score, reason=_reason(parts, score), parts=tuple(parts), method=method)
 
 
-def _reason(parts: Sequence[Part]) -> str:
+def _reason(parts: Sequence[Part], score: float) -> str:
     unsupported = sorted((part for part in parts if part.score < PASS_MARK), key=lambda part: part.score)
+    if not unsupported and score < PASS_MARK:
+        return f'Small doubts add up. The least supported claim is "{min(parts, key=lambda part: part.score).text}"'
     if not unsupported:
         return "Every claim is supported."
     named = "; ".join(f'"{part.text}"' for part in unsupported[:CLAIMS_NAMED])

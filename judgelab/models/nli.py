@@ -45,8 +45,10 @@ def _infer(task: str, model: str, pairs: Pairs, wanted: Callable[[str, dict[str,
     def compute(batch: list[tuple[str, str]]) -> Vector:
         tokenizer, network = load_transformer(model, "AutoModelForSequenceClassification")
         columns = wanted(model, network.config.label2id)
+        premises, hypotheses = map(list, zip(*batch, strict=True))
         inputs = tokenizer(
-            *map(list, zip(*batch, strict=True)),
+            # Models with one logit are rerankers, which expect the query first.
+            *((hypotheses, premises) if network.config.num_labels == 1 else (premises, hypotheses)),
             padding=True,
             truncation=True,
             max_length=min(tokenizer.model_max_length, MAX_TOKENS),

@@ -1,6 +1,6 @@
 """Whether a value is said of the same thing in a claim as in the sources. Word overlap is blind to that."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from judgelab.graders.claims import Claim
 from judgelab.graders.grounding.mentions import Keys, content, is_number, key_set, name_keys, subject
@@ -13,11 +13,11 @@ LONGEST_PLAIN_FACT = 4  # keys beside the names; only so brief a claim has a com
 def borrows(claim: Claim, question: Keys, sources: Sequence[Source]) -> bool:
     """Whether the claim takes a value that the sources give only for something else."""
     own, stated = content(claim.said), key_set(claim.text)
-    if len(own) > LONGEST_PLAIN_CLAIM:
+    if len(own) > LONGEST_PLAIN_CLAIM or not subjects(claim, question, sources):
         return False
     named = named_in(claim.text, sources)
-    if not any(name <= question or name == key_set(subject(claim.text)) for name in named):
-        return False
+    if claim.short and not any(source.title or mentions(source.text, source.keys, named - {own}) for source in sources):
+        named = name_keys(claim.said)  # the question may just call it something else
     plain = own.difference(*named)
     values = {name for name in name_keys(claim.said) if not name <= question}
     values |= {frozenset([key]) for key in plain - question if is_number(key) or len(plain) <= LONGEST_PLAIN_FACT}
@@ -31,6 +31,14 @@ def borrows(claim: Claim, question: Keys, sources: Sequence[Source]) -> bool:
     return False
 
 
+def subjects(claim: Claim, question: Keys, sources: Sequence[Source]) -> list[Keys]:
+    """What the claim is about: the names that it shares with the question, or else the one that opens it."""
+    named = named_in(claim.text, sources)
+    return [name for name in named if name <= question] or [
+        *named & {key_set(subject(claim.said if claim.short else claim.text))}
+    ]
+
+
 def named_in(text: str, sources: Sequence[Source]) -> frozenset[Keys]:
     """The text's names. In a script without capitals, its opening characters, if they open a source as well."""
     if named := name_keys(text):
@@ -39,7 +47,7 @@ def named_in(text: str, sources: Sequence[Source]) -> frozenset[Keys]:
     return frozenset([key_set(opening)] if opening and any(s.topic.startswith(opening) for s in sources) else [])
 
 
-def is_about_another(sentence: Sentence, source: Source, named: frozenset[Keys], stated: Keys) -> bool:
+def is_about_another(sentence: Sentence, source: Source, named: Set[Keys], stated: Keys) -> bool:
     """Whether the sentence, or its whole source, has a subject of its own and is silent on what is named."""
     own_subject = key_set(subject(sentence.text))
     if not own_subject <= stated and len(sentence.keys - own_subject - stated) <= len(own_subject):
@@ -47,7 +55,7 @@ def is_about_another(sentence: Sentence, source: Source, named: frozenset[Keys],
     return not key_set(source.topic) <= stated and not mentions(source.text, source.keys, named)
 
 
-def mentions(text: str, found: Keys, named: frozenset[Keys]) -> bool:
+def mentions(text: str, found: Keys, named: Set[Keys]) -> bool:
     """A shorter form counts, as "Brenn" for "Ida Brenn", but "Eskholm Falls" is not "Port Eskholm"."""
     return any(name <= found or (name & found and any(other <= name for other in name_keys(text))) for name in named)
 

@@ -60,7 +60,9 @@ def fit_combiner(sets: Sequence[Labelled], prior: Calibration) -> Calibration:
 
 def _design(labelled: Labelled, prior: Calibration) -> _Design | None:
     """Each claim's best finding. Those without features, such as copies, say nothing about the weights."""
-    rows, answers, passed = [], [], []
+    rows: list[tuple[float, ...]] = []
+    answers: list[int] = []
+    passed: list[bool] = []
     for examination, label in labelled:
         best = [max(findings, key=prior.support) for _, findings in examination.claims if findings]
         if features := [(1.0, *finding.features) for finding in best if finding.features]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from judgelab.graders.claims import Claim
-from judgelab.graders.grounding.binding import LONGEST_PLAIN_CLAIM, borrows, named_in
+from judgelab.graders.grounding.binding import LONGEST_PLAIN_CLAIM, borrows, mentions, subjects
 from judgelab.graders.grounding.mentions import (
     Keys,
     content,
@@ -17,8 +17,8 @@ from judgelab.graders.grounding.mentions import (
     key_set,
     keys,
     name_keys,
-    subject,
 )
+from judgelab.graders.grounding.slots import slots
 from judgelab.graders.grounding.sources import Sentence, Source, cover
 from judgelab.text import words
 
@@ -50,19 +50,18 @@ def compare(claim: Claim, question: Keys, sources: Sequence[Source]) -> Comparis
     evidence = cover(key_set(claim.text), question, sources)
     own = content(claim.said) or content(claim.text)
     missing = _missing(claim, own, evidence[0], sources)
-    unheard = missing - question
     gaps = Gaps(
         len(missing) / max(len(own), 1),
         math.log1p(len(missing)),
         float(any(map(is_number, missing))),
-        float(any(name & unheard for name in name_keys(claim.said))),
+        float(any(name & missing - question for name in name_keys(claim.said))),
     )
-    about = [name for name in named_in(claim.text, sources) if name <= question or name == key_set(subject(claim.text))]
+    about = subjects(claim, question, sources)
     plain = claim.short or (len(own) <= LONGEST_PLAIN_CLAIM and (bool(about) or any(map(is_number, own))))
     near = len(own & evidence[0].scope) >= NEAR_COPY * len(own)
     copied = not missing and _is_copied(claim, sources)
     mismatched = (
-        (plain and _invents(claim, own.difference(question, *about), unheard))
+        (plain and _invents(claim, own.difference(question, *about), missing, question, evidence))
         or _swaps(claim, own, evidence[0], sources)
         or _negates(claim, own, evidence[0])
     )
@@ -90,12 +89,18 @@ def _is_copied(claim: Claim, sources: Sequence[Source]) -> bool:
     )
 
 
-def _invents(claim: Claim, news: Keys, unheard: Keys) -> bool:
-    """Whether a number, a whole name, or all that the claim adds to the question is nowhere in the sources."""
+def _invents(claim: Claim, news: Keys, missing: Keys, question: Keys, evidence: Sequence[Sentence]) -> bool:
+    """Whether the sources lack a number, a name, the value after an "is", or all that is new in the claim."""
     named = name_keys(claim.said)
     # Beside another name, a capitalised first word ("Settlers founded Eskholm") may well be none.
-    values = [*(named - {frozenset(keys(claim.said)[:1])} or named), news]
-    return any(map(is_number, unheard)) or any(value and value <= unheard for value in values)
+    named = named - {frozenset(keys(claim.said)[:1])} or named
+    values = [news, *(news & slot.value for slot in slots(claim.said, frozenset()))]
+    return (
+        any(map(is_number, missing))
+        or any(value and value <= missing for value in values)
+        or (claim.short and 2 * len(news & missing) >= len(news) > 0)
+        or not all(name <= question or any(mentions(s.text, s.scope, {name}) for s in evidence) for name in named)
+    )
 
 
 def _swaps(claim: Claim, own: Keys, sentence: Sentence, sources: Sequence[Source]) -> bool:

@@ -9,16 +9,16 @@ from itertools import combinations
 
 from judgelab.graders.aggregation import GroundingSettings
 from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
-from judgelab.graders.grounding.binding import is_about_another, mentions, named_in
+from judgelab.graders.grounding.binding import LONGEST_PLAIN_CLAIM, is_about_another, mentions, named_in
 from judgelab.graders.grounding.findings import choose_model
 from judgelab.graders.grounding.mentions import Keys, key_set, subject
-from judgelab.graders.grounding.slots import differ, slots
+from judgelab.graders.grounding.slots import Slot, clashes, slots
 from judgelab.graders.grounding.sources import Sentence, Source, quoted, read_source
 from judgelab.models import nli
 from judgelab.models.local import split_revision
 
 STATEMENTS_A_SOURCE = 3
-SAME_MATTER = 0.5  # the share of each sentence's keys that the other must hold before a model compares them
+SAME_MATTER = 0.5  # the share of its keys that a sentence must have in common with one that is like it
 CERTAIN = 0.9  # NLI models call many unrelated sentences contradictory, but seldom this surely in both directions
 
 
@@ -87,19 +87,45 @@ def _suspects(record: Record) -> Iterator[_Suspect]:
     name = frozenset[str]().union(*named)
     asked = key_set(record.question) - name
     answered = key_set(record.answer) - key_set(record.question)
+    if len(answered) > LONGEST_PLAIN_CLAIM:  # a long answer gives many values that were not asked for
+        answered = frozenset()
+    wanted = asked | answered | _attributes_with(answered, sources, name)
     statements = [
         _Statement(sentence, source, record.context_dates[index] if index < len(record.context_dates) else None)
         for index, source in enumerate(sources)
-        for sentence in _on_subject(source, sources, named, asked | answered)
+        for sentence in _on_subject(source, sources, named, wanted)
     ]
     for first, second in combinations(statements, 2):
         if first.source is second.source or _about(first, named) != _about(second, named):
             continue
-        one, other = first.sentence.keys - name, second.sentence.keys - name
-        if differ(slots(first.sentence.text, name), slots(second.sentence.text, name), asked, answered):
+        alike = _are_alike(first.sentence.keys - name, second.sentence.keys - name, asked)
+        found = clashes(slots(first.sentence.text, name), slots(second.sentence.text, name))
+        # "The basic plan costs 10" and "the pro plan costs 20" differ in a word that the question chose between.
+        parallel = alike and not (first.sentence.keys ^ second.sentence.keys) & asked
+        if any(parallel or (named and _is_wanted(*clash, asked, answered)) for clash in found):
             yield _Suspect(first, second, values_differ=True)
-        elif one != other and one & other & asked and len(one & other) >= SAME_MATTER * max(len(one), len(other)):
+        elif alike and not found:
             yield _Suspect(first, second, values_differ=False)
+
+
+def _attributes_with(answered: Keys, sources: Sequence[Source], name: Keys) -> Keys:
+    """The attributes whose value the answer gives. They show how the sources word what was asked."""
+    holders = (sentence for source in sources for sentence in source.sentences if sentence.keys & answered)
+    found = (slot for sentence in holders for slot in slots(sentence.text, name) if slot.value <= answered)
+    return frozenset(key for slot in found for key in slot.attribute)
+
+
+def _are_alike(one: Keys, other: Keys, asked: Keys) -> bool:
+    """Whether two sentences are much the same, and touch the question."""
+    shared = one & other
+    return one != other and bool(shared & asked) and len(shared) >= SAME_MATTER * max(len(one), len(other))
+
+
+def _is_wanted(one: Slot, other: Slot, asked: Keys, answered: Keys) -> bool:
+    """Whether the question asks for the attribute, or the answer gives one of its values."""
+    if one.value <= asked or other.value <= asked:
+        return False
+    return bool(one.attribute & other.attribute & asked) or one.value <= answered or other.value <= answered
 
 
 def _on_subject(source: Source, sources: Sequence[Source], named: frozenset[Keys], wanted: Keys) -> list[Sentence]:

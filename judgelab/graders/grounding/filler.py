@@ -8,7 +8,8 @@ _FLAGS = regex.VERBOSE | regex.IGNORECASE
 _SOURCE = r"(?:passage|source|doc(?:ument)?|context|article|text|excerpt|snippet|information)s?"
 _NUMBERS = r"(?:[\ :\#]*\d{1,2}(?:(?:,\ |,?\ and\ |\ &\ )(?:passage\ )?\d{1,2})*\b)"
 _THE_SOURCES = rf"""(?:(?:the|these|this|both|all)\ (?:(?:given|provided|retrieved|above
-    |first|second|third|three|news)\ )?{_SOURCE}\b(?:\ (?:provided|given|above))?(?:\ in\ the\ (?:\w+\ )?{_SOURCE}\b)?{_NUMBERS}?|{_SOURCE}{_NUMBERS})"""
+    |first|second|third|three|news)\ )?{_SOURCE}\b
+    (?:\ (?:provided|given|above))?(?:\ in\ the\ (?:\w+\ )?{_SOURCE}\b)?{_NUMBERS}?|{_SOURCE}{_NUMBERS})"""
 
 _MARKUP = regex.compile(
     rf"""^(?:(?:[-*•>]|\#{{1,6}}|(?:step\ )?\d{{1,2}}[.)]|step\ \d{{1,2}}:)\s+)+ | [*`|]+ | __
@@ -57,7 +58,7 @@ _NEGATIVE = regex.compile(r"\b(?:no|not|none|cannot|unable|impossible)\b|n['’]
 
 def asserted(sentence: str) -> str:
     """What is left of a sentence to check, on one line: often all of it, and nothing for "I hope that helps"."""
-    text = " ".join(_MARKUP.sub("", sentence).split())
+    text: str = " ".join(_MARKUP.sub("", sentence).split())
     text = _OPENER.sub("", text)
     text = _OPENER.sub("", _ATTRIBUTION.sub("", text).strip())
     if _COURTESY.match(text) or _ANNOUNCEMENT.match(text) or (_NEGATIVE.search(text) and is_abstention(text)):

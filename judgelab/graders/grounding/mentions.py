@@ -1,5 +1,6 @@
 """What a sentence mentions: its terms, with each number in one spelling, and its names."""
 
+import unicodedata
 from functools import lru_cache
 
 import regex
@@ -13,13 +14,16 @@ _SMALL_NUMBERS = """two three four five six seven eight nine ten eleven twelve t
 _DIGITS = {stem: str(value) for value, stem in enumerate(terms(_SMALL_NUMBERS), start=2)}
 _NUMBER_OR_UNIT = regex.compile(r"\d[\d.,]*|\D+")
 _PADDING = regex.compile(r",(?=\d{3}\b)|\.0+$|^0+(?=\d)")
+_ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+")
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "s")
 
 _CAPITALISED = r"\p{Lu}[\p{L}\p{M}\d]*(?:-\p{L}+)*"
-NAME = rf"\b{_CAPITALISED}(?: {_CAPITALISED})*"
+NAME = rf"\b{_CAPITALISED}(?:[ ]{_CAPITALISED})*"
 _NAME = regex.compile(NAME)
 # Any word is capitalised at the start of a sentence, so there only a verb or a possessive after it marks a name.
-_SUBJECT_FOLLOWS = regex.compile(r"['’]s\b| (?:is|had|and|\w+ed|(?!(?:this|its|as|his|your)\b)\w+s)\b|\W*$")
+_SUBJECT_FOLLOWS = regex.compile(
+    r"['’]s\b|(?: also| \w+ly)? (?:is|had|and|\w+ed|(?!(?:this|its|as|his|your)\b)\w+s)\b|\W*$"
+)
 _OPENS_SENTENCE = regex.compile(r"(?r)(?:^|[.!?:\n])[^\w,]*\Z")
 _OPENING_NAME = regex.compile(
     rf"(?:(?:In|By|As of) \d{{4}},? )?(?:[Tt]he (?:\p{{Ll}}+ ){{1,3}}of )?(?:[Tt]he )?({NAME})"
@@ -42,7 +46,7 @@ _NO_NAMES = STOP_WORDS | frozenset(
 
 
 def keys(text: str) -> list[str]:
-    """The terms of a text, in order. "4,200" is "4200", "four" is "4", and "5km" is two."""
+    """The terms of a text, in order. "4,200" is "4200", "four" is "4", "5km" is two, and accents are dropped."""
     return [key for token in text.split() for key in _token_keys(token)]
 
 
@@ -54,7 +58,7 @@ def key_set(text: str) -> Keys:
 @lru_cache(maxsize=200_000)
 def _token_keys(token: str) -> tuple[str, ...]:
     found = []
-    for term in terms(token):
+    for term in terms(token if token.isascii() else _ACCENT.sub("", unicodedata.normalize("NFD", token))):
         if is_number(term):
             pieces = _NUMBER_OR_UNIT.findall(term)
             found += [_PADDING.sub("", piece) for piece in pieces if piece not in _ORDINAL_ENDINGS]
@@ -98,7 +102,7 @@ def name_keys(text: str) -> frozenset[Keys]:
 def subject(sentence: str) -> str:
     """The name that opens the sentence, after any "In 2009" or "The mayor of"; in Chinese, its first two characters."""
     if topic := _OPENING_CHARACTERS.match(sentence):
-        return topic[1]
+        return str(topic[1])
     opening = _OPENING_NAME.match(sentence)
     return opening[1] if opening and opening[1] in names(sentence) else ""
 

@@ -1,6 +1,7 @@
 """The values that a sentence gives to attributes: "a population of 3,100", "the mayor is Ida Brenn"."""
 
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import regex
@@ -10,7 +11,7 @@ from judgelab.graders.grounding.mentions import NAME, Keys, key_set, keys
 _LINK = r"\b(?:is|was|are|were)\ (?:(?:the|an?|now|currently|still)\ )*"
 _VALUE = regex.compile(
     rf"""(?<year>(?<![\d,.$€£])(?:1\d|20)\d\d(?![\d%]|[,.]\d))
-    | (?<number>(?<![\p{{Latin}}\d])\d+(?:[,.]\d+)*)
+    | (?<number>(?<![\p{{Latin}}\d])(?!^\d\d?\ +\p{{Lu}})\d+(?:[,.]\d+)*)
     | (?:{_LINK}|\b\w+ed\ by\ \K)(?<name>{NAME})
     | {_LINK}(?<thing>(?!not\b)\p{{Ll}}+(?:\ \p{{Ll}}+)?)(?=\.?$)
     | [是为](?<thing>\p{{Han}}{{1,6}})(?=。?$)""",
@@ -44,15 +45,16 @@ def slots(sentence: str, subject: Keys) -> tuple[Slot, ...]:
     return tuple(slot for slot in found if slot.attribute and slot.value)
 
 
-def differ(first: tuple[Slot, ...], second: tuple[Slot, ...], asked: Keys, answered: Keys) -> bool:
-    """Whether an attribute that was asked for, or whose value the answer gives, has values with nothing in common."""
+def clashes(first: tuple[Slot, ...], second: tuple[Slot, ...]) -> list[tuple[Slot, Slot]]:
+    """The attributes to which two sentences give different values. None if they share a value, a date apart."""
     if any(one.kind == other.kind != "year" and one.value == other.value for one in first for other in second):
-        return False
-    return any(
-        one.kind == other.kind
-        and not (one.value <= other.value or other.value <= one.value)
-        and (one.attribute & other.attribute & asked or one.value <= answered or other.value <= answered)
-        and (one.attribute <= other.attribute or other.attribute <= one.attribute)
-        for one in first
-        for other in second
-    )
+        return []
+    return [
+        (one, other)
+        for one, other in product(first, second)
+        if one.kind == other.kind and _nested(one.attribute, other.attribute) and not _nested(one.value, other.value)
+    ]
+
+
+def _nested(first: Keys, second: Keys) -> bool:
+    return first <= second or second <= first

@@ -12,6 +12,7 @@ from judgelab.graders.grounding.mentions import Keys, key_set, keys, subject
 from judgelab.text import Span, sentence_spans, trimmed, word_spans
 
 LONGEST_SENTENCE = 80  # words
+LONGEST_PIECE = 1500  # characters
 WINDOW_SIZE = 1000  # bytes of UTF-8, which follow a model's tokens across scripts better than characters do
 PREMISE_SIZE = 600
 QUESTION_WEIGHT = 0.1
@@ -47,10 +48,15 @@ class Source:
 def short_spans(text: str) -> Iterator[Span]:
     """Sentences, of which any that runs on, as tables and transcripts do, is cut into even pieces."""
     for start, end in sentence_spans(text):
+        if end - start < LONGEST_SENTENCE:
+            yield start, end
+            continue
         words = word_spans(text[start:end]) if len(text[start:end].encode()) > 3 * LONGEST_SENTENCE else []
         pieces = len(words) // LONGEST_SENTENCE + 1
         cuts = [start + words[len(words) * piece // pieces][0] for piece in range(1, pieces)]
-        yield from (trimmed(text, *span) for span in pairwise([start, *cuts, end]))
+        # Text with no words to cut between, such as encoded data, is cut anywhere.
+        cuts = [cut for span in pairwise([start, *cuts, end]) for cut in range(*span, LONGEST_PIECE)]
+        yield from (trimmed(text, *span) for span in pairwise([*cuts, end]) if not text[slice(*span)].isspace())
 
 
 @lru_cache(maxsize=2048)
