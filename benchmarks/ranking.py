@@ -6,6 +6,7 @@ Each PYTHON is the interpreter of an environment that holds that peer. Run it in
     unshare -rn sh -c 'ip link set lo up && python benchmarks/ranking.py ...'
 
 Every tool runs in a process of its own, on data that is already in memory. Imports are not timed.
+The first call includes any compiling; the best is of three calls.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
-SYSTEMS, QUESTIONS, ROUNDS = 100, 10_000, 100
+SYSTEMS, QUESTIONS, ROUNDS, REPEATS = 100, 10_000, 100, 3
 FEATURES = {"length": 0.8, "headers": 0.2, "lists": 0.1, "bold": 0.1}
 
 
@@ -114,9 +115,12 @@ TOOLS = {tool.__name__: tool for tool in (ours_from_arrays, ours_from_frame, cho
 def measure(tool, path, style):
     data = dict(np.load(path))
     run = TOOLS[tool](data, style)
-    started = time.process_time()
-    ratings = run()
-    print(json.dumps([time.process_time() - started, np.corrcoef(ratings, data["truth"])[0, 1]]))
+    seconds = []
+    for _ in range(REPEATS):
+        started = time.process_time()
+        ratings = run()
+        seconds.append(time.process_time() - started)
+    print(json.dumps([seconds[0], min(seconds), np.corrcoef(ratings, data["truth"])[0, 1]]))
 
 
 def main():
@@ -137,8 +141,8 @@ def main():
         for work, tools in runs.items():
             for tool, python in filter(all, tools):
                 output = subprocess.check_output([python, __file__, "--measure", tool, path, work])
-                seconds, correlation = json.loads(output.splitlines()[-1])
-                print(f"{work:<7}{tool:<21}{seconds:7.3f} s   correlation with the truth {correlation:.4f}", flush=True)
+                first, best, correlation = json.loads(output.splitlines()[-1])
+                print(f"{work:<7}{tool:<21}first {first:6.3f} s   best {best:6.3f} s   r with truth {correlation:.4f}")
     return None
 
 
