@@ -79,7 +79,7 @@ def fit_bradley_terry(battles: Battles, style: Floats | None = None, start: Fit 
     pooled = virtual if len(style) else virtual + wins
     values = np.append(start.strengths, start.coefficients) if start else np.zeros(count + len(style))
     is_strength = np.arange(len(values)) < count
-    prior, shift = STYLE_PRECISION * ~is_strength, np.outer(is_strength, is_strength) / count
+    prior, shift = np.where(is_strength, 0.0, STYLE_PRECISION), np.outer(is_strength, is_strength) / count
     for _ in range(_MOST_STEPS):
         slope, information = -prior * values, np.diag(prior)
         chance = logistic(values[:count, None] - values[:count])
@@ -95,7 +95,7 @@ def fit_bradley_terry(battles: Battles, style: Floats | None = None, start: Fit 
         values = values + step / max(1, np.abs(step).max() / _LONGEST_STEP)
         if np.abs(step).max() < _TOLERANCE:  # the error that this step leaves is about its square
             break
-    return Fit(values[:count], values[count:], np.asarray(inverse, float))
+    return Fit(values[:count], values[count:], inverse)
 
 
 def design_sums(battles: Battles, style: Floats, weights: Floats) -> Floats:
