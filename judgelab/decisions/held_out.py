@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from math import hypot, sqrt
+from itertools import takewhile
+from math import sqrt
 from pathlib import Path
 from typing import Literal
 
@@ -53,8 +54,10 @@ def use_sentence(count: int) -> str:
     )
 
 
-def budget_left() -> int:
-    return BUDGET - len({use.query for use in read_lines(LOG, Use) if use.contradicted})
+def budget_left(before: str | None = None) -> int:
+    """Now, or when the query `before` was first asked."""
+    earlier = takewhile(lambda use: before is None or use.query != before, read_lines(LOG, Use))
+    return BUDGET - len({use.query for use in earlier if use.contradicted})
 
 
 def thresholdout(
@@ -76,7 +79,7 @@ def thresholdout(
     noisy_threshold = threshold + _laplace(2 * sigma, "threshold", left) + _laplace(4 * sigma, "test", query)
     contradicted = abs(held_out - dev) > noisy_threshold
     answer = held_out + _laplace(sigma, "answer", query) if contradicted else dev
-    return answer, hypot(sampling_error, threshold), contradicted
+    return answer, sampling_error + threshold, contradicted
 
 
 def _laplace(scale: float, *parts: object) -> float:

@@ -6,6 +6,7 @@ import pytest
 from judgelab.decisions.suites import SUITE, add_to_regression_suite, graduate, regression_suite
 from judgelab.errors import InputError
 from judgelab.tables.questions import read_questions
+from judgelab.tables.schemas import QUESTIONS
 from tests.studies import run
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -26,7 +27,8 @@ def test_the_suite_is_a_questions_file():
     questions = run(until="questions")["questions"]
     assert add_to_regression_suite(questions) == len(questions)
     assert add_to_regression_suite(questions) == 0
-    assert read_questions(SUITE).select(questions.columns).drop("gold_spans").equals(questions.drop("gold_spans"))
+    kept = [name for name in QUESTIONS if name != "gold_spans"]
+    assert read_questions(SUITE)[kept].equals(questions[kept])
 
 
 def test_five_passes_in_a_row_graduate():

@@ -1,0 +1,69 @@
+"""One statistical check of a gate: a score, or a change in it, against a bar."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from judgelab.decisions.checks import FAIL, PASS, UNPROVEN, Check
+from judgelab.report.leaderboard import difference, p_value, paired
+from judgelab.report.wording import points
+from judgelab.stats.intervals import z_value
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That a system's score, or its change from `baseline`, is at least (`sign` 1) or at most (-1) the bar."""
+
+    system: str
+    metric: str
+    sign: int
+    bar: float
+    questions: pl.DataFrame
+    baseline: pl.DataFrame | None = None
+    baseline_name: str = ""
+
+    @property
+    def name(self) -> str:
+        if self.baseline is None:
+            return f"{self.metric} {'>=' if self.sign > 0 else '<='} {points(self.bar)}%"
+        within = f"within {points(abs(self.bar))} of" if self.bar else "no worse than"
+        return f"{self.metric} {within} {self.baseline_name}"
+
+
+def decide(claim: Claim, alpha: float, strict: bool = False) -> Check:
+    """One-sided at level `alpha`. An unscored row of the system has the worst score."""
+    ours = claim.questions.select("question_id", value="floor" if claim.sign > 0 else "ceiling")
+    theirs = None if claim.baseline is None else claim.baseline.drop_nulls("value")
+    if ours.is_empty() or (theirs is not None and theirs.is_empty()):
+        return Check(claim.system, claim.name, FAIL, n=0, note="A check with no scored question fails.")
+    if theirs is None:
+        n, value, lo, hi = len(ours), *mean_and_ends(ours["value"], alpha)
+    else:
+        shared = paired(ours, theirs)
+        n = min(len(ours), len(theirs)) if shared is None else len(shared)
+        value, lo, hi = map(float, difference(ours, theirs, 1 - 2 * alpha))
+        lo, hi = max(lo - 1 / n, -1), min(hi + 1 / n, 1)  # a continuity correction
+    worst, best = sorted(claim.sign * (end - claim.bar) for end in (lo, hi))
+    # On a handful of questions the interval of a change can be too short, so the exact test has to agree.
+    ruled_out = best < 0 and (theirs is None or p_value(ours, theirs) <= 2 * alpha)
+    result = PASS if worst >= 0 else FAIL if ruled_out or strict else UNPROVEN
+    unscored = (claim.questions["floor"] != claim.questions["ceiling"]).any()
+    note = "Unscored rows are counted as the worst score. A rerun tries them again." if unscored else ""
+    return Check(claim.system, claim.name, result, value, lo, hi, n, theirs is not None, note)
+
+
+def mean_and_ends(values: pl.Series, alpha: float) -> tuple[float, float, float]:
+    """Clopper and Pearson's exact limits, each at level `alpha`; for graded values, at the effective sample size.
+
+    Wilson's interval is right on average, but a system just at the bar would fail it more often than stated.
+    """
+    from scipy.special import betaincinv
+
+    n, mean = len(values), float(values.to_numpy().mean())
+    dispersion = values.to_numpy().var() / (mean * (1 - mean)) if 0 < mean < 1 else 1
+    prior = z_value(1 - 2 * alpha) ** 2
+    size = n * (n + prior) / (n * dispersion + prior)
+    passes, failures = mean * size, (1 - mean) * size
+    lo = betaincinv(passes, failures + 1, alpha) if passes else 0
+    hi = betaincinv(passes + 1, failures, 1 - alpha) if failures else 1
+    return mean, float(lo), float(hi)

@@ -1,0 +1,164 @@
+"""A gate that fails on evidence: thresholds, regressions, unscored rows and the judge's fitness."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import polars as pl
+from pydantic import Field
+
+from judgelab.audit.fitness import FIT
+from judgelab.decisions import suites
+from judgelab.decisions.checks import FAIL, PASS, REPORTED, UNPROVEN, Check, GateResult
+from judgelab.decisions.claims import Claim, decide, mean_and_ends
+from judgelab.decisions.notes import unlike
+from judgelab.decisions.runs import LOWER_IS_BETTER, Name, Run, counted_rows, matched, open_run
+from judgelab.decisions.sheet import literal
+from judgelab.errors import InputError
+from judgelab.graders.base import PASS_MARK
+from judgelab.report.summary import ALL
+from judgelab.report.wording import counted, listed, points
+from judgelab.section import Probability, Section, validated
+
+REGRESSION_BAR = 0.9
+
+
+class Rules(Section):
+    min: dict[str, Probability] = Field(default_factory=dict)
+    max: dict[str, Probability] = Field(default_factory=dict)
+    metrics: list[str] = Field(default_factory=list)  # compared with the baseline; none means the primary metric
+    margin: float = Field(0, ge=0, lt=1)
+    max_unscored: Probability = 0.05
+    fit_judge: bool = False
+    false_alarms: float = Field(0.05, gt=0, lt=0.5)
+    strict: bool = False
+    suite: Literal["regression", "capability"] | None = None
+    graduate: bool = False
+
+
+def gate(run: Name = None, *, baseline: Name = None, **options: Any) -> GateResult:
+    """Check every system of a run. `run` and `baseline` are named as for `compare`; the options are those of Rules.
+
+    A check fails only when the data rule out that it holds, and is "unproven" when they leave that open. The checks
+    share `false_alarms` equally (Bonferroni), so it bounds the chance that any fails on a system that meets them all.
+    """
+    rules, after = validated(Rules, options, "gate"), open_run(run)
+    before = None if baseline is None else open_run(baseline)
+    if before is None and (rules.margin or rules.metrics):
+        raise InputError("A margin, or a metric to compare, needs --baseline. For a threshold, use --min or --max.")
+    if rules.suite == "regression" and not (before or rules.min or rules.max):
+        rules = rules.model_copy(update={"min": {after.primary: REGRESSION_BAR}})
+    where, notes = _scope(rules, after, before)
+    pairs = matched(before, after) if before else []
+    claims = list(_thresholds(after, rules, where))
+    for metric in rules.metrics or [after.primary]:
+        if before:
+            claims += [_no_worse(before, after, pair, metric, rules.margin, where) for pair in pairs]
+            notes += unlike(before, after, pairs, metric)
+    checks = [decide(claim, rules.false_alarms / len(claims), rules.strict) for claim in claims]
+    notes.append(_how_decided(checks, rules))
+    checks = checks or [_report(after, system, after.primary, where) for system in after.systems]
+    gated = list(dict.fromkeys(claim.metric for claim in claims)) or [after.primary]
+    sides = [(after, system, gated) for system in after.systems]
+    sides += [(before, a, rules.metrics or [after.primary]) for a, _ in pairs if before]
+    checks += dict.fromkeys(_unscored(*side, where, rules.max_unscored) for side in sides)
+    if rules.fit_judge:
+        checks += [check for metric in gated for check in _fitness(after, metric)]
+    if rules.suite == "regression":
+        checks += [check for system in after.systems for check in _suite(after, system, rules.max_unscored)]
+    if rules.graduate:
+        notes.append(_graduate(after))
+    return GateResult(checks, list(dict.fromkeys(notes)))
+
+
+def _scope(rules: Rules, after: Run, before: Run | None) -> tuple[pl.Expr, list[str]]:
+    """The rows to check. The regression suite has been seen already, so it counts whatever its split."""
+    split, where = counted_rows(after, before or after)
+    notes = ["Only the dev split is counted, as on the leaderboard."] * (split == "dev")
+    if rules.suite is None:
+        return where, notes
+    steady = pl.col("question_id").is_in([case.question_id for case in suites.regression_suite() if case.steady])
+    if rules.suite == "capability":
+        return where & ~steady, ["Only the questions that have not graduated are counted.", *notes]
+    if not any(case.steady for case in suites.regression_suite()):
+        raise InputError(f"No question has graduated to {suites.SUITE} yet. Record runs with: judgelab gate --graduate")
+    return steady, []
+
+
+def _thresholds(run: Run, rules: Rules, where: pl.Expr) -> Iterator[Claim]:
+    for system in run.systems:
+        for sign, bars in ((1, rules.min), (-1, rules.max)):
+            for metric, bar in bars.items():
+                yield Claim(run.label(system), metric, sign, bar, run.questions(system, metric, where))
+
+
+def _no_worse(before: Run, after: Run, pair: tuple[str, str], metric: str, margin: float, where: pl.Expr) -> Claim:
+    sign = -1 if metric in LOWER_IS_BETTER else 1
+    old, new = before.questions(pair[0], metric, where), after.questions(pair[1], metric, where)
+    return Claim(after.label(pair[1]), metric, sign, -sign * margin, new, old, before.label(pair[0]))
+
+
+def _how_decided(checks: list[Check], rules: Rules) -> str:
+    rate = f"{100 * rules.false_alarms:g}%"
+    if not checks:
+        return "No score was gated. Add --min, --max or --baseline."
+    if rules.strict:
+        return f"Strict: what is unproven fails. A system that misses a bar passes at most {rate} of the time."
+    said = f"A fully scored system that meets every bar fails at most {rate} of the time, over all checks together."
+    if any(check.result == UNPROVEN for check in checks):
+        said += " Unproven means that the bar is inside the interval: that passes, unless --strict is given."
+    return said
+
+
+def _report(run: Run, system: str, metric: str, where: pl.Expr, name: str = "") -> Check:
+    values = run.questions(system, metric, where)["value"].drop_nulls()
+    value, lo, hi = mean_and_ends(values, 0.025) if len(values) else (None, None, None)
+    return Check(run.label(system), name or metric, REPORTED, value, lo, hi, len(values))
+
+
+def _unscored(run: Run, system: str, metrics: list[str], where: pl.Expr, most: float) -> Check:
+    """On the metric that has the most."""
+    values = [run.rows(system, metric, where)["value"] for metric in metrics]
+    share, n = max((column.null_count() / max(len(column), 1), len(column)) for column in values)
+    return Check(run.label(system), f"unscored <= {points(most)}%", PASS if share <= most else FAIL, share, n=n)
+
+
+def _fitness(run: Run, metric: str) -> Iterator[Check]:
+    """Fitness has to be shown: a judge that too few labels have checked fails."""
+    audit, name = run.read("audit"), f"fit to judge {metric}"
+    rows = [] if audit is None else audit.filter(by=ALL, metric=metric).to_dicts()
+    if run.table("scores").filter(metric=metric)["judge"].unique().to_list() == ["code"]:
+        yield Check("code", name, PASS)
+    elif not rows:
+        note = f"No label has checked the judge on {literal(metric)}. Add some with `judgelab label`, and run again."
+        yield Check("judge", name, FAIL, n=0, note=note)
+    for row in rows:
+        note = "" if row["verdict"] == FIT else f"The audit's verdict is: {row['verdict']}. The report says why."
+        yield Check("judge", name, FAIL if note else PASS, row["agreement"], n=row["n"], note=note)
+
+
+def _suite(run: Run, system: str, most_missing: float) -> Iterator[Check]:
+    """Dropping a question from the study must not be a way to pass it."""
+    cases, asked = suites.regression_suite(), set(run.table("records").filter(system=system)["question_id"])
+    steady = {case.question_id: case.question for case in cases if case.steady}
+    share = len(steady.keys() - asked) / len(steady)
+    values = run.questions(system, run.primary, pl.col("question_id").is_in(list(steady)))
+    failing = [literal(steady[question]) for question in values.filter(pl.col("value") <= PASS_MARK)["question_id"]]
+    note = f"Regression questions that {literal(system)} fails: {listed(failing, 5)}." if failing else ""
+    result = PASS if share <= most_missing else FAIL
+    yield Check(run.label(system), f"not asked <= {points(most_missing)}%", result, share, n=len(steady), note=note)
+    if hoped := [case.question_id for case in cases if not case.steady]:
+        name = f"{run.primary} on {counted(len(hoped), 'known failure')}"
+        yield _report(run, system, run.primary, pl.col("question_id").is_in(hoped), name)
+
+
+def _graduate(run: Run) -> str:
+    """Held-out questions stay out, since the suite is there to be read."""
+    listed_ids = [case.question_id for case in suites.regression_suite()]
+    outcomes = run.rows(run.baseline, run.primary, counted_rows(run)[1] | pl.col("question_id").is_in(listed_ids))
+    moved = suites.graduate(outcomes, run.table("records").filter(system=run.baseline))
+    if moved is None:
+        return "These results were recorded before, so nothing graduates. Run again with another seed, or more trials."
+    return (
+        f"Recorded {literal(run.baseline)} in {suites.STREAKS}. {counted(moved, 'question')} reached {suites.STEADY} "
+        f"passes in a row and graduated to {suites.SUITE}."
+    )

@@ -1,0 +1,51 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+import typer
+
+from judgelab.cli import deciding
+from judgelab.report.leaderboard import rank_systems
+from judgelab.report.outcomes import outcomes_of
+from judgelab.report.summary import summarise
+from judgelab.tables.parquet import to_parquet, write_whole
+from judgelab.tables.schemas import GENERATION, RECORDS, SCORES, conform
+from tests import studies
+
+
+@pytest.fixture
+def command(monkeypatch):
+    app = typer.Typer()
+    app.command()(deciding.compare)
+    app.command()(deciding.gate)
+    monkeypatch.setattr(studies, "app", app)
+    return studies.judgelab
+
+
+@pytest.fixture
+def write_run(here):
+    """Each system is a list of scores, one a question; None is a failed call. Every fifth question is held out."""
+
+    def write(folder, systems, metric="correctness", split="all", judge="rules", **columns):
+        rows = [(name, q, score) for name, scores in systems.items() for q, score in enumerate(scores)]
+        table = pl.DataFrame(rows, {"system": str, "q": int, "score": float}, orient="row")
+        number = table["q"].to_numpy()
+        table = table.with_columns(
+            question_id=pl.col("q").cast(str),
+            question=pl.format("Question {}?", "q"),
+            answer=pl.format("Answer {}", "score"),
+            trial=0,
+            split=np.where(number % 5 == 4, "held_out", "dev"),
+            metric=pl.lit(metric),
+            judge=pl.lit(judge),
+            status=pl.when(pl.col("score").is_null()).then(pl.lit("timeout")).otherwise(pl.lit("ok")),
+        ).with_columns(pl.Series(name, values).gather(number) for name, values in columns.items())
+        records, scores = conform(conform(table, RECORDS), GENERATION), conform(table, SCORES).select(SCORES.names())
+        outcomes = outcomes_of(scores, records if split == "all" else records.filter(split=split))
+        summary = summarise(outcomes, records, ["slice"])
+        board = rank_systems(outcomes, summary, metric, None)
+        for name, written in {"records": records, "scores": scores, "summary": summary, "leaderboard": board}.items():
+            write_whole(Path(folder, f"{name}.parquet"), to_parquet(written))
+
+    return write
