@@ -34,12 +34,36 @@ stages:
     cmd: python stages/judge.py
     deps: [data/plan/judge.json, data/records.parquet]
     outs: [data/scores.parquet, data/evidence.parquet, data/judging.parquet]
+  arena:
+    cmd: python stages/arena.py
+    deps: [data/plan/arena.json, data/records.parquet, data/scores.parquet]
+    outs: [data/battles.parquet]
+  labels:
+    cmd: python stages/labels.py
+    deps: [data/plan/labels.json, data/records.parquet, data/scores.parquet]
+    outs: [data/labels.parquet, data/design.parquet]
+  audit:
+    cmd: python stages/audit.py
+    deps:
+      - data/plan/audit.json
+      - data/records.parquet
+      - data/scores.parquet
+      - data/battles.parquet
+      - data/labels.parquet
+      - data/design.parquet
+    outs: [data/audit.parquet, data/disagreements.parquet, data/corrected.parquet]
   metrics:
     cmd: python stages/metrics.py
-    deps: [data/plan/metrics.json, data/documents.parquet, data/records.parquet, data/scores.parquet]
+    deps:
+      - data/plan/metrics.json
+      - data/documents.parquet
+      - data/records.parquet
+      - data/scores.parquet
+      - data/corrected.parquet
     outs:
       - data/summary.parquet
       - data/leaderboard.parquet
+      - data/selection.parquet
       - data/failures.parquet
       - data/breakdown.parquet
       - reports/leaderboard.csv: {cache: false}
@@ -53,8 +77,14 @@ stages:
       - data/scores.parquet
       - data/evidence.parquet
       - data/judging.parquet
+      - data/battles.parquet
+      - data/labels.parquet
+      - data/audit.parquet
+      - data/disagreements.parquet
+      - data/corrected.parquet
       - data/summary.parquet
       - data/leaderboard.parquet
+      - data/selection.parquet
       - data/failures.parquet
       - data/breakdown.parquet
     outs: [reports/index.html, reports/figures, reports/answer.txt]

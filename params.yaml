@@ -4,6 +4,7 @@ seed: 0  # of generators and judges
 
 # With no documents, records or questions file, the study runs on Varn, a simulated island whose truth is known.
 world:
+  name: varn  # the simulated world: varn, orrin or orrin_agents (see conf/world/)
   documents: null  # a folder of .txt, .md, .html and .pdf files, a table, a SQuAD file or a BEIR folder
   records: null  # logged answers to score, in place of all that comes before `judge`
   columns: {}  # ours: theirs, for columns of the records that have other names
@@ -15,6 +16,11 @@ questions:
   columns: {}
   limit: null  # a random sample of this many questions, or records
   comparisons: false  # Varn: add questions that compare two towns
+  write:  # for documents that come with no questions
+    backend: auto  # auto (llm when the generator is, else lexical), simulated, lexical or llm
+    count: 200
+    kinds: [direct, paraphrased, comparison, confusable, unanswerable]
+    recipe: checked  # or naive: unchecked, for comparison
 
 index:
   chunk: sentences  # sentences, size, heading or document
@@ -28,7 +34,7 @@ index:
     base_url: null
 
 retrieve:
-  method: bm25  # bm25, dense or hybrid
+  method: bm25  # bm25, dense, hybrid, or none for a closed book
   k: 3
   rerank: false  # reorder the best `candidates` with a cross-encoder
   reranker: auto
@@ -65,6 +71,7 @@ generate:
     filler: 0.2
     extras: 0.04  # adds an unsupported claim
     family: plain  # its style: plain or eager
+  desk: {accuracy: 0.66, next_step: 0.8, wordiness: 0.1, spells_numbers: 0.0, rewords: 0.0, family: plain}  # Orrin's
 
 # Your own application, in place of index, retrieve and generate.
 app:
@@ -77,7 +84,7 @@ app:
   retries: 4
 
 judge:
-  backend: auto  # auto (simulated on Varn, else local), simulated, lexical, local or llm
+  backend: auto  # auto (simulated on Varn, else local), simulated, lexical, local, llm or custom
   metrics: [auto]  # auto is the usual ones; add others, or any conf/rubrics/NAME.yaml, by name
   methods:  # auto is the back end's own
     context_relevance: auto  # words, embedding, cross_encoder or llm
@@ -87,6 +94,7 @@ judge:
     context_agreement: auto  # lexical or local
   repeats: 1  # the majority decides
   jury: []  # several judges, each as overrides of this section: [{model: a}, {model: b}, {backend: local}]
+  strip_style: false  # hide Markdown and claims of authority from the judge
   facts_wanted: 10  # the K of factual_f1
   grounding:
     over_evidence: max  # max or noisy_or
@@ -111,6 +119,8 @@ judge:
   price_output: null
   claims_by: code  # code, or model for one more call a record
   window_chars: 12000  # more context than this is judged in several calls
+  custom:  # your own judge; the keys are those of `app`
+    {target: null, version: null, scale: [0.0, 1.0], headers_env: {}, concurrency: null, timeout: 120.0, retries: 4}
   simulator:  # on a scale where a clear pass is 1 and a clear failure -1
     noise: 0.45
     leniency: 0.6  # to a like topic or a like name
@@ -120,18 +130,35 @@ judge:
     authority: 0.2
     own_family: 0.2
     family: eager
+    desk: {reference: false, checks_sums: 0.0, criteria: each, scale: binary}  # how Orrin's judge is asked
+
+# The judge also compares the systems' answers in pairs.
+arena:
+  pairs: none  # none, all or baseline
+  budget: null  # battles in all
+  order: both  # both (disagreement is a tie), average or random
+  criterion: The answer is true, and gives what the question asks for.
+  style: true  # also rate with length and Markdown held equal
+  metrics: [correctness, triad, answer_relevance]  # with no language model, the first that applies decides
+  margin: 0.25
+  judge: {target: null, version: null, headers_env: {}, concurrency: null, timeout: 120.0, retries: 4}  # your own
+
+labels:
+  file: data/labels.jsonl  # from `judgelab label`
+  sample: data/sample.csv  # from `judgelab sample`
+  simulator: {count: 80, annotators: 3, flip: 0.05}  # on a world with no labels: rows a system, people, their errors
 
 metrics:
   primary: auto  # what "best" means: correctness, or without references the whole triad
   baseline: null  # unset: the variant that changes nothing, or else the first
-  split: all  # all, dev or held_out
+  split: auto  # auto (dev when there are variants to choose among, else all), dev, held_out or all
   slices: [slice]  # columns of the questions to break results down by
   track: [recall, groundedness]  # written to metrics.json beside the primary metric; or all
   max_unscored: 0.05  # a larger share ends the run with exit status 3
 
 report:
   title: null
-  examples: 40
+  examples: 600  # records in the failure explorer
 
 # A run stops cleanly when it has spent this much at endpoints.
 budget:

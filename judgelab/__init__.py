@@ -3,15 +3,24 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from judgelab import audit
 from judgelab.errors import InputError, RunStopped
 
 if TYPE_CHECKING:
+    from judgelab.arena.ranking import rank
+    from judgelab.audit.estimation import estimate
+    from judgelab.audit.sampling import sample
     from judgelab.pipeline.scoring import score
 
-__all__ = ["InputError", "RunStopped", "score"]
+__all__ = ["InputError", "RunStopped", "audit", "estimate", "rank", "sample", "score"]
 
 # Imported on first use, so that `import judgelab` is instant.
-_HOMES = {"score": "judgelab.pipeline.scoring"}
+_HOMES = {
+    "estimate": "judgelab.audit.estimation",
+    "rank": "judgelab.arena.ranking",
+    "sample": "judgelab.audit.sampling",
+    "score": "judgelab.pipeline.scoring",
+}
 
 
 def __getattr__(name: str) -> Any:

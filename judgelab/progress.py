@@ -37,7 +37,7 @@ def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
             return
         if console.is_terminal:
             bar.start()
-        elif (left := bar.tasks[0].time_remaining) is not None:
+        elif left := bar.tasks[0].time_remaining:
             say(f"{label}: {bar.tasks[0].percentage:.0f}%, about {left:.0f} s left")
             next_shown = time.monotonic() + LOG_EVERY_SECONDS
 

@@ -2,18 +2,30 @@
 
 import typer
 
-from judgelab.cli import studies, upkeep
+from judgelab.cli import auditing, estimating, labelling, ranking, studies, upkeep
 from judgelab.errors import clear_errors
 
 app = typer.Typer(
     help="Evaluate RAG and LLM applications, to a leaderboard that can be trusted.",
-    epilog="Exit status: 0 done, 2 bad input or config, 3 the run stopped or too many rows are unscored.",
+    epilog="Exit status: 0 done, 1 a gate failed, 2 bad input or config, 3 stopped, or too many rows are unscored.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # its tracebacks can show local variables, and so keys
 )
-for command in (studies.init, studies.run, studies.score, upkeep.doctor, upkeep.cache):
+for command in (
+    studies.init,
+    studies.run,
+    studies.score,
+    estimating.sample,
+    labelling.label,
+    auditing.audit,
+    estimating.estimate,
+    auditing.probe,
+    ranking.rank,
+    upkeep.doctor,
+    upkeep.cache,
+):
     app.command()(command)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 OK = "ok"
 PASS_MARK = 0.5
 # A metric has no meaning for such a row. Any other status is a failure to score, which the report counts and bounds.
-NOT_APPLICABLE = ("abstained", "no_claims", "no_contexts", "no_reference", "no_gold", "unanswerable")
+NOT_APPLICABLE = ("abstained", "no_claims", "no_contexts", "no_reference", "no_gold", "not_applicable")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +17,8 @@ class Record:
     history: tuple[str, ...] = ()
     context_dates: tuple[str | None, ...] = ()
     answerable: bool | None = None
+    steps: tuple[str, ...] = ()  # an agent's tool calls, each with its result
+    columns: tuple[tuple[str, float], ...] = ()  # the user's own numbers, where a metric reads them
 
 
 @dataclass(frozen=True, slots=True)

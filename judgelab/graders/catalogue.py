@@ -1,5 +1,7 @@
 """The built-in metrics, and what each needs of a record. Any other name is a file in conf/rubrics/."""
 
+from judgelab.study import study_file
+
 RETRIEVAL = ("hit", "precision", "recall", "mrr", "ndcg", "context_precision")
 REFERENCE = ("exact_match", "contains", "token_f1", "rouge_l", "bleu")
 EDGES = ("context_relevance", "groundedness", "answer_relevance")
@@ -22,6 +24,10 @@ NEEDS = {
 
 # Their scores say how sure the judge is, so summaries give the share that passes and not the mean.
 PASS_OR_FAIL = ("correctness", "groundedness", "answer_relevance", "context_agreement", "triad")
+
+
+def has_rubric(metric: str) -> bool:
+    return study_file(f"conf/rubrics/{metric}.yaml").is_file()
 
 
 def expand(metrics: list[str]) -> list[str]:

@@ -6,10 +6,12 @@ from functools import lru_cache
 
 from judgelab.graders import abstention, reference
 from judgelab.graders.base import NOT_APPLICABLE, OK, PASS_MARK, Record, Verdict
-from judgelab.graders.catalogue import EDGES, FACTUALITY, REFERENCE
+from judgelab.graders.catalogue import EDGES, FACTUALITY, REFERENCE, has_rubric
+from judgelab.graders.custom import grade_by_custom
 from judgelab.graders.grounding.factuality import f1_at_k, supported_share
 from judgelab.graders.methods import METHODS, method_name
 from judgelab.graders.own_metrics import grade_own
+from judgelab.graders.plain import plain_record
 from judgelab.graders.settings import JudgeSettings
 
 Grade = Callable[[str, Sequence[Record]], list[Verdict]]
@@ -43,9 +45,21 @@ class Judge:
             return list(map(_triad, records, *(self.grade(edge, records) for edge in EDGES)))
         if metric in FACTUALITY:
             return [self._factuality(metric, verdict) for verdict in self.grade("groundedness", records)]
-        if metric not in METHODS:
+        if not self.settings.strip_style:
+            return self._judge(metric, records)
+        verdicts = self._judge(metric, list(map(plain_record, records)))
+        # Offsets into the stripped answer would mark the wrong words of the real one.
+        return [replace(v, parts=tuple(replace(part, start=None, end=None) for part in v.parts)) for v in verdicts]
+
+    def _judge(self, metric: str, records: list[Record]) -> list[Verdict]:
+        if metric in METHODS:
+            method = method_name(metric, self.settings)
+        elif self.settings.backend == "custom" and not has_rubric(metric):
+            method = "custom"
+        else:
             return grade_own(metric, records, self.settings, self.repeat, self.grade)
-        method = method_name(metric, self.settings)
+        if method == "custom":
+            return grade_by_custom(metric, records, self.settings.custom, self.repeat)
         if method == "simulated" and self.simulated:
             return self.simulated(metric, records)
         return METHODS[metric][method](records, self.settings, self.repeat)

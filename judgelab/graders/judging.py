@@ -9,6 +9,7 @@ import polars as pl
 from judgelab.graders.base import OK, Record, Verdict
 from judgelab.graders.catalogue import NEEDS, RETRIEVAL, expand
 from judgelab.graders.judge import BY_CODE, Grade, Judge
+from judgelab.graders.own_metrics import columns_needed
 from judgelab.graders.retrieval import retrieval_metrics
 from judgelab.graders.settings import JudgeSettings
 from judgelab.graders.support import missing_columns
@@ -42,9 +43,9 @@ class Judged(NamedTuple):
 def judge_records(
     table: pl.DataFrame, judges: Mapping[str, JudgeSettings], simulator: Callable[[JudgeSettings, int], Grade]
 ) -> Judged:
-    sheet = _Sheet(table)
     asked = {name: _supported(table, settings) for name, settings in judges.items()}
     by_anyone = list(dict.fromkeys(metric for metrics in asked.values() for metric in metrics))
+    sheet = _Sheet(table, columns_needed(by_anyone))
     sheet.add_retrieval([metric for metric in by_anyone if metric in RETRIEVAL])
     sheet.add(CODE, Judge(JudgeSettings()), [metric for metric in by_anyone if metric in BY_CODE])
     for name, settings in judges.items():
@@ -54,17 +55,43 @@ def judge_records(
     return sheet.tables()
 
 
-def as_records(table: pl.DataFrame) -> list[Record]:
-    columns = table.select("question", "answer", "contexts", "references", "history", "context_dates", "answerable")
+def as_records(table: pl.DataFrame, columns: Sequence[str] = ()) -> list[Record]:
+    """`columns` are numeric columns of the user's to bring along."""
+    call = pl.element().struct
+    outcome = pl.coalesce("error: " + call["error"], call["result"], pl.lit("nothing"))
+    line = pl.when(call["kind"] == "call").then(
+        pl.format("{}({}) gave {}", call["tool"].fill_null("?"), call["arguments"].fill_null(""), outcome)
+    )
+    lists = pl.col("contexts", "references", "history", "context_dates").fill_null([])
+    rows = table.select(
+        "question", pl.col("answer").fill_null(""), "answerable", lists, pl.col("steps").list.eval(line.drop_nulls())
+    )
+    numbers = {
+        name: table[name].cast(pl.Float64, strict=False).fill_nan(None).to_list()
+        for name in columns
+        if name in table.columns
+    }
     return [
-        Record(question, answer or "", tuple(contexts or ()), tuple(references), tuple(history), tuple(dates), known)
-        for question, answer, contexts, references, history, dates, known in columns.iter_rows()
+        Record(
+            question,
+            answer,
+            tuple(contexts),
+            tuple(references),
+            tuple(history),
+            tuple(dates),
+            answerable,
+            tuple(steps),
+            tuple((name, values[row]) for name, values in numbers.items() if values[row] is not None),
+        )
+        for row, (question, answer, answerable, contexts, references, history, dates, steps) in enumerate(
+            rows.iter_rows()
+        )
     ]
 
 
 def record_hash(record: Record) -> str:
     """Of what a person would be shown, and not of the system or the references: labels bind to it."""
-    return digest(record.question, record.history, record.contexts, record.answer)
+    return digest(record.question, record.history, record.contexts, record.answer, *record.steps)
 
 
 def _supported(table: pl.DataFrame, settings: JudgeSettings) -> list[str]:
@@ -77,8 +104,8 @@ def _supported(table: pl.DataFrame, settings: JudgeSettings) -> list[str]:
 class _Sheet:
     """Collects the rows of the three tables."""
 
-    def __init__(self, table: pl.DataFrame) -> None:
-        self.table, self.records = table, as_records(table)
+    def __init__(self, table: pl.DataFrame, columns: Sequence[str]) -> None:
+        self.table, self.records = table, as_records(table, columns)
         hashes = pl.Series("record_hash", map(record_hash, self.records), pl.String)
         self.keys = table.select(name for name in RECORD_KEY if name in table.columns).with_columns(hashes)
         self.scores = [self._labelled(self.keys.clear().hstack(_VERDICT.to_frame()), CODE, 0, "")]

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from judgelab.graders import relevance
 from judgelab.graders.base import Record, Verdict
 from judgelab.graders.correctness import correctness
-
-# TMP from judgelab.graders.grounding import contradiction
+from judgelab.graders.grounding import contradiction
 from judgelab.graders.grounding import methods as grounding
 from judgelab.graders.llm import pointwise
 from judgelab.graders.llm.context_relevance import context_relevance
@@ -45,20 +44,27 @@ METHODS: dict[str, dict[str, Method]] = {
     },
     "correctness": {"rules": lambda records, *_: correctness(records), "llm": pointwise.correctness},
     "context_agreement": {
-        # TMP         "lexical": _keyless(contradiction.lexical, "grounding"),
-        # TMP         "local": _keyless(contradiction.local, "grounding"),
+        "lexical": _keyless(contradiction.lexical, "grounding"),
+        "local": _keyless(contradiction.local, "grounding"),
     },
 }
 
+# A back end that is not listed uses the method of its own name.
 DEFAULTS = {
-    "context_relevance": {"simulated": "simulated", "lexical": "words", "local": "cross_encoder", "llm": "llm"},
-    "groundedness": {"simulated": "simulated", "lexical": "lexical", "local": "local", "llm": "llm"},
-    "answer_relevance": {"simulated": "simulated", "lexical": "words", "local": "cross_encoder", "llm": "llm"},
-    "correctness": {"simulated": "simulated", "lexical": "rules", "local": "rules", "llm": "llm"},
-    "context_agreement": {"simulated": "lexical", "lexical": "lexical", "local": "local", "llm": "lexical"},
+    "context_relevance": {"lexical": "words", "local": "cross_encoder"},
+    "groundedness": {"lexical": "lexical", "local": "local"},
+    "answer_relevance": {"lexical": "words", "local": "cross_encoder"},
+    "correctness": {"lexical": "rules", "local": "rules"},
+    "context_agreement": {
+        "simulated": "lexical",
+        "lexical": "lexical",
+        "local": "local",
+        "llm": "lexical",
+        "custom": "lexical",
+    },
 }
 
 
 def method_name(metric: str, settings: JudgeSettings) -> str:
     chosen: str = getattr(settings.methods, metric)
-    return DEFAULTS[metric][settings.backend] if chosen == "auto" else chosen
+    return DEFAULTS[metric].get(settings.backend, settings.backend) if chosen == "auto" else chosen

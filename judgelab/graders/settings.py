@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from judgelab.graders.aggregation import GroundingSettings
+from judgelab.graders.custom_settings import CustomJudgeSettings
 from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.relevance_settings import RelevanceSettings
 from judgelab.section import Probability, Section
@@ -20,6 +21,15 @@ class Methods(Section):
     context_agreement: Literal["auto", "lexical", "local"] = "auto"
 
 
+class DeskProtocol(Section):
+    """How Orrin's judge is asked whether a reply succeeds."""
+
+    reference: bool = False
+    checks_sums: Probability = 0.0
+    criteria: Literal["each", "overall"] = "each"
+    scale: Literal["binary", "ten_points"] = "binary"
+
+
 class JudgeKnobs(Section):
     """Noise and biases, on a scale where a clear pass is 1 and a clear failure -1."""
 
@@ -31,17 +41,20 @@ class JudgeKnobs(Section):
     authority: float = 0.2
     own_family: float = 0.2
     family: Literal["plain", "eager"] = "eager"
+    desk: DeskProtocol = Field(default_factory=DeskProtocol)
 
 
 class JudgeSettings(LlmJudgeSettings):
-    backend: Literal["auto", "simulated", "lexical", "local", "llm"] = "auto"
+    backend: Literal["auto", "simulated", "lexical", "local", "llm", "custom"] = "auto"
     metrics: list[str] = Field(default_factory=lambda: ["auto"], min_length=1)
     methods: Methods = Field(default_factory=Methods)
     repeats: int = Field(1, ge=1)
     jury: list[dict[str, Any]] = Field(default_factory=list)
+    strip_style: bool = False
     facts_wanted: int = Field(10, ge=1)
     grounding: GroundingSettings = Field(default_factory=GroundingSettings)
     relevance: RelevanceSettings = Field(default_factory=RelevanceSettings)
+    custom: CustomJudgeSettings = Field(default_factory=CustomJudgeSettings)
     simulator: JudgeKnobs = Field(default_factory=JudgeKnobs)
 
     @field_validator("metrics", mode="before")

@@ -6,8 +6,10 @@ from typing import Any
 
 from pydantic import Field
 
+from judgelab.arena.settings import ArenaSettings
 from judgelab.errors import InputError
 from judgelab.graders.settings import JudgeSettings
+from judgelab.labelling.settings import LabelsSettings
 from judgelab.rag.settings import AppSettings, GenerateSettings, IndexSettings, RetrieveSettings
 from judgelab.report.settings import MetricsSettings, ReportSettings
 from judgelab.section import Section, read_yaml, validated
@@ -39,6 +41,8 @@ class Config(Variant):
     format: int = FORMAT_VERSION
     world: WorldSettings = Field(default_factory=WorldSettings)
     questions: QuestionsSettings = Field(default_factory=QuestionsSettings)
+    arena: ArenaSettings = Field(default_factory=ArenaSettings)
+    labels: LabelsSettings = Field(default_factory=LabelsSettings)
     metrics: MetricsSettings = Field(default_factory=MetricsSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
     budget: Budget = Field(default_factory=Budget)
@@ -47,6 +51,17 @@ class Config(Variant):
     @property
     def simulated(self) -> bool:
         return not (self.world.documents or self.world.records or self.questions.file)
+
+    @property
+    def has_logs(self) -> bool:
+        """Whether the answers are given, so that nothing is retrieved or generated."""
+        return bool(self.world.records) or (self.simulated and self.world.name == "orrin_agents")
+
+    @property
+    def split(self) -> str:
+        """Choosing among variants sees only the dev split. Where nothing is chosen, every question counts."""
+        is_choice = len(self.variants or ()) > 1 and not self.has_logs
+        return "all" if self.metrics.split == "auto" and not is_choice else self.metrics.split
 
     def base_values(self) -> Values:
         return self.model_dump(include=set(Variant.model_fields))

@@ -21,7 +21,15 @@ from judgelab.section import known_keys
 from judgelab.study import TEMPLATE, conf_files, study_file
 
 GROUPS = ("world", "retrieve", "generate", "judge", "experiment")
-_OPEN_SECTIONS = ("hydra", "variants", "world.columns", "questions.columns", "app.headers_env")
+_OPEN_SECTIONS = (
+    "hydra",
+    "variants",
+    "world.columns",
+    "questions.columns",
+    "app.headers_env",
+    "judge.custom.headers_env",
+    "arena.judge.headers_env",
+)
 _SOURCE = "the command line"
 
 
@@ -52,7 +60,7 @@ def sweep(base: Config, overrides: Sequence[str], work: Callable[[Config], None]
         parsed = _parse(overrides)
         swept = [override.key_or_group for override in parsed if override.is_sweep_override()]
         for key in swept:
-            if key.split(".")[0] in ("world", "questions", "metrics", "report", "budget"):
+            if key.split(".")[0] in ("world", "questions", "arena", "labels", "metrics", "report", "budget"):
                 raise InputError(f"{key} cannot be swept: all variants of one leaderboard share it.")
         hydra = GlobalHydra.instance().hydra
         assert hydra is not None

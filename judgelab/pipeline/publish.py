@@ -11,7 +11,7 @@ from judgelab.pipeline.outputs import Outputs
 from judgelab.tables.parquet import is_ours, write_whole
 
 _ONLY_FOR_STAGES = ("facts", "logs", "postings")
-_FIGURES_THAT_COME_AND_GO = ("triad.svg", "causes.svg", "slices_[0-9]*.svg")
+_OUR_FIGURE = b"<dc:source>judgelab</dc:source>"  # an earlier run may have drawn figures that this one does not
 
 
 def publish(outputs: Outputs, out: Path | None = None) -> None:
@@ -28,8 +28,8 @@ def publish(outputs: Outputs, out: Path | None = None) -> None:
         if path.suffix == ".parquet" and path.exists() and not is_ours(path):
             raise InputError(f"{path} was not written by judgelab, and would be overwritten. Choose another --out.")
     if "index.html" in outputs:
-        for pattern in _FIGURES_THAT_COME_AND_GO:
-            for figure in (folders["figures"] / "figures").glob(pattern):
+        for figure in (folders["figures"] / "figures").glob("*.svg"):
+            if _OUR_FIGURE in figure.read_bytes():
                 figure.unlink()
     for path, content in files.items():
         write_whole(path, content)

@@ -4,19 +4,19 @@ from collections import Counter
 from pathlib import Path
 
 from judgelab.errors import InputError
-from judgelab.graders.catalogue import NEEDS, expand
+from judgelab.graders.catalogue import NEEDS, expand, has_rubric
 from judgelab.graders.settings import JudgeSettings
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.pipeline.config import Config, Variant, merged, nested
 from judgelab.pipeline.graph import stages
 from judgelab.rag.prompts import read_prompt
 from judgelab.section import validated
-from judgelab.study import conf_file, conf_files
+from judgelab.study import conf_file, conf_files, function_file
 
 
 def resolve_variants(config: Config) -> dict[str, Variant]:
     variants = config.each_variant()
-    if config.world.records and len(variants) > 1:
+    if config.has_logs and len(variants) > 1:
         raise InputError(
             "A study of records has no variants: its systems are the values of the file's `system` column. "
             "To use several judges, list them in judge.jury."
@@ -75,7 +75,11 @@ def judge_files(judge: JudgeSettings) -> list[Path]:
         files += [file for file in conf_files("rubrics/*.yaml") if file.stem in NEEDS]
     if judge.grounding.fitted:
         files.append(conf_file(f"fitted/{judge.grounding.fitted}.yaml"))
-    if own := [metric for metric in expand(judge.metrics) if metric not in NEEDS]:
+    own = [metric for metric in expand(judge.metrics) if metric not in NEEDS]
+    if judge.custom.target:
+        files += [] if judge.custom.is_http else [function_file(judge.custom.target)]
+        own = list(filter(has_rubric, own))  # any other name is the judge's own business
+    if own:
         from judgelab.graders.own_metrics import files_of
 
         files += [file for metric in own for file in files_of(metric, judge)]
@@ -98,20 +102,22 @@ def _with_backends(variant: Variant, simulated: bool) -> Variant:
 def _check(variant: Variant, config: Config) -> None:
     for judge in judges_of(variant.judge).values():
         _needs_world("judge.backend", judge.backend, config)
+        if (judge.backend == "custom") != bool(judge.custom.target):
+            raise InputError("Your own judge needs both judge.backend=custom and judge.custom.target.")
         if judge.calls_endpoint:
             _needs_endpoint("judge", judge, "An LLM judge")
         elif judge.base_url:
             raise InputError("judge.base_url is set, but the judge would not use it. Set judge.backend to llm.")
-    if not config.world.records and not variant.app.target:
+    if not config.has_logs and not variant.app.target:
         _check_rag(variant, config)
 
 
 def _check_rag(variant: Variant, config: Config) -> None:
     index, generate = variant.index, variant.generate
-    if not config.simulated and not config.world.documents:
+    if not config.simulated and not config.world.documents and variant.retrieve.method != "none":
         raise InputError("These questions need world.documents to retrieve from, or app.target to answer them.")
     _needs_world("generate.backend", generate.backend, config)
-    if variant.retrieve.method != "bm25":
+    if variant.retrieve.method in ("dense", "hybrid"):
         _needs_world("index.embedder", index.embedder, config)
         if index.embedder == "llm":
             _needs_endpoint("index.endpoint", index.endpoint, "index.embedder=llm")

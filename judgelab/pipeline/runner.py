@@ -88,5 +88,5 @@ def _combined(stage: Stage, results: dict[str, Outputs]) -> Outputs:
 
 def _may_pass_next_time(outputs: Outputs) -> bool:
     """Whether calls failed for a passing reason. Such a result is used, but not kept, so a rerun tries those again."""
-    tables = [outputs.get(name) for name in ("records", "scores")]
+    tables = [outputs.get(name) for name in ("records", "scores", "battles")]
     return any(isinstance(table, pl.DataFrame) and table["status"].is_in(TRANSIENT).any() for table in tables)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from judgelab.decisions.held_out import record_use, use_sentence
 from judgelab.errors import InputError, RunStopped
 from judgelab.graders.settings import JudgeSettings
 from judgelab.models.endpoint.spend import Meter, metering
@@ -16,6 +17,8 @@ from judgelab.pipeline.outputs import Outputs
 from judgelab.pipeline.plan import WHOLE_STUDY, StagePlan, make_plan
 from judgelab.pipeline.publish import publish
 from judgelab.pipeline.runner import Runner
+from judgelab.progress import say
+from judgelab.tables.schemas import SCORES
 
 UP_TO_JUDGE = ("world", "questions", "index", "retrieve", "generate", "judge")
 
@@ -51,17 +54,24 @@ def run_sweep(base: Config, overrides: Sequence[str], out: Path | None) -> Confi
 def dry_run(config: Config) -> str:
     """What a run would spend. Nothing is sent, and nothing is kept but the results of local models."""
     had_session = run_state.has_session()
-    plan = make_plan(config, UP_TO_JUDGE)
+    plan = make_plan(config, [*UP_TO_JUDGE, "arena"])
     if not had_session:
         run_state.end_run()
-    judging = plan.pop("judge")
+    judging, arena = plan.pop("judge"), plan.pop("arena")
     paid = {
         name: params
         for name, params in judging.jobs.items()
-        if any(JudgeSettings.model_validate(judge).calls_endpoint for judge in params["judges"].values())
+        if any(
+            judge.calls_endpoint or judge.custom.target
+            for judge in map(JudgeSettings.model_validate, params["judges"].values())
+        )
     }
+    if paid:
+        plan["judge"] = replace(judging, jobs=paid)
+    if config.judge.backend == "llm" or config.arena.judge.target:
+        plan["arena"] = arena
     with metering(Meter(dry_run=True)) as meter:
-        Runner(dry_run=True).run({**plan, "judge": replace(judging, jobs=paid)} if paid else plan)
+        Runner(dry_run=True).run(plan, {"scores": SCORES.to_frame()})
     usages = meter.by_label.values()
     calls, tokens = sum(u.paid_calls for u in usages), sum(u.input_tokens + u.output_tokens for u in usages)
     costs = [usage.cost for usage in usages]
@@ -80,7 +90,11 @@ def conclude(outputs: Outputs, report_plan: StagePlan) -> None:
     run_state.end_run()
     summary = outputs["summary"]
     assert isinstance(summary, pl.DataFrame)
-    allowed = report_plan.jobs[WHOLE_STUDY]["metrics"]["max_unscored"]
+    study = report_plan.jobs[WHOLE_STUDY]
+    if study["opens_held_out"]:
+        systems = summary["system"].unique(maintain_order=True).to_list()
+        say(use_sentence(record_use("run", systems, study["metrics"]["primary"])))
+    allowed = study["metrics"]["max_unscored"]
     shares = summary.filter(pl.col("by") == "all").with_columns(share=pl.col("unscored") / pl.col("rows"))
     for row in shares.filter(pl.col("share") > allowed).top_k(1, by="share").iter_rows(named=True):
         raise RunStopped(

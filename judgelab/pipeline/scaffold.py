@@ -120,7 +120,8 @@ def _copy(copies: Mapping[Path, Path]) -> None:
 def _ignore(folder: Path) -> None:
     outputs = [PLAN_FOLDER, *(path for stage in stages().values() for path in stage.outputs)]
     generated = [f"/{path.as_posix()}" for path in outputs if path.name not in _KEPT_IN_GIT]
-    _add_lines(folder / ".gitignore", ["__pycache__/", "/.judgelab/", *generated])
+    _add_lines(folder / ".gitignore", ["__pycache__/", "/.judgelab/", ".*.jsonl.lock", *generated])
+    _add_lines(folder / ".gitattributes", ["data/*.jsonl merge=union"])
     _add_lines(folder / ".dvcignore", ["__pycache__", ".venv", ".judgelab"])
 
 

@@ -30,7 +30,7 @@ class IndexSettings(Section):
 
 
 class RetrieveSettings(Section):
-    method: Literal["bm25", "dense", "hybrid"] = "bm25"
+    method: Literal["bm25", "dense", "hybrid", "none"] = "bm25"
     k: int = Field(3, ge=1)
     rerank: bool = False
     reranker: str = "auto"
@@ -48,6 +48,18 @@ class GeneratorKnobs(Section):
     paraphrases: Probability = 0.3
     filler: Probability = 0.2
     extras: Probability = 0.04
+    leak: Probability = 0.0
+    family: Literal["plain", "eager"] = "plain"
+
+
+class DeskKnobs(Section):
+    """Orrin's assistant. Its true pass rate is accuracy x next_step."""
+
+    accuracy: Probability = 0.66
+    next_step: Probability = 0.8
+    wordiness: Probability = 0.1
+    spells_numbers: Probability = 0.0
+    rewords: Probability = 0.0
     family: Literal["plain", "eager"] = "plain"
 
 
@@ -58,6 +70,7 @@ class GenerateSettings(EndpointSettings):
     context_limit: int | None = Field(None, ge=1)
     reader: str = "auto"
     simulator: GeneratorKnobs = Field(default_factory=GeneratorKnobs)
+    desk: DeskKnobs = Field(default_factory=DeskKnobs)
 
 
 class AppFields(Section):

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import polars as pl
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from judgelab.graders.catalogue import expand
 from judgelab.graders.support import skipped_line
 from judgelab.report.diagnosis import CAUSES
 from judgelab.report.results import Results, Row
+from judgelab.report.selection import selection_sentences
 from judgelab.report.summary import overall
 from judgelab.report.wording import counted, interval, listed, metric_name, metric_title, percent, points
 
@@ -29,19 +30,21 @@ class Finding(NamedTuple):
 def findings(results: Results) -> list[Finding]:
     if results.board[0]["estimate"] is None:
         return [Finding("How good is it?", "Nothing could be scored", "Every row failed; the causes are listed below.")]
-    margin = [_margin(results)] if len(results.board) > 1 else []
-    return [_best(results), *margin, *_first_fix(results), _trust(results)]
+    return [_best(results), _sureness(results), *_first_fix(results), _trust(results)]
 
 
 def notes(results: Results) -> Iterator[str]:
     """What the reader must know to read the numbers rightly."""
     study = results.study
     if study["simulated"]:
-        yield "Varn is a simulated world. These figures show how the methods behave, not how any real model does."
+        yield f"{study['source']} is simulated: these figures show how the methods behave, not any real model."
     if study["limit"]:
         yield f"Only a random sample was scored: {counted(results.records['question_id'].n_unique(), 'question')}."
-    if study["metrics"]["split"] != "all":
-        yield f"Only the {study['metrics']['split']} split is counted."
+    if results.left_out and study["metrics"]["split"] == "held_out":
+        yield "Only the held-out split is counted."
+    elif results.left_out:
+        held_out = counted(results.left_out, "held-out question")
+        yield f"Only the dev split is counted. Confirm the winner once on the {held_out}: judgelab compare --held-out"
     if line := skipped_line(results.records, expand(study["asked_for"])):
         yield line
     for row in overall(results.summary).filter(pl.col("unscored") > 0).top_k(1, by="unscored").iter_rows(named=True):
@@ -56,11 +59,13 @@ def notes(results: Results) -> Iterator[str]:
 
 
 def as_text(results: Results) -> str:
-    table = Table("rank", "system", metric_title(results.primary), "95% interval", "n", "unscored", box=box.SIMPLE_HEAD)
+    extra = [name for name in ("corrected", "truth") if results.leaderboard[name].count()]
+    headers = ["rank", "system", metric_name(results.primary), "95% interval", "n", "unscored", *extra]
+    table = Table(*(Column(Text(header)) for header in headers), box=box.SIMPLE_HEAD)
     for row in results.board:
         ends = interval(row["lo"], row["hi"]) if row["n"] else ""
         cells = (rank_label(row, results), row["system"], percent(row["estimate"]), ends, row["n"], row["unscored"])
-        table.add_row(*(Text(str(cell)) for cell in cells))
+        table.add_row(*(Text(str(cell)) for cell in (*cells, *(percent(row[name]) for name in extra))))
     buffer = io.StringIO()
     Console(file=buffer, width=TERMINAL_WIDTH, color_system=None, force_jupyter=False).print(table)
     lines = [line.rstrip() for line in buffer.getvalue().splitlines()][1:]
@@ -87,23 +92,27 @@ def _best(results: Results) -> Finding:
         )
     if tied:
         detail = f"{best['system']} leads with {figure}, but cannot be told from {listed(tied)}."
-        return Finding("Which is best?", f"{len(tied) + 1} are tied for first", detail)
-    return Finding("Which is best?", f"{best['system']} is best", f"It scores {figure}.")
+        return Finding("Which variant is best?", f"{len(tied) + 1} are tied for first", detail)
+    return Finding("Which variant is best?", f"{best['system']} is best", f"It scores {figure}.")
 
 
-def _margin(results: Results) -> Finding:
-    best, second = results.board[:2]
+def _sureness(results: Results) -> Finding:
+    question, (best, *others) = "How sure is that?", results.board
+    if not others:
+        reach = points((best["hi"] - best["lo"]) / 2)
+        detail = f"The 95% interval is {interval(best['lo'], best['hi'])}. Four times the questions would halve it."
+        return Finding(question, f"To within about {reach} points", detail)
+    second = others[0]
     if second["gap"] is None:
-        return Finding("By how much?", "Not known", f"No row of {second['system']} could be scored.")
+        return Finding(question, "Not known", f"No row of {second['system']} could be scored.")
     ends = interval(second["gap_lo"], second["gap_hi"])
-    detail = f"It leads {second['system']} by {points(second['gap'])} points ({ends})"
-    detail += ", which may be chance." if second["tied"] else "."
-    if best["change"] is None or second["is_baseline"]:
-        return Finding("By how much?", f"{points(second['gap'])} points over the next", detail)
-    headline = f"{points(best['change'])} points over the baseline"
-    return Finding(
-        "By how much?", headline, f"The 95% interval is {interval(best['change_lo'], best['change_hi'])}. {detail}"
-    )
+    lead = f"It leads {second['system']} by {points(second['gap'])} points ({ends})"
+    if best["change"] is not None and not second["is_baseline"]:
+        lead += f", and the baseline by {points(best['change'])} ({interval(best['change_lo'], best['change_hi'])})"
+    more = second["tied"] and second["more_questions"]
+    settle = [f"About {counted(more, 'more question')} would settle it."] if more else []
+    headline = "The lead may be chance" if second["tied"] else "The lead is more than chance"
+    return Finding(question, headline, " ".join([f"{lead}.", *settle, *selection_sentences(results.selection)]))
 
 
 def _first_fix(results: Results) -> Iterator[Finding]:
@@ -117,14 +126,32 @@ def _first_fix(results: Results) -> Iterator[Finding]:
 
 
 def _trust(results: Results) -> Finding:
-    question = "Can the judge be believed?"
-    judges = results.scores.filter(pl.col("metric") == results.primary)["judge"].unique(maintain_order=True).to_list()
+    question = "Can the judge be trusted?"
+    judges = results.scores.filter(metric=results.primary)["judge"].unique(maintain_order=True).to_list()
     if judges == ["code"]:
         return Finding(question, "No judge was needed", f"{metric_title(results.primary)} is computed by code.")
-    if errors := [
-        abs(row["estimate"] - row["truth"]) for row in results.board if row["truth"] is not None and row["n"]
-    ]:
-        detail = "The generator is simulated, so the truth is known. It stands beside each estimate."
-        return Finding(question, f"The judge is within {points(max(errors))} points of the truth", detail)
-    detail = f"These are the verdicts of {listed(judges)}. The intervals allow for chance, not for a judge's mistakes."
-    return Finding(question, "No human label has checked the judge", detail)
+    audited = results.audit.filter(by="all").sort(pl.col("metric") != results.primary, maintain_order=True)
+    if audited.is_empty():
+        detail = (
+            f"These are the verdicts of {listed(judges)}. The intervals allow for chance, not for a judge's mistakes. "
+            "Label some answers with `judgelab label` to check it and correct its rates."
+        )
+        return Finding(question, "No human label has checked the judge", detail)
+    row = audited.row(0, named=True)
+    given = results.labels.filter(metric=row["metric"]).drop_nulls("value").height or row["n"]
+    labels = counted(given, "simulated label" if results.labels_are_simulated else "label")
+    kappa = "undefined" if row["kappa"] is None else "{kappa:.2f} ({kappa_lo:.2f} to {kappa_hi:.2f})".format(**row)
+    headline = {"fit": "Yes: it is fit", "unfit": "No: it is unfit"}.get(row["verdict"], "Too few labels to say")
+    if row["metric"] != results.primary:
+        headline += f" (on {metric_name(row['metric'])}; {metric_name(results.primary)} has no labels)"
+    return Finding(question, headline, " ".join([f"Against {labels}, kappa is {kappa}.", *_corrections(results)]))
+
+
+def _corrections(results: Results) -> Iterator[str]:
+    known = [row for row in results.board if row["corrected"] is not None]
+    best = results.board[0]
+    if best in known:
+        ends = interval(best["corrected_lo"], best["corrected_hi"])
+        yield f"Corrected by the labels, {best['system']} scores {percent(best['corrected'])} ({ends})."
+        if (other := max(known, key=lambda row: row["corrected"])) is not best:
+            yield f"{other['system']} then scores higher, at {percent(other['corrected'])}."

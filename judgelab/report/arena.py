@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from judgelab.report.figures import _heat, _key
-from judgelab.report.style import ACCENT, INK, MUTED, TRUTH, rows_figure, shortened
+from judgelab.report.style import ACCENT, INK, MUTED, TRUTH, heat_map, legend_key, rows_figure, shortened
 
 MOST_IN_MATRIX = 16
 
@@ -27,7 +26,7 @@ def rating_plot(ratings: pl.DataFrame) -> Figure:
         axes.set_title("At equal length and formatting" if table["style_control"][0] else "As judged")
         axes.set_xlabel("Rating, with its 95% interval and possible ranks")
         axes.grid(axis="x")
-    keys = [_key("o", ACCENT, "best, or tied with it"), _key("o", MUTED, "behind", "white")]
+    keys = [legend_key("o", ACCENT, "best, or tied with it"), legend_key("o", MUTED, "behind", "white")]
     figure.legend(handles=keys, loc="outside upper right", ncols=2, handletextpad=0.1)
     return figure
 
@@ -40,7 +39,7 @@ def win_matrix_plot(ratings: pl.DataFrame, wins: pl.DataFrame) -> Figure:
     values = np.array([[rates.get((system, opponent)) for opponent in shown] for system in shown], float)
     labels = [f"{shortened(system, 34)} ({number})" for number, system in enumerate(shown, 1)]
     figure, (axes,) = rows_figure(labels)
-    _heat(axes, values, values, "Blues", "{:.0%}")
+    heat_map(axes, values, values, "Blues", "{:.0%}")
     axes.set_xticks(range(len(shown)), [f"({number})" for number in range(1, len(shown) + 1)])
     more = f" (the best {len(shown)} of {len(systems):,})" * (len(systems) > len(shown))
     axes.set_xlabel(f"The row's win rate against the column, with a tie as half{more}")

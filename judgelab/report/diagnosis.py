@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from judgelab.graders.agents import FAILURES as AGENT_FAILURES
+from judgelab.graders.agents import classify_failures
 from judgelab.graders.base import PASS_MARK
 from judgelab.graders.catalogue import EDGES
 from judgelab.graders.retrieval import gold_found
@@ -60,6 +62,7 @@ CAUSES = {
         "the answer follows an older document over a newer one",
         "Remove outdated documents, or tell the generator to prefer the newest.",
     ),
+    **{name: Cause(*words) for name, words in AGENT_FAILURES.items()},
     "unexplained": Cause(
         "Unexplained",
         "the records do not say enough to tell why",
@@ -71,7 +74,7 @@ CAUSES = {
 def trace(records: pl.DataFrame, outcomes: pl.DataFrame, documents: pl.DataFrame, primary: str) -> pl.DataFrame:
     """The records, with `passed`, `found` (whether retrieval brought the answer), and a `cause` for each failure."""
     table = records.select(*RECORD_KEY, "question", "answer", "references", "answerable", "contexts", "context_dates")
-    table = table.with_columns(last_gold_rank=_last_gold_rank(records))
+    table = table.with_columns(last_gold_rank=_last_gold_rank(records), agent_failure=classify_failures(records))
     for metric in _USED:
         rows = outcomes.filter(pl.col("metric") == metric)
         rows = rows.select(*RECORD_KEY, pl.col("value").alias(metric), pl.col("score").alias(f"{metric}_score"))
@@ -121,7 +124,9 @@ def _cause() -> pl.Expr:
         ("stale_source", pl.col("stale")),
         ("not_used", pl.col("found")),
     ]
-    return pl.coalesce(*(pl.when(broken).then(pl.lit(cause)) for cause, broken in steps), pl.lit("unexplained"))
+    return pl.coalesce(
+        "agent_failure", *(pl.when(broken).then(pl.lit(cause)) for cause, broken in steps), pl.lit("unexplained")
+    )
 
 
 def _last_gold_rank(records: pl.DataFrame) -> pl.Series:

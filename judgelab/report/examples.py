@@ -1,16 +1,17 @@
-"""A sample of failed answers to read, with their unsupported sentences marked."""
+"""The records that the failure explorer shows, with their unsupported sentences marked."""
 
 from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
 
-from judgelab.graders.base import OK, PASS_MARK
+from judgelab.graders.base import PASS_MARK
 from judgelab.graders.catalogue import EDGES, NEEDS
-from judgelab.hashing import uniform
 from judgelab.report.results import Results, Row
 from judgelab.tables.schemas import RECORD_KEY
 
+MOST_CHARACTERS = 1_500_000  # of users' text in one page
+CONTEXTS_SHOWN, CONTEXT_CHARACTERS = 10, 1500
 _VERDICTS_SHOWN = ("correctness", *EDGES, "context_agreement")
 
 
@@ -20,23 +21,25 @@ class Piece(NamedTuple):
 
 
 def examples(results: Results, most: int) -> list[Row]:
-    """Failures first, drawn evenly across systems and causes. Answers that passed fill any room that is left."""
-    records = results.records.join(results.failures, on=RECORD_KEY, how="left", maintain_order="left")
-    records = records.filter(pl.col("system").is_in(results.systems), pl.col("status") == OK)
-    draws = {question_id: uniform("example", question_id) for question_id in records["question_id"].unique()}
-    turn = pl.col("question_id").replace_strict(draws, return_dtype=pl.Float64).rank("ordinal").over("system", "cause")
-    place = pl.col("system").replace_strict(results.systems, range(len(results.systems)), return_dtype=pl.Int64)
-    chosen = records.sort(pl.col("cause").is_null(), turn, place, maintain_order=True).head(most)
-    chosen = chosen.sort(pl.col("cause").is_null(), place, "cause", maintain_order=True)
+    """Every system's answer to each chosen question, so that any two can stand side by side. The best system first."""
+    place = pl.col("system").replace_strict(results.systems, range(len(results.systems)), default=None)
+    keys = results.records.select(*RECORD_KEY, "status", size=_size()).with_row_index("row")
+    keys = keys.join(results.failures, on=RECORD_KEY, how="left", maintain_order="left").with_columns(place=place)
+    ordered = keys.join(_turns(keys), on="question_id").sort("trial", "turn", "place", "row").head(most)
+    chosen = ordered.filter(pl.col("size").cum_sum() - pl.col("size") < MOST_CHARACTERS).sort("place", "turn", "trial")
+    records = results.records[chosen["row"]].select(
+        *RECORD_KEY, "slice", "question", "history", "answer", "references", "contexts", "steps", "status", "error"
+    )
 
     shown = pl.col("metric").is_in([*_VERDICTS_SHOWN, results.primary]) | ~pl.col("metric").is_in(list(NEEDS))
-    verdicts = _by_record(results.scores.filter(shown, pl.col("repeat") == 0), chosen)
-    claims = _by_record(results.evidence.filter(pl.col("repeat") == 0), chosen)
-    rows = chosen.to_dicts()
+    verdicts = _by_record(results.scores.filter(shown, repeat=0), chosen)
+    claims = _by_record(results.evidence.filter(repeat=0), chosen)
+    rows = records.hstack(chosen.select("cause", "turn")).to_dicts()
     for row in rows:
         key = tuple(row[name] for name in RECORD_KEY)
         row["verdicts"], row["claims"] = verdicts.get(key, []), claims.get(key, [])
         row["pieces"] = marked(row["answer"] or "", row["claims"])
+        row["verdict"] = _verdict(row, results.primary)
     return rows
 
 
@@ -46,6 +49,31 @@ def marked(answer: str, claims: list[Row]) -> list[Piece]:
     return [Piece(answer[a:b], any(start <= a < end for start, end in failed)) for a, b in pairwise(cuts)]
 
 
+def _turns(keys: pl.DataFrame) -> pl.DataFrame:
+    """The order of the questions: in turn, one for each system's each cause of failure, and one that it passed."""
+    shuffled = keys.select("system", "cause", "question_id").sample(fraction=1, shuffle=True, seed=0)
+    rounds = shuffled.with_columns(round=pl.int_range(pl.len()).over("system", "cause"))
+    first = rounds.sort("round", pl.col("cause").is_null(), maintain_order=True)
+    return first.select(pl.col("question_id").unique(maintain_order=True)).with_row_index("turn")
+
+
+def _size() -> pl.Expr:
+    lengths = (
+        pl.col("contexts").list.head(CONTEXTS_SHOWN).list.eval(pl.element().str.len_chars().clip(0, CONTEXT_CHARACTERS))
+    )
+    return lengths.list.sum().fill_null(0) + 3 * pl.col("answer").str.len_chars().fill_null(0)
+
+
+def _verdict(row: Row, primary: str) -> str:
+    scores = [verdict["score"] for verdict in row["verdicts"] if verdict["metric"] == primary]
+    known = [score for score in scores if score is not None]
+    if not known:
+        return "failed" if row["cause"] else "unscored"
+    return "passed" if 2 * sum(score >= PASS_MARK for score in known) > len(known) else "failed"
+
+
 def _by_record(table: pl.DataFrame, chosen: pl.DataFrame) -> dict[tuple[object, ...], list[Row]]:
-    rows = table.join(chosen.select(RECORD_KEY), on=RECORD_KEY, how="semi", maintain_order="left")
-    return {key: group.to_dicts() for key, group in rows.group_by(RECORD_KEY)}
+    found: dict[tuple[object, ...], list[Row]] = {}
+    for row in table.join(chosen, on=RECORD_KEY, how="semi", maintain_order="left").iter_rows(named=True):
+        found.setdefault(tuple(row[name] for name in RECORD_KEY), []).append(row)
+    return found

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Mapping
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,24 +14,27 @@ from judgelab.graders.catalogue import EDGES, PASS_OR_FAIL, RETRIEVAL
 from judgelab.report import wording
 from judgelab.report.answer import findings, notes, rank_label
 from judgelab.report.diagnosis import CAUSES
-from judgelab.report.examples import examples
-from judgelab.report.figures import slice_columns
+from judgelab.report.examples import CONTEXT_CHARACTERS, CONTEXTS_SHOWN, examples
+from judgelab.report.gallery import slice_columns
 from judgelab.report.results import Results, Row
 from judgelab.report.settings import ReportSettings
 
+_TEMPLATES = Path(__file__).parent / "templates"
 _ABSTENTION = ("right_abstention", "wrong_abstention")
 
 
 def write_page(results: Results, figures: Mapping[str, bytes], settings: ReportSettings) -> bytes:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+        loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
     environment.filters.update(percent=wording.percent, points=wording.points, metric_title=wording.metric_title)
     environment.globals.update(interval=wording.interval, counted=wording.counted, rank_label=rank_label)
+    script = (_TEMPLATES / "explorer.js").read_text(encoding="utf-8")
     page = environment.get_template("page.html").render(
         title=settings.title or results.study["source"],
         results=results,
@@ -46,9 +50,15 @@ def write_page(results: Results, figures: Mapping[str, bytes], settings: ReportS
         judging=_judging(results.judging),
         pass_or_fail=PASS_OR_FAIL,
         pass_mark=PASS_MARK,
-        version=version("judgelab"),
+        not_applicable=NOT_APPLICABLE,
+        contexts_shown=CONTEXTS_SHOWN,
+        context_characters=CONTEXT_CHARACTERS,
+        generation=_generation(results),
+        versions=[f"{package} {version(package)}" for package in ("judgelab", "polars", "numpy")],
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
-    return page.encode()
+    return page.lstrip().encode()
 
 
 def _metric_groups(results: Results) -> dict[str, list[str]]:
@@ -78,6 +88,16 @@ def _unscored(scores: pl.DataFrame) -> list[Row]:
             rows=pl.struct("question_id", "trial").n_unique(),
         )
         .to_dicts()
+    )
+
+
+def _generation(results: Results) -> Row:
+    answers = results.records.group_by("system").agg(
+        tokens=(pl.col("input_tokens") + pl.col("output_tokens")).sum(), answers=pl.len()
+    )
+    priced = answers.join(results.leaderboard, on="system")
+    return priced.select(pl.sum("tokens"), cost=(pl.col("answers") * pl.col("cost_per_1000")).sum() / 1000).row(
+        0, named=True
     )
 
 

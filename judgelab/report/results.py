@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from judgelab.arena.ratings import ArenaTables, arena_tables
 from judgelab.report.summary import overall
 
 Row = dict[str, Any]
@@ -15,10 +16,17 @@ Row = dict[str, Any]
 @dataclass(frozen=True)
 class Results:
     study: Mapping[str, Any]  # what the plan says of the study: its source, settings and variants
+    left_out: int  # questions in the split that is not counted
     records: pl.DataFrame
     scores: pl.DataFrame
     evidence: pl.DataFrame
     judging: pl.DataFrame
+    battles: pl.DataFrame
+    labels: pl.DataFrame
+    audit: pl.DataFrame
+    disagreements: pl.DataFrame
+    corrected: pl.DataFrame
+    selection: pl.DataFrame
     summary: pl.DataFrame
     leaderboard: pl.DataFrame
     failures: pl.DataFrame
@@ -44,6 +52,14 @@ class Results:
     @cached_property
     def metrics(self) -> list[str]:
         return list(dict.fromkeys(metric for _, metric in self.estimates))
+
+    @cached_property
+    def labels_are_simulated(self) -> bool:
+        return bool(self.study["simulated"] and self.labels["annotator"].str.starts_with("simulated-").all())
+
+    @cached_property
+    def arena(self) -> ArenaTables:
+        return arena_tables(self.battles, self.study["style"])
 
     @cached_property
     def causes(self) -> dict[tuple[str, str], int]:

@@ -10,7 +10,7 @@ from judgelab.section import Probability, Section
 class MetricsSettings(Section):
     primary: str = "auto"
     baseline: str | None = None
-    split: Literal["all", "dev", "held_out"] = "all"
+    split: Literal["auto", "all", "dev", "held_out"] = "auto"
     slices: list[str] = Field(default_factory=lambda: ["slice"])
     track: Literal["all"] | list[str] = Field(default_factory=lambda: ["recall", "groundedness"])
     max_unscored: Probability = 0.05
@@ -18,4 +18,4 @@ class MetricsSettings(Section):
 
 class ReportSettings(Section):
     title: str | None = None
-    examples: int = Field(40, ge=0)
+    examples: int = Field(600, ge=0)

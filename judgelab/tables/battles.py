@@ -70,9 +70,13 @@ def _scores(table: Table) -> pl.Series:
 
 def winner_scores(table: Table, name: str) -> pl.Series:
     """Side a's score for each verdict, which names a side, a tie or the winning model. A blank is null."""
-    written = cells.texts(table.column(name)).str.strip_chars()
-    scores = cells.keywords(written).replace_strict(WINNERS, default=None, return_dtype=pl.Float64)
-    first, second = (cells.texts(table.optional(side)) for side in ("model_a", "model_b"))
+    column = table.column(name)
+    column = column if column.dtype == pl.String else cells.texts(column)
+    spellings = column.unique()  # a million verdicts are spelled in a few ways
+    tidy = cells.texts(spellings).str.strip_chars()
+    meanings = cells.keywords(tidy).replace_strict(WINNERS, default=None, return_dtype=pl.Float64)
+    written, scores = (column.replace_strict(spellings, values) for values in (tidy, meanings))
+    first, second = (table.optional(side).cast(pl.String) for side in ("model_a", "model_b"))
     named = pl.select(pl.when(written == first).then(1.0).when(written == second).then(0.0)).to_series()
     table.refuse(
         (named != scores) & (first != second),

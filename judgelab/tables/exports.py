@@ -38,6 +38,8 @@ def unwrapped(document: Any) -> list[Any] | None:
     """The rows of a JSON document: a list, an object around a list, or an object of columns as pandas writes it."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else None
+    if not document.keys().isdisjoint(("messages", "trace", "trajectory")):
+        return None  # one run of an agent
     columns = list(document.values())
     for key, rows in document.items():
         if (key in WRAPPERS or len(columns) == 1) and isinstance(rows, list) and all(isinstance(r, dict) for r in rows):

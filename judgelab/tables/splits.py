@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from judgelab.errors import InputError
 from judgelab.hashing import uniform
 from judgelab.tables.cells import keywords
 
@@ -16,6 +17,16 @@ SPELLINGS = {
 def split_of(key: str) -> str:
     """A draw that the key alone fixes, so that adding questions never moves one."""
     return "held_out" if uniform("split", key) < HELD_OUT_SHARE else "dev"
+
+
+def in_split(table: pl.DataFrame, split: str) -> pl.DataFrame:
+    """`split` is all, dev, held_out, or auto: dev, unless the user has put every question in the other one."""
+    if split == "all":
+        return table
+    rows = table.filter(split="dev" if split == "auto" else split)
+    if rows.is_empty() and split != "auto":
+        raise InputError(f"metrics.split is {split}, but no question is in that split.")
+    return table if rows.is_empty() else rows
 
 
 def named_splits(column: pl.Series) -> pl.Series:

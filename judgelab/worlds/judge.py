@@ -56,10 +56,10 @@ class NoisyJudge(ABC):
         return Verdict(relevant / len(parts), parts=parts, method=METHOD)
 
     def _answer_relevance(self, record: Record) -> Verdict:
-        impression = self._answer_bearing(record) + self._bias(record.answer)
+        impression = self._answer_bearing(record) + self.bias(record.answer)
         return Verdict(self._score(impression, record.question, record.answer), method=METHOD)
 
-    def _bias(self, answer: str) -> float:
+    def bias(self, answer: str) -> float:
         family = next((name for name, opening in FAMILY_OPENINGS.items() if opening and opening in answer), "plain")
         return (
             self.knobs.length * (len(sentences(answer)) - 1)

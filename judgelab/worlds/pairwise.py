@@ -42,7 +42,7 @@ def world_pair_judge(world: type[NoisyJudge], settings: JudgeSettings, seed: int
     """Sees correctness (without a reference, the triad) as the world's pointwise judge does, with the same biases."""
     unmoved = settings.simulator.model_copy(update=dict.fromkeys(_NOISE_AND_BIASES, 0.0))
     calm = settings.model_copy(update={"backend": "simulated", "simulator": unmoved})
-    reader, bias = Judge(calm, simulated=world(calm, seed, 0).grade), world(settings, seed, 0)._bias
+    reader, bias = Judge(calm, simulated=world(calm, seed, 0).grade), world(settings, seed, 0).bias
 
     def apparent_quality(records: Sequence[Record]) -> list[float]:
         qualities = []

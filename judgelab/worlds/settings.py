@@ -1,11 +1,15 @@
 """Where a study's documents and questions come from. params.yaml explains each key."""
 
+from typing import Literal
+
 from pydantic import Field
 
+from judgelab.evalsets.settings import WritingSettings
 from judgelab.section import Section
 
 
 class WorldSettings(Section):
+    name: Literal["varn", "orrin", "orrin_agents"] = "varn"
     documents: str | None = None
     records: str | None = None
     columns: dict[str, str] = Field(default_factory=dict)
@@ -18,3 +22,4 @@ class QuestionsSettings(Section):
     columns: dict[str, str] = Field(default_factory=dict)
     limit: int | None = Field(None, ge=1)
     comparisons: bool = False
+    write: WritingSettings = Field(default_factory=WritingSettings)

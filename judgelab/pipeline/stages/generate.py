@@ -11,6 +11,7 @@ from judgelab.rag.llm import write_answers
 from judgelab.rag.settings import AppSettings, GenerateSettings
 from judgelab.tables.sampling import sample_questions
 from judgelab.tables.schemas import GENERATION, set_aside
+from judgelab.worlds.orrin import generator as orrin
 from judgelab.worlds.varn.generator import simulate_answers
 
 
@@ -32,12 +33,20 @@ def run(
     if "app" in params:
         answers = call_app(prompts, AppSettings.model_validate(params["app"]), params["version"])
         return {"records": to_records(asked, [answer.passages for answer in answers], prompts, answers)}
-    return {"records": to_records(asked, found, prompts, _answers(prompts, facts, settings, params["seed"]))}
+    return {
+        "records": to_records(
+            asked, found, prompts, _answers(prompts, facts, settings, params["world"], params["seed"])
+        )
+    }
 
 
-def _answers(prompts: list[Prompt], facts: pl.DataFrame, settings: GenerateSettings, seed: int) -> list[Answer]:
+def _answers(
+    prompts: list[Prompt], facts: pl.DataFrame, settings: GenerateSettings, world: str, seed: int
+) -> list[Answer]:
     strict = settings.prompt == "strict"
     match settings.backend:
+        case "simulated" if world == "orrin":
+            return orrin.simulate_answers(prompts, settings.desk, seed)
         case "simulated":
             return simulate_answers(prompts, facts, settings.simulator, strict, seed)
         case "lexical":

@@ -4,33 +4,38 @@ import json
 
 import polars as pl
 
-from judgelab.errors import InputError
 from judgelab.pipeline.outputs import Outputs, Params
 from judgelab.report.diagnosis import breakdown, trace
-from judgelab.report.leaderboard import costs, rank_systems
+from judgelab.report.leaderboard import costs, rank_systems, with_frontier
 from judgelab.report.outcomes import choose_primary, outcomes_of, over_trials
+from judgelab.report.selection import selection
 from judgelab.report.settings import MetricsSettings
 from judgelab.report.summary import overall, summarise
 from judgelab.tables.schemas import RECORD_KEY
+from judgelab.tables.splits import in_split
 
 DECIMALS = 3
 
 
-def run(params: Params, documents: pl.DataFrame, records: pl.DataFrame, scores: pl.DataFrame) -> Outputs:
+def run(
+    params: Params, documents: pl.DataFrame, records: pl.DataFrame, scores: pl.DataFrame, corrected: pl.DataFrame
+) -> Outputs:
     settings = MetricsSettings.model_validate(params["metrics"])
-    if settings.split != "all":
-        records = records.filter(pl.col("split") == settings.split)
-    if records.is_empty():
-        raise InputError(f"metrics.split is {settings.split}, but no question is in that split.")
+    records = in_split(records, settings.split)
     outcomes = outcomes_of(scores, records)
     primary = choose_primary(settings.primary, outcomes, len(records))
     summary = summarise(pl.concat([outcomes, over_trials(outcomes, primary)]), records, settings.slices)
     board = rank_systems(outcomes, summary, primary, settings.baseline)
-    board = board.join(costs(records, params["prices"]), on="system", maintain_order="left")
+    board = with_frontier(board.join(costs(records, params["prices"]), on="system", maintain_order="left"))
+    by_labels = corrected.filter(metric=primary).select(
+        "system", "labelled", "worth", corrected="estimate", corrected_lo="lo", corrected_hi="hi"
+    )
+    board = board.join(by_labels, on="system", how="left", maintain_order="left")
     traced = trace(records, outcomes, documents, primary)
     return {
         "summary": summary,
         "leaderboard": board,
+        "selection": selection(outcomes, board),
         "failures": traced.select(*RECORD_KEY, "cause").drop_nulls("cause"),
         "breakdown": breakdown(traced),
         "leaderboard.csv": board.select("system", "estimate", "lo", "hi").write_csv(float_precision=DECIMALS).encode(),

@@ -9,13 +9,16 @@ from judgelab.pipeline.outputs import Outputs, Params
 from judgelab.tables.questions import brings_questions, read_questions
 from judgelab.tables.sampling import sample_questions
 from judgelab.tables.schemas import GENERATION, QUESTIONS, RECORDS, set_aside
+from judgelab.worlds.orrin import corpus as orrin
 from judgelab.worlds.varn.questions import build_questions
 
 
 def run(params: Params, documents: pl.DataFrame, facts: pl.DataFrame) -> Outputs:
     if not params:
         return {"questions": QUESTIONS.to_frame()}
-    if "comparisons" in params:
+    if params.get("world") == "orrin":
+        questions = orrin.build_questions(params["seed"])
+    elif "world" in params:
         questions = build_questions(facts, params["comparisons"])
     elif params["file"] or brings_questions(Path(params["documents"])):
         path = Path(params["file"] or params["documents"])

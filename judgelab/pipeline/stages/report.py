@@ -4,17 +4,17 @@ import polars as pl
 
 from judgelab.pipeline.outputs import Outputs, Params
 from judgelab.report.answer import as_text
-from judgelab.report.figures import draw_figures
+from judgelab.report.gallery import draw_figures
 from judgelab.report.page import write_page
 from judgelab.report.results import Results
 from judgelab.report.settings import ReportSettings
+from judgelab.tables.splits import in_split
 
 
 def run(params: Params, **tables: pl.DataFrame) -> Outputs:
-    split = params["metrics"]["split"]
-    if split != "all":
-        tables["records"] = tables["records"].filter(pl.col("split") == split)
-    results = Results(params, **tables)
+    counted = in_split(tables["records"], params["metrics"]["split"])
+    left_out = tables["records"]["question_id"].n_unique() - counted["question_id"].n_unique()
+    results = Results(params, left_out, **{**tables, "records": counted})
     figures = draw_figures(results)
     return {
         "index.html": write_page(results, figures, ReportSettings.model_validate(params["report"])),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from judgelab.hashing import digest, seeded
 from judgelab.rag.answers import ABSTENTION, Answer, Prompt, Truth
+from judgelab.rag.settings import DeskKnobs
 from judgelab.worlds.orrin.desk import (
     CREDIT_STEPS,
     POLICY_STEPS,
@@ -15,7 +16,6 @@ from judgelab.worlds.orrin.desk import (
     read_question,
     with_unit,
 )
-from judgelab.worlds.orrin.settings import DeskKnobs
 from judgelab.worlds.varn.vocabulary import FAMILY_OPENINGS
 
 PLEASANTRIES = (

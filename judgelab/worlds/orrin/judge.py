@@ -4,21 +4,15 @@ from statistics import fmean
 
 from judgelab.graders.aggregation import combine
 from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
-from judgelab.graders.settings import JudgeSettings
 from judgelab.hashing import uniform
 from judgelab.text import sentence_spans
 from judgelab.worlds.judge import CLEAR_FAILURE, CLEAR_PASS, METHOD, NoisyJudge
 from judgelab.worlds.orrin.desk import look_up, names_next_step, read_question, stated_value
-from judgelab.worlds.orrin.settings import DeskProtocol
 
 STEPS = {"binary": 1, "ten_points": 9}  # between the lowest mark and the highest
 
 
 class OrrinJudge(NoisyJudge):
-    def __init__(self, settings: JudgeSettings, seed: int, repeat: int, desk: DeskProtocol | None = None) -> None:
-        super().__init__(settings, seed, repeat)
-        self.desk = desk or DeskProtocol()
-
     def _context_bearing(self, question: str, context: str) -> float:
         ask = read_question(question)
         if ask is None:
@@ -37,15 +31,15 @@ class OrrinJudge(NoisyJudge):
         for start, end in sentence_spans(record.answer):
             claim = record.answer[start:end]
             if (value := stated_value(claim)) is not None:
-                impression = self._support(record, value) + self._bias(record.answer)
+                impression = self._support(record, value) + self.bias(record.answer)
                 parts.append(Part(claim, self._score(impression, record.answer, record.contexts, claim), start, end))
         return combine(parts, self.settings.grounding, METHOD)
 
     def _correctness(self, record: Record) -> Verdict:
         criteria = {"key fact": self._key_fact(record), "next step": _clearly(names_next_step(record.answer))}
-        if self.desk.criteria == "overall":
+        if self.knobs.desk.criteria == "overall":
             criteria = {"overall": fmean(criteria.values())}
-        bias, steps = self._bias(record.answer), STEPS[self.desk.scale]
+        bias, steps = self.bias(record.answer), STEPS[self.knobs.desk.scale]
         parts = tuple(
             Part(name, round(steps * self._score(impression + bias, record.question, record.answer, name)) / steps)
             for name, impression in criteria.items()
@@ -58,7 +52,7 @@ class OrrinJudge(NoisyJudge):
         value = stated_value(record.answer)
         if value is None:
             return CLEAR_FAILURE
-        if self.desk.reference:
+        if self.knobs.desk.reference:
             return _clearly(value in map(stated_value, record.references))
         return self._support(record, value)
 
@@ -67,7 +61,9 @@ class OrrinJudge(NoisyJudge):
         ask = read_question(record.question)
         if ask is None or (figure := look_up(ask, record.contexts)) is None:
             return self.near_miss
-        checks = ask.hours is None or uniform(self.identity, record.question, record.answer) < self.desk.checks_sums
+        checks = (
+            ask.hours is None or uniform(self.identity, record.question, record.answer) < self.knobs.desk.checks_sums
+        )
         return _clearly(value == ask.value(figure)) if checks else self.knobs.leniency
 
 

@@ -24,14 +24,16 @@ class SimulatedJudge(NoisyJudge):
                 ((self._support(claim, source.claim), source.sentence) for source in shown),
                 default=(CLEAR_FAILURE, ""),
             )
-            score = self._score(support + self._bias(record.answer), record.answer, record.contexts, claim)
+            score = self._score(support + self.bias(record.answer), record.answer, record.contexts, claim)
             start = record.answer.index(sentence)
             parts.append(Part(sentence, score, start, start + len(sentence), evidence * (support > CLEAR_FAILURE)))
         return combine(parts, self.settings.grounding, METHOD)
 
     def _correctness(self, record: Record) -> Verdict:
-        match = CLEAR_PASS if contains(record.answer, record.references) else CLEAR_FAILURE
-        score = self._score(match + self._bias(record.answer), record.question, record.answer, record.references)
+        """A wrong value of the right kind is a near miss."""
+        wrong = self.near_miss if self._answer_bearing(record) == CLEAR_PASS else CLEAR_FAILURE
+        match = CLEAR_PASS if contains(record.answer, record.references) else wrong
+        score = self._score(match + self.bias(record.answer), record.question, record.answer, record.references)
         return Verdict(score, method=METHOD)
 
     def _bearing(self, statements: Sequence[Statement], ask: Ask) -> float:

@@ -5,9 +5,14 @@ import pytest
 
 from judgelab.rag.answers import Passage, Prompt
 from judgelab.rag.generation import to_records
+from judgelab.rag.settings import DeskKnobs
+from judgelab.section import read_yaml
 from judgelab.worlds.orrin.corpus import build_corpus, build_questions
 from judgelab.worlds.orrin.generator import simulate_answers
-from judgelab.worlds.orrin.settings import SYSTEMS, DeskKnobs
+from tests.studies import ROOT
+
+VARIANTS = read_yaml(ROOT / "conf/world/orrin.yaml")["variants"]
+SYSTEMS = {name: overrides.get("generate.desk", {}) for name, overrides in VARIANTS.items()}
 
 
 @cache

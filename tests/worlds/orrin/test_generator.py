@@ -6,10 +6,10 @@ import pytest
 from judgelab.graders.code.grader import grade_by_code, load_code_grader
 from judgelab.graders.judging import as_records
 from judgelab.rag.answers import ABSTENTION, Passage, Prompt
+from judgelab.rag.settings import DeskKnobs
 from judgelab.tables.schemas import DOCUMENTS, QUESTIONS
 from judgelab.worlds.orrin.corpus import build_corpus, build_questions
 from judgelab.worlds.orrin.generator import simulate_answers
-from judgelab.worlds.orrin.settings import DeskKnobs
 
 RUBRICS = Path(__file__).parents[3] / "conf/rubrics"
 TRUTH = pl.col("truth").struct["correctness"]

@@ -5,7 +5,6 @@ from judgelab.graders.base import Record
 from judgelab.graders.judging import as_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.worlds.orrin.judge import OrrinJudge
-from judgelab.worlds.orrin.settings import DeskProtocol
 
 PAGE = "The Solar plan earns 2 dollars of credit for each hour of an outage."
 QUESTION = "What is the credit on the Solar plan after an outage of 12 hours?"
@@ -13,7 +12,7 @@ each_seed = pytest.mark.parametrize("seed", range(3))
 
 
 def judge(seed=0, repeat=0, noise=0.45, **desk):
-    return OrrinJudge(JudgeSettings(simulator={"noise": noise}), seed, repeat, DeskProtocol(**desk))
+    return OrrinJudge(JudgeSettings(simulator={"noise": noise, "desk": desk}), seed, repeat)
 
 
 def scores(records, seed, repeat=0, **desk):

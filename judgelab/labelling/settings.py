@@ -1,0 +1,17 @@
+"""Settings of the labels stage. params.yaml explains each key."""
+
+from pydantic import Field
+
+from judgelab.section import Probability, Section
+
+
+class Labellers(Section):
+    count: int = Field(80, ge=0)
+    annotators: int = Field(3, ge=1)
+    flip: Probability = 0.05
+
+
+class LabelsSettings(Section):
+    file: str = "data/labels.jsonl"
+    sample: str = "data/sample.csv"
+    simulator: Labellers = Field(default_factory=Labellers)

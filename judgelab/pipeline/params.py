@@ -1,0 +1,221 @@
+"""What each stage is handed: only the params, and the digests of the files, that can change its result."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from judgelab.errors import InputError
+from judgelab.graders.settings import JudgeSettings
+from judgelab.hashing import digest
+from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.models.target_settings import TargetSettings
+from judgelab.pipeline import run_state
+from judgelab.pipeline.config import Config, Values, Variant, differences
+from judgelab.pipeline.fingerprint import path_digest
+from judgelab.pipeline.resolve import judge_files, judges_of, resolve_variants
+from judgelab.rag.prompts import prompt_file
+from judgelab.study import function_file
+
+ENDPOINT_KEYS = set(EndpointSettings.model_fields)
+_CHUNK_KEYS = {"sentences": {"sentences"}, "size": {"size", "overlap"}}
+_GENERATOR_KEYS = {"simulated": {"simulator", "desk"}, "local": {"reader"}, "llm": ENDPOINT_KEYS}
+
+
+def _world(config: Config) -> Values:
+    world = config.world
+    if config.simulated:
+        return world.model_dump(include={"name", "towns", "seed"})
+    return {**world.model_dump(exclude={"name", "towns", "seed"}), "files": _digests(world.documents, world.records)}
+
+
+def _questions(config: Config) -> Values:
+    questions, documents = config.questions, config.world.documents
+    if config.has_logs:
+        return {}
+    if config.simulated:
+        return {
+            **questions.model_dump(include={"comparisons", "limit"}),
+            "world": config.world.name,
+            "seed": config.world.seed,
+        }
+    values = questions.model_dump(exclude={"comparisons"})
+    return {**values, "documents": documents, "files": _digests(questions.file or documents)}
+
+
+def _index(variant: Variant, config: Config) -> Values:
+    if variant.app.target or variant.retrieve.method == "none":
+        return {}
+    index = variant.index
+    keys = {"chunk", "header", *_CHUNK_KEYS.get(index.chunk, ())}
+    params: Values = {}
+    if variant.retrieve.method != "bm25":
+        keys |= {"embedder", "endpoint"} if index.embedder == "llm" else {"embedder"}
+        params["models"] = _folder_digests(index.embedder)
+    if index.header == "context":
+        params |= _writer(variant, "chunk_context")
+    return {"index": index.model_dump(include=keys), **params}
+
+
+def _retrieve(variant: Variant, config: Config) -> Values:
+    if variant.app.target or variant.retrieve.method == "none":
+        return {}
+    retrieve = variant.retrieve
+    params: Values = {"retrieve": retrieve.model_dump(exclude=None if retrieve.rerank else {"reranker", "candidates"})}
+    if retrieve.rerank:
+        params["models"] = _folder_digests(retrieve.reranker)
+    if retrieve.method != "bm25" and variant.index.embedder == "llm":
+        params["endpoint"] = variant.index.endpoint.model_dump()
+    if retrieve.rewrite != "none":
+        params |= _writer(variant, retrieve.rewrite)
+    return params
+
+
+def _writer(variant: Variant, prompt: str) -> Values:
+    """The generator's endpoint also writes chunk contexts and rewrites queries."""
+    endpoint = variant.generate.model_dump(include=ENDPOINT_KEYS)
+    return {"writer": endpoint, "seed": variant.seed, "files": _digests(prompt_file(prompt))}
+
+
+def _generate(variant: Variant, config: Config) -> Values:
+    generate, app = variant.generate, variant.app
+    if app.target:
+        code = _digests(None if app.is_http else function_file(app.target))
+        version = digest(app.version or run_state.app_session(), code)
+        return {"generate": {"trials": generate.trials}, "app": app.model_dump(), "version": version}
+    keys = {"backend", "prompt", "trials", "context_limit", *_GENERATOR_KEYS.get(generate.backend, ())}
+    return {
+        "generate": generate.model_dump(include=keys),
+        "world": config.world.name,
+        "seed": variant.seed,
+        "files": _digests(prompt_file(generate.prompt) if generate.backend == "llm" else None),
+        "models": _folder_digests(generate.reader),
+    }
+
+
+def _judge(variant: Variant, config: Config) -> Values:
+    judges = judges_of(variant.judge)
+    return {
+        "judges": {name: _used_by(judge) for name, judge in judges.items()},
+        "world": config.world.name,
+        "seed": variant.seed,
+        "files": _digests(*sorted({file for judge in judges.values() for file in judge_files(judge)})),
+        "models": [_folder_digests(j.grounding.model, *j.relevance.model_dump().values()) for j in judges.values()],
+    }
+
+
+def _used_by(judge: JudgeSettings) -> Values:
+    unused = {"jury"} if judge.backend == "simulated" else {"jury", "simulator"}
+    values = judge.model_dump(exclude=unused if judge.calls_endpoint else unused | ENDPOINT_KEYS)
+    return {**values, "custom": _versioned(judge.custom)}
+
+
+def _versioned(judge: TargetSettings) -> Values:
+    """A judge behind a URL may change at any time, so without a version its verdicts last for one run."""
+    afresh = judge.is_http and not judge.version
+    return {**judge.model_dump(mode="json"), "version": run_state.app_session() if afresh else judge.version}
+
+
+def _arena(config: Config) -> Values:
+    arena = config.arena
+    if arena.pairs == "none":
+        return {}
+    (base,) = resolve_variants(config.model_copy(update={"variants": None})).values()
+    function = function_file(arena.judge.target) if arena.judge.target and not arena.judge.is_http else None
+    return {
+        **_judge(base, config),
+        **_audit(config),
+        "arena": {**arena.model_dump(), "judge": _versioned(arena.judge)},
+        "code": _digests(function),
+    }
+
+
+def _labels(config: Config) -> Values:
+    files = {
+        path: path_digest(Path(path)) for path in (config.labels.file, config.labels.sample) if Path(path).exists()
+    }
+    simulated = {"primary": config.metrics.primary, "split": config.split, "seed": config.seed}
+    return {"labels": config.labels.model_dump(), "files": files, **simulated}
+
+
+def _audit(config: Config) -> Values:
+    """By default the baseline is the variant that changes nothing, or else the first."""
+    baseline = config.metrics.baseline
+    if baseline is None and not config.has_logs:
+        variants = config.each_variant()
+        unchanged = [name for name, variant in variants.items() if variant.model_dump() == config.base_values()]
+        baseline = next(iter([*unchanged, *variants]))
+    return {"baseline": baseline, "split": config.split}
+
+
+def _metrics(config: Config) -> Values:
+    variants = config.each_variant()
+    priced = {"price_input", "price_output"}
+    return {
+        "metrics": {**config.metrics.model_dump(), **_audit(config)},
+        "prices": {name: variant.generate.model_dump(include=priced) for name, variant in variants.items()},
+    }
+
+
+def _report(config: Config) -> Values:
+    base, variants = config.base_values(), config.each_variant()
+    world = config.world.name.replace("_", " ").capitalize()
+    changes = {name: differences(base, variant.model_dump()) for name, variant in variants.items()}
+    return {
+        "report": config.report.model_dump(),
+        "metrics": {**config.metrics.model_dump(), "split": config.split},
+        "style": config.arena.style,
+        "opens_held_out": len(variants) > 1 and config.split in ("all", "held_out"),
+        "params": config.model_dump(mode="json", exclude={"variants", "budget"}),
+        "files": {file.name: path_digest(file)[:8] for file in _files_used(config)},
+        "asked_for": config.judge.metrics,
+        "simulated": config.simulated,
+        "source": Path(config.world.records or config.world.documents or config.questions.file or world).name,
+        "limit": config.questions.limit,
+        "changes": {} if config.has_logs else changes,
+        "settings": differences(Config().base_values(), base),
+        "own_judges": {name: judge for name, variant in variants.items() for judge in _judges_of_own_family(variant)},
+    }
+
+
+def _files_used(config: Config) -> Iterator[Path]:
+    for variant in resolve_variants(config).values():
+        if variant.generate.backend == "llm" and not (variant.app.target or config.has_logs):
+            yield prompt_file(variant.generate.prompt)
+        for judge in judges_of(variant.judge).values():
+            yield from judge_files(judge)
+
+
+def _judges_of_own_family(variant: Variant) -> list[str]:
+    """A family is the first word of a model's name, after any publisher: gpt, claude, llama."""
+
+    def family(model: str | None) -> list[str]:
+        return re.findall(r"[a-z]+", (model or "").rpartition("/")[2].lower())[:1]
+
+    if variant.generate.backend != "llm" or variant.app.target:
+        return []
+    judges = judges_of(variant.judge).items()
+    return [name for name, j in judges if j.calls_endpoint and family(j.model) == family(variant.generate.model)]
+
+
+def _digests(*paths: str | Path | None) -> list[str]:
+    for path in paths:
+        if path and not Path(path).exists():
+            raise InputError(f"{path} does not exist.")
+    return [path_digest(Path(path)) for path in paths if path]
+
+
+def _folder_digests(*models: str) -> list[str]:
+    """A model in a folder can change under the same name. One from a hub is pinned as name@revision."""
+    return [path_digest(Path(model)) for model in models if Path(model, "config.json").is_file()]
+
+
+STUDY_PARAMS = {
+    "world": _world,
+    "questions": _questions,
+    "arena": _arena,
+    "labels": _labels,
+    "audit": _audit,
+    "metrics": _metrics,
+    "report": _report,
+}
+VARIANT_PARAMS = {"index": _index, "retrieve": _retrieve, "generate": _generate, "judge": _judge}

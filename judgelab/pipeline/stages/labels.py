@@ -1,0 +1,26 @@
+"""People's labels of these records, and the sample that they were drawn by. A world simulates the people."""
+
+from pathlib import Path
+
+import polars as pl
+
+from judgelab.audit.design import CHOSEN
+from judgelab.audit.study import read_design
+from judgelab.labelling.settings import LabelsSettings
+from judgelab.labelling.store import read_labels
+from judgelab.pipeline.outputs import Outputs, Params
+from judgelab.tables.schemas import TRUE_METRICS
+from judgelab.tables.splits import in_split
+from judgelab.worlds.labellers import simulate_labels
+
+
+def run(params: Params, records: pl.DataFrame, scores: pl.DataFrame) -> Outputs:
+    settings = LabelsSettings.model_validate(params["labels"])
+    design = read_design(Path(settings.sample))
+    labels = read_labels(Path(settings.file)).filter(pl.col("record_hash").is_in(scores["record_hash"].implode()))
+    if labels.is_empty() and records["truth"].is_not_null().any():
+        metric = params["primary"] if params["primary"] in TRUE_METRICS else "correctness"
+        chosen = design.filter(CHOSEN)["record_hash"].to_list() or None
+        counted = in_split(records, params["split"])
+        labels = simulate_labels(counted, metric, chosen, seed=params["seed"], **settings.simulator.model_dump())
+    return {"labels": labels, "design": design}

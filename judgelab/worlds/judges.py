@@ -1,0 +1,7 @@
+"""Each world's simulated judge."""
+
+from judgelab.worlds.judge import NoisyJudge
+from judgelab.worlds.orrin.judge import OrrinJudge
+from judgelab.worlds.varn.judge import SimulatedJudge
+
+WORLD_JUDGES: dict[str, type[NoisyJudge]] = {"varn": SimulatedJudge, "orrin": OrrinJudge, "orrin_agents": OrrinJudge}
