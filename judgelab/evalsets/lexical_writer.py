@@ -1,0 +1,108 @@
+"""A writer that needs no model. Its questions keep more of their passage's wording than people's do."""
+
+import random
+from collections.abc import Sequence
+
+import regex
+
+from judgelab.evalsets.drafts import Draft, Failure, Task
+from judgelab.evalsets.gaps import NUMBER, YEAR, Language, gaps, language_of
+from judgelab.evalsets.synonyms import reworded
+from judgelab.hashing import seeded
+from judgelab.rag.answers import ABSTENTION, Passage, Prompt
+from judgelab.rag.extractive import best_sentences
+from judgelab.text import fold, terms
+
+LABEL_WORDS = 2
+
+_NAMES_SOMETHING = regex.compile(r"\s\p{Lu}|^\p{Lu}\S* \p{Lu}|\p{Han}")
+_OPENS_WITH_PRONOUN = regex.compile(r"^(?:\S+ ){0,3}(?:he|she|it|they|his|her|its|their|this|these)\b|^[他她它该这其]")
+_LABEL = regex.compile(rf"((?:\p{{Ll}}+ ){{1,{LABEL_WORDS}}}|\p{{Han}}{{2,3}} ?)({NUMBER})")
+
+
+class LexicalWriter:
+    name = "lexical"
+
+    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure]:
+        return [_write(task, seeded(seed, task.kind, task.passage.text)) for task in tasks]
+
+    def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Failure]:
+        return [_answer(prompt) for prompt in prompts]
+
+
+def _write(task: Task, rng: random.Random) -> Draft | Failure:
+    language = language_of(task.before + task.passage.body)
+    if task.kind == "comparison":
+        return _comparison(task, language)
+    if task.kind == "unanswerable":
+        return _moved(task, language)
+    title = _title(task.passage)
+    options = [gap for gap in gaps(task.passage.body, language) if not set(terms(gap.answer)) <= set(terms(title))]
+    if task.kind == "paraphrased":
+        options = [gap._replace(question=new) for gap in options if (new := reworded(gap.question)) != gap.question]
+    if not options:
+        return Failure("No rule makes such a question of this sentence.")
+    question, answer = rng.choice(options)
+    needs_title = task.kind == "confusable" or _OPENS_WITH_PRONOUN.search(question)
+    return Draft(
+        _asked(question, title if needs_title or not _NAMES_SOMETHING.search(question) else "", language), answer
+    )
+
+
+def _moved(task: Task, language: Language) -> Draft | Failure:
+    """What another document says of its subject, asked of this one's."""
+    title = _title(task.passage)
+    if task.other and title and (other_title := _title(task.other)):
+        for gap in gaps(task.other.body, language):
+            if other_title in gap.question:
+                return Draft(_asked(gap.question.replace(other_title, title), "", language))
+            if not regex.search(r"\p{Lu}", gap.question):
+                return Draft(_asked(gap.question, title, language))
+    return Failure("No question about another document could be asked of this one.")
+
+
+def _comparison(task: Task, language: Language) -> Draft | Failure:
+    """Only where two documents give a figure in the very same words: otherwise they may not measure one thing."""
+    if task.other and _frame(task.passage) == _frame(task.other) and _title(task.passage) and _title(task.other):
+        pair = [task.passage, task.other]
+        for label, number in _LABEL.findall(task.passage.body):
+            if terms(label) and (winner := _winner(label.strip(), pair)):
+                wording = language.comparison[bool(regex.fullmatch(YEAR, number))]
+                return Draft(wording.format(label=label.strip(), first=_title(pair[0]), second=_title(pair[1])), winner)
+    return Failure("No other document gives a different figure in the same words.")
+
+
+def _frame(sentence: Passage) -> str:
+    return regex.sub(NUMBER, "#", sentence.body.replace(_title(sentence), ""))
+
+
+def _winner(label: str, passages: Sequence[Passage]) -> str:
+    """The title with the earlier year or the larger figure; none unless each passage has one, and they differ."""
+    found = [regex.findall(rf"{regex.escape(label)} ?({NUMBER})", passage.body) for passage in passages]
+    if any(len(set(numbers)) != 1 for numbers in found) or found[0][0] == found[1][0]:
+        return ""
+    values = [float(numbers[0].replace(",", "")) for numbers in found]
+    pick = min if regex.fullmatch(YEAR, found[0][0]) else max
+    return _title(passages[values.index(pick(values))])
+
+
+def _answer(prompt: Prompt) -> str:
+    titles = [_title(passage) for passage in prompt.passages]
+    label = regex.search("“(.+)”", prompt.question)
+    if label and len(set(titles)) == len(titles) == 2 and all(title and title in prompt.question for title in titles):
+        return _winner(label[1], prompt.passages)
+    on_subject = tuple(
+        passage for passage in prompt.passages if fold(titles[0]) in fold(passage.text).replace("_", " ")
+    )
+    (answer,) = best_sentences([Prompt(prompt.question, on_subject, prompt.trial)], strict=False)
+    return "" if answer.text == ABSTENTION else str(answer.text)
+
+
+def _title(passage: Passage) -> str:
+    return (passage.header or "").replace("_", " ").strip()
+
+
+def _asked(question: str, title: str, language: Language) -> str:
+    if title and fold(title) not in fold(question):
+        question = language.topic.format(title=title, question=question)
+    return question[0].upper() + question[1:] + language.mark

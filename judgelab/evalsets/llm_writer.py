@@ -1,0 +1,86 @@
+"""A language model that writes questions, and in a separate call answers them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from judgelab.errors import RunStopped
+from judgelab.evalsets.drafts import Draft, Failure, Task
+from judgelab.evalsets.lexical_writer import LexicalWriter
+from judgelab.graders.abstention import is_abstention
+from judgelab.graders.llm.prompting import TEXT, Block, fenced
+from judgelab.models.endpoint.client import complete
+from judgelab.models.endpoint.messages import DRY_RUN, TRANSIENT, Reply, Request, choice_schema, object_schema
+from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.rag.answers import Passage, Prompt
+from judgelab.study import conf_file
+
+_DRAFT = object_schema(question=TEXT, answer=TEXT)
+_ANSWER = object_schema(answered=choice_schema("yes", "no"), answer=TEXT)
+_STAND_IN = LexicalWriter()
+
+
+@dataclass
+class LlmWriter:
+    """In a dry run the lexical writer stands in for the replies, so that the calls after them are counted too."""
+
+    endpoint: EndpointSettings
+
+    @property
+    def name(self) -> str:
+        return str(self.endpoint.model)
+
+    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure]:
+        systems = {kind: _instructions("write", kind) for kind in {task.kind for task in tasks}}
+        requests = [Request(systems[task.kind], _shown(task), _DRAFT, seed=seed) for task in tasks]
+        return [
+            Draft(reply.value["question"], reply.value["answer"])
+            if reply.ok
+            else _failed(reply) or _STAND_IN.write([task], seed)[0]
+            for task, reply in zip(tasks, self._replies(requests, "write questions"), strict=True)
+        ]
+
+    def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Failure]:
+        system = _instructions("answer")
+        requests = [
+            Request(system, fenced([*map(_block, p.passages), Block("question", p.question)]), _ANSWER, seed=seed)
+            for p in prompts
+        ]
+        return [
+            _said(reply.value) if reply.ok else _failed(reply) or _STAND_IN.answer([prompt], seed)[0]
+            for prompt, reply in zip(prompts, self._replies(requests, "check questions"), strict=True)
+        ]
+
+    def _replies(self, requests: list[Request], label: str) -> list[Reply]:
+        """Passing faults must not shape the set. A model that cannot keep to the format is no passing fault."""
+        replies = complete(requests, self.endpoint, label)
+        if failed := [reply for reply in replies if reply.status in TRANSIENT - {DRY_RUN, "unreadable"}]:
+            raise RunStopped(
+                f"{label}: {len(failed):,} of {len(replies):,} calls failed ({failed[0].status}: "
+                f"{failed[0].text[:200]}). The others are kept, and a rerun sends only these."
+            )
+        return replies
+
+
+def _instructions(*names: str) -> str:
+    files = [conf_file(f"prompts/questions_{name}.md") for name in names]
+    return "\n".join(file.read_text("utf-8-sig", "replace").strip() for file in files)
+
+
+def _shown(task: Task) -> str:
+    lead = [Block("earlier", task.before)] if task.before.strip() else []
+    passages = [task.passage, task.other] if task.kind == "comparison" and task.other else [task.passage]
+    titled = [block for p in passages for block in (Block("title", p.header or ""), Block("excerpt", p.body))]
+    return fenced([block for block in (*lead, *titled) if block.text])
+
+
+def _block(passage: Passage) -> Block:
+    return Block("document", passage.text, date=passage.date)
+
+
+def _said(value: dict[str, Any]) -> str:
+    return "" if value["answered"] == "no" or is_abstention(value["answer"]) else str(value["answer"])
+
+
+def _failed(reply: Reply) -> Failure | None:
+    return None if reply.status == DRY_RUN else Failure(f"{reply.status}: {reply.text[:500]}")
