@@ -31,7 +31,7 @@ from judgelab.rag.llm import write_answers
 from judgelab.rag.settings import GenerateSettings
 from judgelab.section import validated
 from judgelab.tables.records import read_records
-from judgelab.worlds.varn.judge import SimulatedJudge
+from judgelab.worlds.judges import WORLD_JUDGES
 
 RECORDS = Path("data/records.parquet")
 # Keys that cannot change a verdict.
@@ -56,7 +56,7 @@ class Probing:
 
             config = compose_config(config, overrides)
         if target:
-            section = {**config.judge.model_dump().get("custom", {}), "target": target}
+            section = {**config.judge.custom.model_dump(), "target": target}
             return cls(config, source or RECORDS, columns, validated(CustomJudgeSettings, section, "--judge"), metric)
         if metric in ("auto", "context_relevance", "context_agreement", "context_recall", *RETRIEVAL):
             raise InputError(f"Probes change the answer, so --metric must name one that reads it, and not {metric}.")
@@ -68,7 +68,7 @@ class Probing:
     def grade(self, records: Sequence[Record], repeat: int) -> list[Verdict]:
         if isinstance(self.judge, CustomJudgeSettings):
             return grade_by_custom(self.metric, records, self.judge, repeat)
-        simulated = SimulatedJudge(self.judge, self.config.seed, repeat).grade
+        simulated = WORLD_JUDGES[self.config.world.name](self.judge, self.config.seed, repeat).grade
         return Judge(self.judge, repeat, simulated).grade(self.metric, records)
 
     def probes(self, limit: int, own_system: str | None) -> pl.DataFrame:

@@ -63,7 +63,7 @@ def rate_is_higher(events: ArrayLike, inside: ArrayLike, weights: ArrayLike, clu
 
 def bonferroni(p_values: ArrayLike) -> Floats:
     p_values = np.asarray(p_values, float)
-    return (p_values * len(p_values)).clip(max=1)
+    return np.asarray(p_values * len(p_values)).clip(max=1)
 
 
 def holm(p_values: ArrayLike) -> Floats:
