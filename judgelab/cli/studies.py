@@ -51,7 +51,7 @@ def run(
     dry_run: DryRun = False,
 ) -> None:
     """Run the study in this folder with other values, or sweep them to one leaderboard."""
-    from judgelab.pipeline import hydra_runs, run_state, runs
+    from judgelab.pipeline import hydra_runs, run_state, runs, sweeps
     from judgelab.pipeline.config import PARAMS, Config, read_params
     from judgelab.pipeline.editing import write_params
 
@@ -68,7 +68,7 @@ def run(
         print(runs.dry_run(config))
         return
     if multirun:
-        config = runs.run_sweep(base, overrides, out)
+        config = sweeps.run_sweep(base, overrides, out)
     else:
         config = hydra_runs.compose_config(base, overrides)
         runs.run_study(config, out)

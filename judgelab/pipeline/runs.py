@@ -1,6 +1,5 @@
 """Whole runs outside DVC: all stages in one process."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,21 +33,6 @@ def run_study(config: Config, out: Path | None, runner: Runner | None = None) ->
     print(answer_text(outputs, out or Path("reports")))
     conclude(outputs, plan["report"])
     return outputs
-
-
-def run_sweep(base: Config, overrides: Sequence[str], out: Path | None) -> Config:
-    """Each job fills the store up to the judge. One run over all of them then finds everything there."""
-    from judgelab.pipeline.hydra_runs import sweep
-
-    runner = Runner()
-
-    def job(config: Config) -> None:
-        with within_budget(config.budget):
-            runner.run(make_plan(config, UP_TO_JUDGE))
-
-    config = sweep(base, overrides, job)
-    run_study(config, out, runner)
-    return config
 
 
 def dry_run(config: Config) -> str:
