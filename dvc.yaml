@@ -16,7 +16,7 @@ stages:
   questions:
     cmd: python stages/questions.py
     deps: [data/plan/questions.json, data/documents.parquet, data/facts.parquet]
-    outs: [data/questions.parquet]
+    outs: [data/questions.parquet, data/rejected.parquet, data/question_checks.parquet]
   index:
     cmd: python stages/index.py
     deps: [data/plan/index.json, data/documents.parquet]
@@ -64,6 +64,7 @@ stages:
       - data/summary.parquet
       - data/leaderboard.parquet
       - data/selection.parquet
+      - data/contamination.parquet
       - data/failures.parquet
       - data/breakdown.parquet
       - reports/leaderboard.csv: {cache: false}
@@ -73,6 +74,8 @@ stages:
     cmd: python stages/report.py
     deps:
       - data/plan/report.json
+      - data/rejected.parquet
+      - data/question_checks.parquet
       - data/records.parquet
       - data/scores.parquet
       - data/evidence.parquet
@@ -85,6 +88,7 @@ stages:
       - data/summary.parquet
       - data/leaderboard.parquet
       - data/selection.parquet
+      - data/contamination.parquet
       - data/failures.parquet
       - data/breakdown.parquet
     outs: [reports/index.html, reports/figures, reports/answer.txt]

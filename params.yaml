@@ -70,6 +70,7 @@ generate:
     paraphrases: 0.3
     filler: 0.2
     extras: 0.04  # adds an unsupported claim
+    leak: 0.0  # knows the answer to a published question by heart
     family: plain  # its style: plain or eager
   desk: {accuracy: 0.66, next_step: 0.8, wordiness: 0.1, spells_numbers: 0.0, rewords: 0.0, family: plain}  # Orrin's
 
@@ -155,6 +156,12 @@ metrics:
   slices: [slice]  # columns of the questions to break results down by
   track: [recall, groundedness]  # written to metrics.json beside the primary metric; or all
   max_unscored: 0.05  # a larger share ends the run with exit status 3
+  contamination:  # whether a model has seen the questions
+    public: null  # the column of the questions that marks those which were published
+    dated: null  # or a column of dates, with
+    cutoff: null  # the end of the models' training data
+    reference: []  # variants known to be clean
+    canaries: []  # strings that only a leak could put in an answer
 
 report:
   title: null

@@ -42,7 +42,7 @@ class Done(NamedTuple):
 
 def config(values=None, **sections):
     """A small Varn, unless the values say otherwise. Keys may be dotted."""
-    return parse_config(nested({"world.towns": 6, **(values or {}), **sections}), "test")
+    return parse_config(nested({"world.towns": 6, "metrics.split": "all", **(values or {}), **sections}), "test")
 
 
 def run(values=None, until="metrics", runner=None, **sections):

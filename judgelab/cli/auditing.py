@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from judgelab.cli.estimating import TableFile
-from judgelab.cli.options import Columns, column_map
+from judgelab.cli.options import Columns, column_map, file_and_overrides
 from judgelab.cli.tables_output import AsJson, show
 from judgelab.errors import InputError
 from judgelab.progress import say
@@ -97,15 +97,22 @@ def probe(
     drift: Annotated[
         bool, typer.Option("--drift", help="Record the judge under data/, or test it against that record.")
     ] = False,
+    pairs: Annotated[
+        bool, typer.Option("--pairs", help="Probe a judge of pairs: live, or from its verdicts in both orders.")
+    ] = False,
     column: Columns = None,
     as_json: AsJson = False,
 ) -> None:
     """Find a judge's biases with no labels: reword answers, make them wrong, and see which verdicts change."""
-    from judgelab.cli.probing import Probing
+    from judgelab.pipeline.probing import Probing
 
-    overrides = list(arguments or [])
-    has_file = overrides and ("=" not in overrides[0] or Path(overrides[0]).is_file())
-    probing = Probing.of(Path(overrides.pop(0)) if has_file else None, column_map(column), overrides, judge, metric)
+    source, overrides = file_and_overrides(arguments)
+    if pairs:
+        from judgelab.pipeline.pair_probing import pair_probes
+
+        show(pair_probes(source, column_map(column), overrides, judge, limit, own), as_json)
+        return
+    probing = Probing.of(source, column_map(column), overrides, judge, metric)
     if not drift:
         show(probing.probes(limit, own), as_json)
         return

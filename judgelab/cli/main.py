@@ -2,7 +2,7 @@
 
 import typer
 
-from judgelab.cli import auditing, estimating, labelling, ranking, studies, upkeep
+from judgelab.cli import auditing, deciding, estimating, fitting, labelling, ranking, studies, upkeep
 from judgelab.errors import clear_errors
 
 app = typer.Typer(
@@ -22,7 +22,10 @@ for command in (
     auditing.audit,
     estimating.estimate,
     auditing.probe,
+    fitting.fit,
     ranking.rank,
+    deciding.compare,
+    deciding.gate,
     upkeep.doctor,
     upkeep.cache,
 ):

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,3 +24,9 @@ def column_map(pairs: list[str] | None) -> dict[str, str]:
         if "=" not in pair:
             raise InputError(f"--column {pair}: write ours=theirs, such as answer=bot_reply.")
     return {ours.strip(): theirs for ours, _, theirs in (pair.partition("=") for pair in pairs or [])}
+
+
+def file_and_overrides(arguments: list[str] | None) -> tuple[Path | None, list[str]]:
+    """For a command whose file may be left out before its key=value pairs."""
+    first, *rest = arguments or ["="]
+    return (Path(first), rest) if "=" not in first or Path(first).exists() else (None, arguments or [])

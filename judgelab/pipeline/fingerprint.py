@@ -11,14 +11,14 @@ from judgelab.hashing import digest
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^\s*(?:from (judgelab[\w.]*) import (\([^)]*\)|.*)|import (judgelab[\w.]*))", re.MULTILINE)
-_ASSETS = (".json", ".html", ".css", ".yaml")
+_ASSETS = (".json", ".html", ".css", ".js")
 
 
 def code_fingerprint(*modules: str) -> str:
     """Covers the modules, all of judgelab that they import (late imports too), and the data files beside those."""
     sources = source_files(*modules)
-    folders = {source.parent for source in sources}
-    assets = {file for folder in folders for file in folder.iterdir() if file.suffix in _ASSETS}
+    folders = {folder for source in sources for folder in (source.parent, source.parent / "templates")}
+    assets = {file for folder in folders for file in folder.glob("*") if file.suffix in _ASSETS}
     return digest({file.relative_to(_ROOT).as_posix(): _source_digest(file) for file in sources | assets})
 
 

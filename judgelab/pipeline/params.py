@@ -7,14 +7,16 @@ from pathlib import Path
 from judgelab.errors import InputError
 from judgelab.graders.settings import JudgeSettings
 from judgelab.hashing import digest
+from judgelab.labelling.store import QUESTION_METRIC, latest_labels
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.target_settings import TargetSettings
 from judgelab.pipeline import run_state
 from judgelab.pipeline.config import Config, Values, Variant, differences
 from judgelab.pipeline.fingerprint import path_digest
-from judgelab.pipeline.resolve import judge_files, judges_of, resolve_variants
+from judgelab.pipeline.resolve import base_variant, judge_files, judges_of, resolve_variants, writing_backend
 from judgelab.rag.prompts import prompt_file
-from judgelab.study import function_file
+from judgelab.study import conf_files, function_file
+from judgelab.tables.questions import brings_questions
 
 ENDPOINT_KEYS = set(EndpointSettings.model_fields)
 _CHUNK_KEYS = {"sentences": {"sentences"}, "size": {"size", "overlap"}}
@@ -29,17 +31,25 @@ def _world(config: Config) -> Values:
 
 
 def _questions(config: Config) -> Values:
-    questions, documents = config.questions, config.world.documents
     if config.has_logs:
         return {}
-    if config.simulated:
-        return {
-            **questions.model_dump(include={"comparisons", "limit"}),
-            "world": config.world.name,
-            "seed": config.world.seed,
-        }
-    values = questions.model_dump(exclude={"comparisons"})
-    return {**values, "documents": documents, "files": _digests(questions.file or documents)}
+    questions, documents = config.questions, config.world.documents
+    params = {"limit": questions.limit, "seed": config.world.seed, "reviews": _reviews(Path(config.labels.file))}
+    if config.simulated and questions.write.backend == "auto":
+        return {**params, "world": config.world.name, "comparisons": questions.comparisons}
+    if file := questions.file or (documents if documents and brings_questions(Path(documents)) else None):
+        return {**params, "file": file, "columns": questions.columns, "files": _digests(file)}
+    backend = writing_backend(config)
+    if backend == "llm":
+        params["writer"] = config.generate.model_dump(include=ENDPOINT_KEYS)
+        params["files"] = _digests(*conf_files("prompts/questions_*"))
+    return {**params, "write": {**questions.write.model_dump(), "backend": backend}}
+
+
+def _reviews(labels_file: Path) -> list[Values]:
+    """Only verdicts on questions, so that a label on an answer reruns nothing before the labels stage."""
+    reviews = [label for label in latest_labels(labels_file) if label.metric == QUESTION_METRIC]
+    return [label.model_dump(include={"record_hash", "metric", "value"}) for label in reviews]
 
 
 def _index(variant: Variant, config: Config) -> Values:
@@ -119,10 +129,9 @@ def _arena(config: Config) -> Values:
     arena = config.arena
     if arena.pairs == "none":
         return {}
-    (base,) = resolve_variants(config.model_copy(update={"variants": None})).values()
     function = function_file(arena.judge.target) if arena.judge.target and not arena.judge.is_http else None
     return {
-        **_judge(base, config),
+        **_judge(base_variant(config), config),
         **_audit(config),
         "arena": {**arena.model_dump(), "judge": _versioned(arena.judge)},
         "code": _digests(function),

@@ -31,6 +31,19 @@ def resolve_variants(config: Config) -> dict[str, Variant]:
     return resolved
 
 
+def base_variant(config: Config) -> Variant:
+    """The sections as they stand before any variant overrides them."""
+    return _with_backends(Variant.model_validate(config.base_values()), config.simulated)
+
+
+def writing_backend(config: Config) -> str:
+    backend = config.questions.write.chosen_backend(config.simulated, config.generate.backend)
+    _needs_world("questions.write.backend", backend, config)
+    if backend == "llm":
+        _needs_endpoint("generate", config.generate, "Writing questions with a language model")
+    return backend
+
+
 def check_inputs_are_safe(config: Config) -> None:
     """DVC deletes a stage's outputs before it runs, so no input may lie at one of their paths."""
     outputs = {path.resolve() for stage in stages().values() for path in stage.outputs}

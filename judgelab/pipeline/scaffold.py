@@ -84,9 +84,10 @@ def _check_questions(
         raise InputError("--questions needs --documents to retrieve from, or --app to answer them.")
     corpus = read_documents(documents) if documents else None
     source = questions or (documents if documents and brings_questions(documents) else None)
-    if source is None:
-        raise InputError("Add --questions FILE: a table with a `question` column, and `references` if you have them.")
-    read_questions(source, corpus, columns)
+    if source:
+        read_questions(source, corpus, columns)
+    elif not documents:
+        raise InputError("--app needs --questions to ask it, or --documents to write them from.")
 
 
 def _target(folder: Path, app: str) -> str:

@@ -8,7 +8,6 @@ from judgelab.hashing import digest
 from judgelab.models.endpoint.messages import DRY_RUN
 from judgelab.models.endpoint.retry import Failure
 from judgelab.models.target import Call, Result, Target, call_target
-from judgelab.models.target_settings import TargetSettings
 from judgelab.rag.answers import Answer, Passage, Prompt
 from judgelab.rag.app_reply import read_app_reply, request_body
 from judgelab.rag.settings import AppSettings
@@ -24,8 +23,9 @@ def call_app(prompts: Sequence[Prompt], settings: AppSettings, version: str) -> 
         Call(digest("app", identity, p.question, p.trial), (p.question,), request_body(p.question, settings.fields))
         for p in prompts
     ]
-    where = TargetSettings.model_validate(settings.model_dump(include=set(TargetSettings.model_fields)))
-    results = call_target(calls, Target("application", "app", where, partial(read_app_reply, fields=settings.fields)))
+    results = call_target(
+        calls, Target("application", "app", settings, partial(read_app_reply, fields=settings.fields))
+    )
     found = list(map(_answer, calls, results))
     if all(answer.status != "ok" for answer in found):
         raise RunStopped(f"The application failed on every question. The first error: {found[0].error}")

@@ -4,7 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from judgelab.models.endpoint.settings import EndpointSettings, VariableName
+from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.models.target_settings import TargetSettings
 from judgelab.section import Probability, Section
 
 
@@ -82,22 +83,5 @@ class AppFields(Section):
     date: str = "date"
 
 
-class AppSettings(Section):
-    target: str | None = None
-    version: str | None = None
+class AppSettings(TargetSettings):
     fields: AppFields = Field(default_factory=AppFields)
-    headers_env: dict[str, VariableName] = Field(default_factory=dict)
-    concurrency: int | None = Field(None, ge=1)
-    timeout: float = Field(120.0, gt=0)
-    retries: int = Field(4, ge=0)
-
-    @field_validator("target")
-    @classmethod
-    def _no_password(cls, target: str | None) -> str | None:
-        if target and "://" in target and "@" in target.split("/")[2]:
-            raise ValueError("must hold no password. Name the variable that holds it in app.headers_env")
-        return target
-
-    @property
-    def is_http(self) -> bool:
-        return (self.target or "").startswith(("http://", "https://"))

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from judgelab.graders.catalogue import EDGES
 from judgelab.report import arena
+from judgelab.report.contamination import contamination_figure
 from judgelab.report.figures import causes, corrected, leaderboard, slices, triad
 from judgelab.report.results import Results
 from judgelab.report.selection import quality_against_cost
@@ -31,6 +32,8 @@ def draw_figures(results: Results) -> dict[str, bytes]:
         figures["wins"] = partial(arena.win_matrix_plot, ratings, results.arena.wins)
         if ratings["style_control"].any():
             figures["style"] = partial(arena.style_shift_plot, ratings)
+    if results.contamination["gap"].count():
+        figures["contamination"] = partial(contamination_figure, results.contamination)
     return {name: to_svg(draw) for name, draw in figures.items()}
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from judgelab.evalsets.contamination_settings import ContaminationSettings
 from judgelab.section import Probability, Section
 
 
@@ -14,6 +15,7 @@ class MetricsSettings(Section):
     slices: list[str] = Field(default_factory=lambda: ["slice"])
     track: Literal["all"] | list[str] = Field(default_factory=lambda: ["recall", "groundedness"])
     max_unscored: Probability = 0.05
+    contamination: ContaminationSettings = Field(default_factory=ContaminationSettings)
 
 
 class ReportSettings(Section):

@@ -6,7 +6,7 @@ import typer
 from typer.testing import CliRunner
 
 from judgelab.cli import ranking
-from judgelab.cli.pair_probing import pair_probes
+from judgelab.pipeline.pair_probing import pair_probes
 from judgelab.errors import InputError
 
 

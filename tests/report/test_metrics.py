@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from judgelab.audit.study import CORRECTED
 from judgelab.errors import InputError
 from judgelab.pipeline.stages import metrics
 from judgelab.report.diagnosis import breakdown
@@ -22,7 +23,13 @@ def measured(scores, records=None, documents=(), **settings):
     table = table.hstack(pl.DataFrame(records)) if records else table
     table = conform(conform(table, RECORDS), GENERATION).with_columns(pl.col("question").fill_null("Who?"))
     corpus = conform(pl.DataFrame({"text": documents}, {"text": str}), DOCUMENTS)
-    return metrics.run({"metrics": MetricsSettings(**settings).model_dump(), "prices": {}}, corpus, table, scores)
+    return metrics.run(
+        {"metrics": MetricsSettings(**{"split": "all"} | settings).model_dump(), "prices": {}},
+        corpus,
+        table,
+        scores,
+        CORRECTED.to_frame(),
+    )
 
 
 def correctness(**systems):

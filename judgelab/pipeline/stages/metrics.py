@@ -4,6 +4,7 @@ import json
 
 import polars as pl
 
+from judgelab.evalsets.contamination import contamination
 from judgelab.pipeline.outputs import Outputs, Params
 from judgelab.report.diagnosis import breakdown, trace
 from judgelab.report.leaderboard import costs, rank_systems, with_frontier
@@ -36,6 +37,7 @@ def run(
         "summary": summary,
         "leaderboard": board,
         "selection": selection(outcomes, board),
+        "contamination": contamination(outcomes, records, primary, settings.contamination),
         "failures": traced.select(*RECORD_KEY, "cause").drop_nulls("cause"),
         "breakdown": breakdown(traced),
         "leaderboard.csv": board.select("system", "estimate", "lo", "hi").write_csv(float_precision=DECIMALS).encode(),

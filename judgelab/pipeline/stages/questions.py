@@ -1,29 +1,45 @@
-"""The questions that every variant answers."""
+"""The questions that every variant answers: the user's, a world's, or ones written from the documents."""
 
 from pathlib import Path
 
 import polars as pl
 
-from judgelab.errors import InputError
+from judgelab.evalsets.checks import check_questions
+from judgelab.evalsets.drafts import Writer
+from judgelab.evalsets.lexical_writer import LexicalWriter
+from judgelab.evalsets.llm_writer import LlmWriter
+from judgelab.evalsets.review import drop_rejected
+from judgelab.evalsets.settings import WritingSettings
+from judgelab.evalsets.writing import REJECTED, write_questions
+from judgelab.labelling.store import LABELS
+from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.pipeline.outputs import Outputs, Params
-from judgelab.tables.questions import brings_questions, read_questions
+from judgelab.tables.questions import read_questions
 from judgelab.tables.sampling import sample_questions
 from judgelab.tables.schemas import GENERATION, QUESTIONS, RECORDS, set_aside
 from judgelab.worlds.orrin import corpus as orrin
 from judgelab.worlds.varn.questions import build_questions
+from judgelab.worlds.varn.writer import SimulatedWriter
 
 
 def run(params: Params, documents: pl.DataFrame, facts: pl.DataFrame) -> Outputs:
-    if not params:
-        return {"questions": QUESTIONS.to_frame()}
-    if params.get("world") == "orrin":
+    questions, rejected = QUESTIONS.to_frame(), REJECTED.to_frame()
+    if "write" in params:
+        settings = WritingSettings.model_validate(params["write"])
+        questions, rejected = write_questions(documents, settings, _writer(params), params["seed"])
+    elif "file" in params:
+        questions = read_questions(Path(params["file"]), documents if len(documents) else None, params["columns"])
+    elif params.get("world") == "orrin":
         questions = orrin.build_questions(params["seed"])
-    elif "world" in params:
+    elif params:
         questions = build_questions(facts, params["comparisons"])
-    elif params["file"] or brings_questions(Path(params["documents"])):
-        path = Path(params["file"] or params["documents"])
-        questions = read_questions(path, documents if len(documents) else None, params["columns"])
-    else:
-        raise InputError(f"{params['documents']} brings no questions. Name a table of them in questions.file.")
+    questions = drop_rejected(questions, pl.DataFrame(params.get("reviews", []), LABELS))
     taken = {*RECORDS, *GENERATION} - {*QUESTIONS, "history"}
-    return {"questions": sample_questions(set_aside(questions, taken), params["limit"])}
+    questions = sample_questions(set_aside(questions, taken), params.get("limit"))
+    return {"questions": questions, "rejected": rejected, "question_checks": check_questions(questions, documents)}
+
+
+def _writer(params: Params) -> Writer:
+    if params["write"]["backend"] == "llm":
+        return LlmWriter(EndpointSettings.model_validate(params["writer"]))
+    return SimulatedWriter() if params["write"]["backend"] == "simulated" else LexicalWriter()

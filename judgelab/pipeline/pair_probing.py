@@ -8,8 +8,6 @@ import polars as pl
 from judgelab.arena.biases import recorded_biases
 from judgelab.arena.judges import pair_judges
 from judgelab.arena.probes import probe_pairs
-from judgelab.arena.settings import ArenaSettings
-from judgelab.cli.probing import Probing
 from judgelab.errors import InputError
 from judgelab.graders.base import OK
 from judgelab.graders.judging import as_records
@@ -17,10 +15,11 @@ from judgelab.graders.settings import JudgeSettings
 from judgelab.graders.support import missing_columns
 from judgelab.pipeline import run_state
 from judgelab.pipeline.budget import within_budget
+from judgelab.pipeline.probing import Probing
 from judgelab.tables.reader import open_table
 from judgelab.tables.records import read_records
+from judgelab.worlds.judges import WORLD_JUDGES
 from judgelab.worlds.pairwise import world_pair_judge
-from judgelab.worlds.varn.judge import SimulatedJudge
 
 
 def pair_probes(
@@ -46,8 +45,7 @@ def pair_probes(
 
 def _live(probing: Probing, target: str | None, limit: int) -> pl.DataFrame:
     records, config = read_records(probing.source, probing.columns).filter(status=OK), probing.config
-    values = config.model_dump().get("arena", {})
-    settings = ArenaSettings.model_validate(values)
+    settings = config.arena
     metrics = [metric for metric in settings.metrics if metric not in missing_columns(records, settings.metrics)]
     own_judge = settings.judge.model_copy(update={"target": target or settings.judge.target})
     settings = settings.model_copy(update={"metrics": metrics, "judge": own_judge})
@@ -56,7 +54,7 @@ def _live(probing: Probing, target: str | None, limit: int) -> pl.DataFrame:
         {probing.judge.name: probing.judge},
         settings,
         None,
-        lambda knobs: world_pair_judge(SimulatedJudge, knobs, config.seed),
+        lambda knobs: world_pair_judge(WORLD_JUDGES[config.world.name], knobs, config.seed),
     ).items()
     run_state.begin_run()
     with within_budget(config.budget):
