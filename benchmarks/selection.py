@@ -1,10 +1,9 @@
 """The winner's curse and its correction, and how often the gate fails, on Varn.
 
-    python benchmarks/selection.py simulated [--draws 400]
-    python benchmarks/selection.py real [--sweeps 5]
+    python benchmarks/selection.py {sweeps,gate,real} [--draws N]
 
-`simulated` runs 24 variants 8 times to learn each question's chance of passing, and draws studies from those chances.
-`real` runs the pipeline for every seed.
+`sweeps` and `gate` run 24 variants 8 times to learn each question's chance of passing, and draw studies from those
+chances. `real` runs the pipeline for every seed.
 """
 
 import argparse
@@ -36,6 +35,10 @@ def passes(variants: dict[str, object], trials: int = 1) -> np.ndarray:
     outcomes = outcomes_of(outputs["scores"], outputs["records"])
     table = outcomes.pivot("system", index="question_id", values="value", aggregate_function="mean")
     return table.select(list(variants)).to_numpy()
+
+
+def median(chances: np.ndarray) -> np.ndarray:
+    return chances[:, [chances.mean(axis=0).argsort()[len(VARIANTS) // 2]]]
 
 
 def drawn(chances: np.ndarray, questions: int) -> np.ndarray:
@@ -74,21 +77,22 @@ def dropped(values: np.ndarray, mean: float) -> np.ndarray:
     return values * (rng.random(len(values)) >= 0.1 / mean)
 
 
-def simulated(draws: int) -> None:
+def sweeps(draws: int = 400) -> None:
     chances = passes(VARIANTS, trials=8)
-    median = chances[:, [chances.mean(axis=0).argsort()[12]]]
-    worlds = {"24 reruns": np.tile(median, 24), "24 variants": chances}
+    worlds = {"24 reruns": np.tile(median(chances), 24), "24 variants": chances}
     rows = []
     for (name, world), questions in itertools.product(worlds.items(), (30, 60, 480)):
         found = pl.DataFrame(chosen(drawn(world, questions), world.mean(axis=0)) for _ in range(draws))
         rows.append({"sweep": name, "questions": questions} | found.mean().row(0, named=True))
     print(pl.DataFrame(rows))
 
-    rows = []
-    systems = {"baseline": chances[:, [BASELINE]], "median": median, "coin flips": np.full((600, 1), 0.55)}
+
+def gate(draws: int = 2000) -> None:
+    chances, rows = passes(VARIANTS, trials=8), []
+    systems = {"baseline": chances[:, [BASELINE]], "median": median(chances), "coin flips": np.full((600, 1), 0.55)}
     for (name, chance), checks in itertools.product(systems.items(), (1, 6)):
         alarms, caught = [], []
-        for _ in range(10 * draws):
+        for _ in range(draws):
             old, new = (rng.random((2, checks, 600)) < chance.T).astype(float)
             alarms.append(any(fails(*pair, 0.05 / checks) for pair in zip(old, new, strict=True)))
             caught.append(fails(old[0], dropped(new[0], chance.mean()), 0.05 / checks))
@@ -96,8 +100,8 @@ def simulated(draws: int) -> None:
     print(pl.DataFrame(rows))
 
 
-def real(sweeps: int) -> None:
-    runs = [passes({str(seed): {"seed": seed} for seed in range(24 * n, 24 * n + 24)}) for n in range(sweeps)]
+def real(draws: int = 5) -> None:
+    runs = [passes({str(seed): {"seed": seed} for seed in range(24 * n, 24 * n + 24)}) for n in range(draws)]
     reruns = np.hstack(runs)
     # Each sweep's 600 questions also make ten sweeps of 60, whose truth is their mean over all the seeds.
     for questions in (60, 600):
@@ -112,9 +116,9 @@ def real(sweeps: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["simulated", "real"])
-    parser.add_argument("--draws", type=int, default=400)
-    parser.add_argument("--sweeps", type=int, default=5)
+    benchmarks = {"sweeps": sweeps, "gate": gate, "real": real}
+    parser.add_argument("what", choices=benchmarks)
+    parser.add_argument("--draws", type=int)
     arguments = parser.parse_args()
     with pl.Config(tbl_cols=-1, tbl_rows=-1, tbl_width_chars=200, float_precision=3):
-        simulated(arguments.draws) if arguments.what == "simulated" else real(arguments.sweeps)
+        benchmarks[arguments.what](*filter(None, [arguments.draws]))

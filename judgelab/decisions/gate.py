@@ -19,8 +19,6 @@ from judgelab.report.summary import ALL
 from judgelab.report.wording import counted, listed, points
 from judgelab.section import Probability, Section, validated
 
-REGRESSION_BAR = 0.9
-
 
 class Rules(Section):
     min: dict[str, Probability] = Field(default_factory=dict)
@@ -46,7 +44,7 @@ def gate(run: Name = None, *, baseline: Name = None, **options: Any) -> GateResu
     if before is None and (rules.margin or rules.metrics):
         raise InputError("A margin, or a metric to compare, needs --baseline. For a threshold, use --min or --max.")
     if rules.suite == "regression" and not (before or rules.min or rules.max):
-        rules = rules.model_copy(update={"min": {after.primary: REGRESSION_BAR}})
+        rules = rules.model_copy(update={"min": {after.primary: suites.regression_bar()}})
     where, notes = _scope(rules, after, before)
     pairs = matched(before, after) if before else []
     claims = list(_thresholds(after, rules, where))
@@ -62,7 +60,7 @@ def gate(run: Name = None, *, baseline: Name = None, **options: Any) -> GateResu
     sides += [(before, a, rules.metrics or [after.primary]) for a, _ in pairs if before]
     checks += dict.fromkeys(_unscored(*side, where, rules.max_unscored) for side in sides)
     if rules.fit_judge:
-        checks += [check for metric in gated for check in _fitness(after, metric)]
+        checks += dict.fromkeys(check for metric in gated for check in _fitness(after, metric))
     if rules.suite == "regression":
         checks += [check for system in after.systems for check in _suite(after, system, rules.max_unscored)]
     if rules.graduate:
@@ -124,6 +122,8 @@ def _unscored(run: Run, system: str, metrics: list[str], where: pl.Expr, most: f
 
 def _fitness(run: Run, metric: str) -> Iterator[Check]:
     """Fitness has to be shown: a judge that too few labels have checked fails."""
+    if metric not in run.table("scores")["metric"]:  # worked out from another one
+        metric = "abstained" if metric.endswith("_abstention") else run.primary
     audit, name = run.read("audit"), f"fit to judge {metric}"
     rows = [] if audit is None else audit.filter(by=ALL, metric=metric).to_dicts()
     if run.table("scores").filter(metric=metric)["judge"].unique().to_list() == ["code"]:

@@ -8,12 +8,14 @@ from pydantic import ConfigDict, Field
 from judgelab.decisions.lines import Line, as_lines, read_lines
 from judgelab.graders.base import PASS_MARK
 from judgelab.hashing import digest
+from judgelab.stats.intervals import wilson
 from judgelab.tables.parquet import write_whole
 from judgelab.tables.schemas import QUESTIONS
 
 SUITE = Path("data/regression.jsonl")
 STREAKS = Path("data/streaks.jsonl")
 STEADY = 5  # passes in a row
+UNMEASURED_BAR = 0.9
 _KEPT = [name for name in (*QUESTIONS, "history") if name != "gold_spans"]  # offsets do not outlive an edit
 
 
@@ -32,10 +34,30 @@ class Streaks(Line):
 
     runs: list[str] = Field(default_factory=list)
     passes: dict[str, int] = Field(default_factory=dict)
+    last_tries: int = 0  # at the pass that would make a streak steady
+    last_passes: int = 0
+
+    def add(self, question: str, passed: bool) -> None:
+        streak = self.passes.get(question, 0)
+        if streak == STEADY - 1:
+            self.last_tries += 1
+            self.last_passes += passed
+        self.passes[question] = streak + 1 if passed else 0
 
 
 def regression_suite() -> list[Case]:
     return read_lines(SUITE, Case)
+
+
+def regression_bar() -> float:
+    """The pass rate that the suite should keep, which is below 1 for a system that answers by chance.
+
+    It is the lower limit of how often a streak one short of steady went on. Longer streaks go on at least as often.
+    """
+    streaks = _streaks()
+    if not streaks.last_tries:
+        return UNMEASURED_BAR
+    return float(wilson(streaks.last_passes / streaks.last_tries, streaks.last_tries).lo)
 
 
 def add_to_regression_suite(questions: pl.DataFrame, steady: bool = False) -> int:
@@ -61,19 +83,20 @@ def graduate(outcomes: pl.DataFrame, records: pl.DataFrame) -> int | None:
     Each trial counts, and an unscored one neither adds to a streak nor ends it. Returns how many questions moved,
     or None for results that were recorded before: the same answers again are no new evidence.
     """
-    streaks = next(iter(read_lines(STREAKS, Streaks)), Streaks())
+    streaks = _streaks()
     scored = outcomes.drop_nulls("value").sort("question_id", "trial")
     answers = records.sort("question_id", "trial")["answer"].to_list()
     run = digest(scored["question_id", "score"].rows(), answers)
     if run in streaks.runs:
         return None
-    passed = pl.col("value") > PASS_MARK
-    for question, trials, always in (
-        scored.group_by("question_id").agg(pl.len(), passed.all()).sort("question_id").rows()
-    ):
-        streaks.passes[question] = streaks.passes.get(question, 0) + trials if always else 0
+    for question, value in scored["question_id", "value"].iter_rows():
+        streaks.add(question, value > PASS_MARK)
     steady = [question for question, passes in streaks.passes.items() if passes >= STEADY]
     moved = add_to_regression_suite(records.filter(pl.col("question_id").is_in(steady)), steady=True)
     streaks.runs.append(run)
     write_whole(STREAKS, as_lines([streaks]))
     return moved
+
+
+def _streaks() -> Streaks:
+    return next(iter(read_lines(STREAKS, Streaks)), Streaks())

@@ -1,9 +1,10 @@
 """The regression suite, and how questions graduate to it."""
 
+import numpy as np
 import polars as pl
 import pytest
 
-from judgelab.decisions.suites import SUITE, add_to_regression_suite, graduate, regression_suite
+from judgelab.decisions.suites import SUITE, add_to_regression_suite, graduate, regression_bar, regression_suite
 from judgelab.errors import InputError
 from judgelab.tables.questions import read_questions
 from judgelab.tables.schemas import QUESTIONS
@@ -36,6 +37,15 @@ def test_five_passes_in_a_row_graduate():
     assert recorded("second", a=[1, 1], b=[1, 0], c=[1, None], d=[1, 0.5]) == 1
     assert recorded("third", a=[0], b=[1, 1, 1, 1], c=[1]) == 1
     assert steady() == {"a": True, "c": True}
+
+
+@pytest.mark.parametrize(("a", "b"), [(1, 1), (5, 2), (2, 0.2)])
+def test_the_bar_is_just_below_what_the_graduates_truly_pass(a, b):
+    rng = np.random.default_rng(0)
+    chances = rng.beta(a, b, 1000)
+    recorded("any", **{str(n): (rng.random(5) < chance) * 1.0 for n, chance in enumerate(chances)})
+    truth = chances[list(map(int, steady()))].mean()
+    assert truth - 0.12 < regression_bar() < truth
 
 
 def test_the_same_results_count_once():
