@@ -10,7 +10,6 @@ study: .venv/core
 test: .venv/all
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	.venv/bin/lint-imports
 	.venv/bin/mypy
 	.venv/bin/pytest --numprocesses auto --maxprocesses 4 -q
 

@@ -34,7 +34,7 @@ index:
     base_url: null
 
 retrieve:
-  method: bm25  # bm25, dense, hybrid, or none for a closed book
+  method: bm25  # bm25, dense, hybrid, none (a closed book), or your own file.py:function
   k: 3
   rerank: false  # reorder the best `candidates` with a cross-encoder
   reranker: auto

@@ -2,7 +2,7 @@
 
 import typer
 
-from judgelab.cli import auditing, deciding, estimating, fitting, labelling, ranking, studies, upkeep
+from judgelab.cli import auditing, deciding, estimating, fitting, labelling, ranking, searching, studies, upkeep
 from judgelab.errors import clear_errors
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for command in (
     ranking.rank,
     deciding.compare,
     deciding.gate,
+    searching.search,
     upkeep.doctor,
     upkeep.cache,
 ):

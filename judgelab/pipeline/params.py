@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from judgelab.errors import InputError
+from judgelab.evalsets.search_log import SEARCH_LOG
 from judgelab.graders.settings import JudgeSettings
 from judgelab.hashing import digest
 from judgelab.labelling.store import QUESTION_METRIC, latest_labels
@@ -58,7 +59,7 @@ def _index(variant: Variant, config: Config) -> Values:
     index = variant.index
     keys = {"chunk", "header", *_CHUNK_KEYS.get(index.chunk, ())}
     params: Values = {}
-    if variant.retrieve.method != "bm25":
+    if variant.retrieve.embeds:
         keys |= {"embedder", "endpoint"} if index.embedder == "llm" else {"embedder"}
         params["models"] = _folder_digests(index.embedder)
     if index.header == "context":
@@ -71,9 +72,11 @@ def _retrieve(variant: Variant, config: Config) -> Values:
         return {}
     retrieve = variant.retrieve
     params: Values = {"retrieve": retrieve.model_dump(exclude=None if retrieve.rerank else {"reranker", "candidates"})}
+    if ":" in retrieve.method:
+        params["code"] = _digests(function_file(retrieve.method))
     if retrieve.rerank:
         params["models"] = _folder_digests(retrieve.reranker)
-    if retrieve.method != "bm25" and variant.index.embedder == "llm":
+    if retrieve.embeds and variant.index.embedder == "llm":
         params["endpoint"] = variant.index.endpoint.model_dump()
     if retrieve.rewrite != "none":
         params |= _writer(variant, retrieve.rewrite)
@@ -172,6 +175,7 @@ def _report(config: Config) -> Values:
     return {
         "report": config.report.model_dump(),
         "metrics": {**config.metrics.model_dump(), "split": config.split},
+        "search": _digests(SEARCH_LOG if SEARCH_LOG.exists() else None),
         "style": config.arena.style,
         "opens_held_out": len(variants) > 1 and config.split in ("all", "held_out"),
         "params": config.model_dump(mode="json", exclude={"variants", "budget"}),

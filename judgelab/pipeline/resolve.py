@@ -130,7 +130,7 @@ def _check_rag(variant: Variant, config: Config) -> None:
     if not config.simulated and not config.world.documents and variant.retrieve.method != "none":
         raise InputError("These questions need world.documents to retrieve from, or app.target to answer them.")
     _needs_world("generate.backend", generate.backend, config)
-    if variant.retrieve.method in ("dense", "hybrid"):
+    if variant.retrieve.embeds:
         _needs_world("index.embedder", index.embedder, config)
         if index.embedder == "llm":
             _needs_endpoint("index.endpoint", index.endpoint, "index.embedder=llm")

@@ -13,6 +13,7 @@ from judgelab.models import cross_encoder
 from judgelab.progress import progress
 from judgelab.rag.bm25 import bm25_scores
 from judgelab.rag.chunking import chunk_texts
+from judgelab.rag.own_retriever import search_with
 from judgelab.rag.settings import RetrieveSettings
 
 Ranking = dict[int, float]  # the positions of chunks, best first, with their scores
@@ -58,13 +59,19 @@ def retrieve(index: Index, queries: Sequence[Sequence[str]], settings: RetrieveS
     depth = max(settings.k, settings.candidates) if settings.rerank else settings.k
     rewritten = any(len(group) > 1 for group in queries)
     flat = [query for group in queries for query in group]
-    found = iter(RETRIEVERS[settings.method](index, flat, max(depth, FUSION_DEPTH) if rewritten else depth))
+    found = iter(_search(settings.method, index, flat, max(depth, FUSION_DEPTH) if rewritten else depth))
     rankings = []
     with progress("retrieve", len(queries)) as advance:
         for group in queries:
             rankings.append(fuse([next(found) for _ in group], depth) if rewritten else next(found))
             advance(1)
     return _rerank(index, [group[0] for group in queries], rankings, settings) if settings.rerank else rankings
+
+
+def _search(method: str, index: Index, queries: Sequence[str], depth: int) -> Iterable[Ranking]:
+    if method in RETRIEVERS:
+        return RETRIEVERS[method](index, queries, depth)
+    return search_with(method, chunk_texts(index.chunks).to_list(), queries, depth)
 
 
 def top(scores: NDArray[np.float32], depth: int) -> Ranking:

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from judgelab.errors import did_you_mean
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.target_settings import TargetSettings
 from judgelab.section import Probability, Section
@@ -31,12 +32,24 @@ class IndexSettings(Section):
 
 
 class RetrieveSettings(Section):
-    method: Literal["bm25", "dense", "hybrid", "none"] = "bm25"
+    method: str = "bm25"
     k: int = Field(3, ge=1)
     rerank: bool = False
     reranker: str = "auto"
     candidates: int = Field(20, ge=1)
     rewrite: Literal["none", "hyde", "subquestions"] = "none"
+
+    @field_validator("method")
+    @classmethod
+    def _built_in_or_function(cls, method: str) -> str:
+        built_in = ("bm25", "dense", "hybrid", "none")
+        if method not in built_in and ":" not in method:
+            raise ValueError(f"there is no retriever {method!r}. {did_you_mean(method, built_in)}")
+        return method
+
+    @property
+    def embeds(self) -> bool:
+        return self.method in ("dense", "hybrid")
 
 
 class GeneratorKnobs(Section):

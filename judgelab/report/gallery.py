@@ -10,6 +10,7 @@ from judgelab.report import arena
 from judgelab.report.contamination import contamination_figure
 from judgelab.report.figures import causes, corrected, leaderboard, slices, triad
 from judgelab.report.results import Results
+from judgelab.report.search import search_figure
 from judgelab.report.selection import quality_against_cost
 from judgelab.report.style import to_svg
 
@@ -34,6 +35,8 @@ def draw_figures(results: Results) -> dict[str, bytes]:
             figures["style"] = partial(arena.style_shift_plot, ratings)
     if results.contamination["gap"].count():
         figures["contamination"] = partial(contamination_figure, results.contamination)
+    if len(results.search):
+        figures["search"] = partial(search_figure, results.search)
     return {name: to_svg(draw) for name, draw in figures.items()}
 
 

@@ -18,6 +18,7 @@ class Results:
     study: Mapping[str, Any]  # what the plan says of the study: its source, settings and variants
     left_out: int  # questions in the split that is not counted
     records: pl.DataFrame
+    search: pl.DataFrame
     rejected: pl.DataFrame
     question_checks: pl.DataFrame
     contamination: pl.DataFrame

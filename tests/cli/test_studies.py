@@ -22,7 +22,7 @@ def test_init_turns_the_default_study_to_real_input(here):
     config = read_params()
     assert (config.world.documents, config.questions.limit, config.judge.backend) == ("docs", 3, "local")
     assert list(config.variants) == ["bm25", "dense", "hybrid"]
-    assert "# bm25, dense or hybrid" in Path("params.yaml").read_text()
+    assert "# bm25, dense, hybrid" in Path("params.yaml").read_text()
     assert "analytics = false" in Path(".dvc/config").read_text()
 
 

@@ -58,3 +58,12 @@ def test_scifact(public_data):
 def test_xquad(public_data, language):
     outputs = run(RETRIEVAL_ONLY | {"world.documents": str(public_data / f"qa/xquad.{language}.json"), "retrieve.k": 5})
     assert estimates(outputs, "recall")["baseline"] >= 0.98
+
+
+def test_your_own_retriever_is_one_file_and_an_edit_to_it_is_seen(here):
+    study = write_inputs() | LEXICAL | {"retrieve.method": "mine.py:search"}
+    for position, found in ((0, "eskholm.md"), (2, "norvik.txt")):
+        (here / "mine.py").write_text(
+            f"def search(chunks, queries, k):\n    return [[{position}]] * len(queries)  # {found}"
+        )
+        assert set(run(study, until="retrieve")["retrieved"]["doc_id"]) == {found}

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from judgelab.evalsets.search_log import read_findings
 from judgelab.pipeline.outputs import Outputs, Params
 from judgelab.report.answer import as_text
 from judgelab.report.gallery import draw_figures
@@ -14,7 +15,7 @@ from judgelab.tables.splits import in_split
 def run(params: Params, **tables: pl.DataFrame) -> Outputs:
     counted = in_split(tables["records"], params["metrics"]["split"])
     left_out = tables["records"]["question_id"].n_unique() - counted["question_id"].n_unique()
-    results = Results(params, left_out, **{**tables, "records": counted})
+    results = Results(params, left_out, search=read_findings(), **{**tables, "records": counted})
     figures = draw_figures(results)
     return {
         "index.html": write_page(results, figures, ReportSettings.model_validate(params["report"])),
