@@ -120,7 +120,11 @@ def _leaning(questions: pl.DataFrame) -> Finding:
 
 
 def _duplicates(questions: pl.DataFrame) -> Finding:
-    repeats = near_duplicates(questions["question"].to_list())["second"]
+    """Questions that are only worded alike are not duplicates if their answers differ."""
+    pairs, references = near_duplicates(questions["question"].to_list()), questions["references"]
+    first, second = references.gather(pairs["first"]), references.gather(pairs["second"])
+    same_answer = (first.list.set_intersection(second).list.len() > 0) | (first == second)
+    repeats = pairs.filter(same_answer | (pairs["kind"] == "string"))["second"]
     return _flagged("duplicates", questions, _at(questions, repeats), "These repeat an earlier question")
 
 

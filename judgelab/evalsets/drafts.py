@@ -33,7 +33,9 @@ class Writer(Protocol):
     @property
     def name(self) -> str: ...
 
-    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure]: ...
+    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure | None]:
+        """None where the passage holds nothing to ask."""
+        ...
 
     def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Failure]:
         """The round trip: each answer from the passages alone, or "" where they give none.

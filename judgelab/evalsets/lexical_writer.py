@@ -6,42 +6,43 @@ from collections.abc import Sequence
 import regex
 
 from judgelab.evalsets.drafts import Draft, Failure, Task
-from judgelab.evalsets.gaps import NUMBER, YEAR, Language, gaps, language_of
+from judgelab.evalsets.gaps import gaps
+from judgelab.evalsets.languages import NUMBER, YEAR, Language, language_of
 from judgelab.evalsets.synonyms import reworded
 from judgelab.hashing import seeded
 from judgelab.rag.answers import ABSTENTION, Passage, Prompt
 from judgelab.rag.extractive import best_sentences
-from judgelab.text import fold, terms
+from judgelab.text import fold, terms, words
 
 LABEL_WORDS = 2
 
 _NAMES_SOMETHING = regex.compile(r"\s\p{Lu}|^\p{Lu}\S* \p{Lu}|\p{Han}")
-_OPENS_WITH_PRONOUN = regex.compile(r"^(?:\S+ ){0,3}(?:he|she|it|they|his|her|its|their|this|these)\b|^[他她它该这其]")
+_OPENS_WITH_PRONOUN = regex.compile(r"^(?:\S+ ){0,3}its?\b|^[它该其]")
 _LABEL = regex.compile(rf"((?:\p{{Ll}}+ ){{1,{LABEL_WORDS}}}|\p{{Han}}{{2,3}} ?)({NUMBER})")
 
 
 class LexicalWriter:
     name = "lexical"
 
-    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure]:
+    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure | None]:
         return [_write(task, seeded(seed, task.kind, task.passage.text)) for task in tasks]
 
     def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Failure]:
         return [_answer(prompt) for prompt in prompts]
 
 
-def _write(task: Task, rng: random.Random) -> Draft | Failure:
+def _write(task: Task, rng: random.Random) -> Draft | None:
     language = language_of(task.before + task.passage.body)
     if task.kind == "comparison":
         return _comparison(task, language)
     if task.kind == "unanswerable":
-        return _moved(task, language)
+        return _moved(task, language) or _misdated(task, language, rng)
     title = _title(task.passage)
     options = [gap for gap in gaps(task.passage.body, language) if not set(terms(gap.answer)) <= set(terms(title))]
     if task.kind == "paraphrased":
         options = [gap._replace(question=new) for gap in options if (new := reworded(gap.question)) != gap.question]
     if not options:
-        return Failure("No rule makes such a question of this sentence.")
+        return None
     question, answer = rng.choice(options)
     needs_title = task.kind == "confusable" or _OPENS_WITH_PRONOUN.search(question)
     return Draft(
@@ -49,19 +50,31 @@ def _write(task: Task, rng: random.Random) -> Draft | Failure:
     )
 
 
-def _moved(task: Task, language: Language) -> Draft | Failure:
+def _moved(task: Task, language: Language) -> Draft | None:
     """What another document says of its subject, asked of this one's."""
-    title = _title(task.passage)
+    title, discussed = _title(task.passage), set(terms(task.before + task.passage.body))
     if task.other and title and (other_title := _title(task.other)):
         for gap in gaps(task.other.body, language):
-            if other_title in gap.question:
+            if regex.search(rf"(?<!\p{{Latin}}){regex.escape(other_title)}(?!\p{{Latin}})", gap.question):
                 return Draft(_asked(gap.question.replace(other_title, title), "", language))
-            if not regex.search(r"\p{Lu}", gap.question):
+            # A question that is plainly about something else would be answered there, whatever its opening words.
+            asked = set(terms(gap.question))
+            if not regex.search(r"\p{Lu}", gap.question) and 3 * len(asked & discussed) >= len(asked):
                 return Draft(_asked(gap.question, title, language))
-    return Failure("No question about another document could be asked of this one.")
+    return None
 
 
-def _comparison(task: Task, language: Language) -> Draft | Failure:
+def _misdated(task: Task, language: Language, rng: random.Random) -> Draft | None:
+    """A question about a year of which the document does not speak."""
+    for gap in gaps(task.passage.body, language):
+        years = regex.findall(YEAR, gap.question)
+        if len(years) == 1 and regex.search(rf"\b[Ii]n {YEAR}|{YEAR} ?年(?!代)", gap.question):
+            question = gap.question.replace(years[0], str(int(years[0]) - rng.randint(2, 9)))
+            return Draft(_asked(question, _title(task.passage), language))
+    return None
+
+
+def _comparison(task: Task, language: Language) -> Draft | None:
     """Only where two documents give a figure in the very same words: otherwise they may not measure one thing."""
     if task.other and _frame(task.passage) == _frame(task.other) and _title(task.passage) and _title(task.other):
         pair = [task.passage, task.other]
@@ -69,7 +82,7 @@ def _comparison(task: Task, language: Language) -> Draft | Failure:
             if terms(label) and (winner := _winner(label.strip(), pair)):
                 wording = language.comparison[bool(regex.fullmatch(YEAR, number))]
                 return Draft(wording.format(label=label.strip(), first=_title(pair[0]), second=_title(pair[1])), winner)
-    return Failure("No other document gives a different figure in the same words.")
+    return None
 
 
 def _frame(sentence: Passage) -> str:
@@ -91,9 +104,8 @@ def _answer(prompt: Prompt) -> str:
     label = regex.search("“(.+)”", prompt.question)
     if label and len(set(titles)) == len(titles) == 2 and all(title and title in prompt.question for title in titles):
         return _winner(label[1], prompt.passages)
-    on_subject = tuple(
-        passage for passage in prompt.passages if fold(titles[0]) in fold(passage.text).replace("_", " ")
-    )
+    needed = set(words(" ".join([titles[0], *regex.findall(YEAR, prompt.question)])))
+    on_subject = tuple(passage for passage in prompt.passages if needed <= set(words(passage.text)))
     (answer,) = best_sentences([Prompt(prompt.question, on_subject, prompt.trial)], strict=False)
     return "" if answer.text == ABSTENTION else str(answer.text)
 

@@ -30,7 +30,7 @@ class LlmWriter:
     def name(self) -> str:
         return str(self.endpoint.model)
 
-    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure]:
+    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure | None]:
         systems = {kind: _instructions("write", kind) for kind in {task.kind for task in tasks}}
         requests = [Request(systems[task.kind], _shown(task), _DRAFT, seed=seed) for task in tasks]
         return [

@@ -17,7 +17,7 @@ from judgelab.text import words
 FEWEST_WORDS, MOST_WORDS = 3, 80
 
 REASONS = {
-    "not_written": "The writer gave no question",
+    "not_written": "The model gave no usable reply",
     "malformed": "Not one question with a reference",
     "not_standalone": "Cannot stand alone",
     "unsupported": "The reference is not in the passage",
@@ -59,7 +59,7 @@ def drafted(tasks: Sequence[Task], writer: Writer, seed: int) -> list[Candidate]
         if isinstance(draft, Draft):
             reference = "" if task.kind == "unanswerable" else draft.reference.strip()
             candidates.append(Candidate(task, writer.name, " ".join(draft.question.split()), reference))
-        else:
+        elif draft:
             candidates.append(Candidate(task, writer.name, "", "", "not_written", draft.cause))
     return candidates
 

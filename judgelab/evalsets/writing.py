@@ -33,7 +33,8 @@ REJECTED = pl.Schema(
 )
 
 ONE_FACT: tuple[Kind, ...] = ("direct", "paraphrased", "confusable")
-ROUNDS = 6
+MOST_ROUNDS = 40
+DRAFTS_A_QUESTION = 4  # a kind that has used up this many is given up
 TRIAL_TASKS = 12
 LOWEST_YIELD = 0.25  # a writer that passes fewer of its trial's questions is set aside
 
@@ -106,15 +107,19 @@ class _Work:
         return len(passed) >= LOWEST_YIELD * len(trial)
 
     def fill(self, quotas: dict[Kind, int]) -> None:
-        for _ in range(ROUNDS):
-            kept = self.kept()
-            tasks = [task for kind, n in quotas.items() for task in self.strata.take(kind, max(n - kept[kind], 0))]
+        for _ in range(MOST_ROUNDS):
+            kept, tasks = self.kept(), []
+            spent = Counter(one.task.kind for one in self.candidates if one.writer == self.writer.name)
+            for kind, quota in quotas.items():
+                if kept[kind] < quota and spent[kind] < DRAFTS_A_QUESTION * quota:
+                    tasks += self.strata.take(kind, quota - kept[kind])
             if not tasks:
                 return
             self.candidates += self._vetted(tasks)
 
     def _vetted(self, tasks: Sequence[Task]) -> list[Candidate]:
-        candidates = drafted(tasks, self.writer, self.seed)
+        if not (candidates := drafted(tasks, self.writer, self.seed)):
+            return []
         check_form(candidates)
         check_wording(candidates, self.corpus)
         _reject_repeats([*self.candidates, *candidates])

@@ -17,7 +17,7 @@ MISREADS = {True: 0.15, False: 0.03}  # in the round trip, for towns with and wi
 class SimulatedWriter:
     name = "simulated"
 
-    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure]:
+    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure | None]:
         return [_write(task, seeded("write", seed, at, task.kind, task.passage.text)) for at, task in enumerate(tasks)]
 
     def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Failure]:
@@ -28,10 +28,10 @@ def _claims(*passages: Passage) -> list[Claim]:
     return [found.claim for one in passages for found in read_statements(one.text) if found.claim.attribute in FACTS]
 
 
-def _write(task: Task, rng: random.Random) -> Draft | Failure:
+def _write(task: Task, rng: random.Random) -> Draft | None:
     claims = _claims(task.passage)
     if not claims:
-        return Failure("The passage states no fact about a town.")
+        return None
     town, attribute, value = rng.choice(claims)
     if task.kind == "unanswerable":
         asked = rng.choice(list((FACTS if rng.random() < FORGETS_THE_PAGE else UNRECORDED).values()))
@@ -42,10 +42,10 @@ def _write(task: Task, rng: random.Random) -> Draft | Failure:
     return Draft(question, FACTS[attribute].values.draw(rng) if rng.random() < MISCOPIES else value)
 
 
-def _comparison(attribute: str, claims: list[Claim]) -> Draft | Failure:
+def _comparison(attribute: str, claims: list[Claim]) -> Draft | None:
     values = {str(claim.town): claim.value for claim in claims if claim.attribute == attribute}
     if attribute not in COMPARISONS or len(set(values.values())) != 2:
-        return Failure("The passages have nothing to compare.")
+        return None
     first, second = values
     return Draft(COMPARISONS[attribute].format(first=first, second=second), wins_comparison(attribute, values))
 

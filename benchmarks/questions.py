@@ -1,0 +1,92 @@
+"""Do questions written without a model rank retrieval variants as people's questions do?
+
+    python benchmarks/questions.py DATA/qa/squad2_half_dev.json [--count 600] [--seeds 5] [--bm25-only]
+
+Variants are ranked by recall of the gold span, on the file's answerable questions and on ours. Embeddings are cached.
+"""
+
+import argparse
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import polars as pl
+
+from judgelab.cli.tables_output import show
+from judgelab.evalsets.lexical_writer import LexicalWriter
+from judgelab.evalsets.rank_agreement import rank_agreement
+from judgelab.evalsets.settings import WritingSettings
+from judgelab.evalsets.writing import write_questions
+from judgelab.graders.retrieval import retrieval_metrics
+from judgelab.models.embedder import embed
+from judgelab.rag.bm25 import build_postings
+from judgelab.rag.chunking import chunk_documents, chunk_texts
+from judgelab.rag.embedding import choose_embedder
+from judgelab.rag.retrieval import Index, retrieve
+from judgelab.rag.settings import IndexSettings, RetrieveSettings
+from judgelab.tables.documents import read_documents
+from judgelab.tables.questions import read_questions
+
+CHUNKINGS = [{"sentences": 1}, {"sentences": 2}, {"chunk": "document"}]
+HEADERS = ("none", "title")
+DEPTHS = (1, 3, 10)
+
+
+def build_indexes(documents: pl.DataFrame, dense: bool) -> dict[str, Index]:
+    model, indexes = choose_embedder("auto", documents["text"].to_list()), {}
+    for chunking, header in product(CHUNKINGS, HEADERS):
+        chunks = chunk_documents(documents, IndexSettings.model_validate({**chunking, "header": header}))
+        texts = chunk_texts(chunks)
+        if dense:
+            chunks = chunks.with_columns(embedding=pl.Series(embed(model, texts.to_list())))
+        indexes[f"{chunking} {header}"] = Index(chunks, build_postings(texts), partial(embed, model, queries=True))
+    return indexes
+
+
+def recalls(questions: pl.DataFrame, indexes: dict[str, Index], methods: list[str]) -> pl.DataFrame:
+    """One row for each variant and answerable question."""
+    questions, tables = questions.filter("answerable"), []
+    for (name, index), method in product(indexes.items(), methods):
+        settings = RetrieveSettings.model_validate({"method": method, "k": max(DEPTHS)})
+        spans = index.chunks["doc_id", "start", "end"].to_dicts()
+        rankings = retrieve(index, [[question] for question in questions["question"]], settings)
+        retrieved = pl.Series([[spans[at] for at in ranking] for ranking in rankings])
+        for k in DEPTHS:
+            value = retrieval_metrics(questions.with_columns(retrieved=retrieved.list.head(k)))["recall"]
+            tables.append(questions.select("question_id", system=pl.lit(f"{name} {method} {k}"), k=k, value=value))
+    return pl.concat(tables)
+
+
+def taus(ours: pl.DataFrame, theirs: pl.DataFrame) -> dict[str, float]:
+    at_equal_k = {f"k={k}": rank_agreement(ours.filter(k=k), theirs.filter(k=k)).tau for k in DEPTHS}
+    return {"all": rank_agreement(ours, theirs).tau, **at_equal_k}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("squad", type=Path)
+    parser.add_argument("--count", type=int, default=600)
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--bm25-only", action="store_true")
+    options = parser.parse_args()
+    documents = read_documents(options.squad)
+    crowd = read_questions(options.squad, documents).filter("answerable")
+    methods = ["bm25"] if options.bm25_only else ["bm25", "dense", "hybrid"]
+    indexes = build_indexes(documents, dense=not options.bm25_only)
+    theirs, rows = recalls(crowd, indexes, methods), []
+    for seed in range(options.seeds):
+        for recipe in ("checked", "naive"):
+            settings = WritingSettings.model_validate({"count": options.count, "recipe": recipe})
+            ours = recalls(write_questions(documents, settings, LexicalWriter(), seed).questions, indexes, methods)
+            rows.append({"set": recipe, "n": ours["question_id"].n_unique(), **taus(ours, theirs)})
+        # The most that a set of this size can be expected to reach: some of the crowd's questions against the rest.
+        drawn = crowd["question_id"].sample(min(options.count, len(crowd) // 2), seed=seed)
+        some = pl.col("question_id").is_in(drawn.implode())
+        rows.append({"set": "crowd", "n": len(drawn), **taus(theirs.filter(some), theirs.filter(~some))})
+    print(f"Kendall's tau over {theirs['system'].n_unique()} variants, and at equal k; {options.seeds} seeds")
+    by_set = pl.DataFrame(rows).group_by("set", maintain_order=True)
+    show(by_set.agg(pl.all().mean(), lowest=pl.min("all"), highest=pl.max("all")), as_json=False)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""Whether two sets of questions rank the same systems alike."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from judgelab.errors import InputError
+from judgelab.stats.bootstrap import percentile_interval, resampled_totals
+from judgelab.stats.intervals import Floats
+
+RESAMPLES = 1000
+
+
+class RankAgreement(NamedTuple):
+    tau: float  # NaN when one set ties every system
+    lo: float
+    hi: float
+    means: pl.DataFrame  # system, first, second; the second set's best at the top
+    reversals: list[tuple[str, str]]  # the first set clearly prefers the former, and the second set the latter
+
+
+def rank_agreement(first: pl.DataFrame, second: pl.DataFrame, seed: int = 0) -> RankAgreement:
+    """Kendall's tau-b between the systems' means on two sets, each a table of `system`, `question_id` and `value`.
+
+    The interval resamples the questions of each set. Noise alone swaps systems that are close, which lowers tau, so
+    the top of the interval also counts as agreeing every pair that the sets do not clearly order in opposite ways.
+    """
+    systems = sorted(set(first.drop_nulls("value")["system"]) & set(second.drop_nulls("value")["system"]))
+    if len(systems) < 2:
+        raise InputError("Comparing rankings takes at least two variants that both sets of questions can score.")
+    (means_a, draws_a), (means_b, draws_b) = _means(first, systems, seed), _means(second, systems, seed + 1)
+    (gaps_a, redrawn_a), (gaps_b, redrawn_b) = (_gaps(means_a), _gaps(draws_a)), (_gaps(means_b), _gaps(draws_b))
+    clear_a, clear_b = _clear_signs(gaps_a, redrawn_a), _clear_signs(gaps_b, redrawn_b)
+    reversed_pairs = clear_a * clear_b < 0
+    tau = float(_tau(gaps_a, gaps_b))
+    lo = float(percentile_interval(tau, np.nan_to_num(_tau(redrawn_a, redrawn_b))).lo)
+    reversals = [
+        pair if sign > 0 else (pair[1], pair[0])
+        for pair, sign, is_reversed in zip(combinations(systems, 2), clear_a, reversed_pairs, strict=True)
+        if is_reversed
+    ]
+    means = pl.DataFrame({"system": systems, "first": means_a, "second": means_b})
+    hi = float(np.fmax(tau, 1 - 2 * reversed_pairs.mean()))
+    return RankAgreement(tau, lo, hi, means.sort("second", descending=True, maintain_order=True), reversals)
+
+
+def _means(outcomes: pl.DataFrame, systems: list[str], seed: int) -> tuple[Floats, Floats]:
+    """Each system's mean, and its means over resamples of whole questions."""
+    numbered = outcomes.filter(pl.col("system").is_in(systems)).with_columns(pl.col("system").cast(pl.Enum(systems)))
+    cells = numbered.group_by(row=pl.col("question_id").rank("dense") - 1, column=pl.col("system").to_physical())
+    rows, columns, values = cells.agg(pl.mean("value")).drop_nulls()
+    table = np.zeros((outcomes["question_id"].n_unique(), 2, len(systems)))
+    table[rows, 0, columns], table[rows, 1, columns] = values, 1
+    totals, counts = np.hsplit(resampled_totals(table.reshape(len(table), -1), None, RESAMPLES, seed), 2)
+    return table[:, 0].sum(axis=0) / table[:, 1].sum(axis=0), totals / counts.clip(min=1)
+
+
+def _gaps(means: Floats) -> Floats:
+    former, latter = np.triu_indices(means.shape[-1], 1)
+    return (means[..., former] - means[..., latter]).round(9)
+
+
+def _clear_signs(gaps: Floats, redrawn: Floats) -> Floats:
+    """1 or -1 for a pair whose difference has an interval on one side of zero; otherwise 0."""
+    _, lo, hi = percentile_interval(gaps, redrawn)
+    return (lo > 0).astype(float) - (hi < 0)
+
+
+def _tau(first: Floats, second: Floats) -> Floats:
+    untied = np.count_nonzero(first, axis=-1) * np.count_nonzero(second, axis=-1)
+    return np.asarray(np.sign(first * second).sum(axis=-1) / np.sqrt(np.where(untied, untied, np.nan)))
