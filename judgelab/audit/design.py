@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from judgelab.errors import InputError
+from judgelab.graders.base import PASS_MARK
 from judgelab.stats.intervals import Floats
 from judgelab.stats.strata import Flags, Ints, leans, skipped_kinds, skipped_scores
 from judgelab.tables import cells
@@ -108,15 +109,26 @@ def label_weights(table: Table, rows: Rows) -> Weights:
     weights, skipped, planned = _by_design(table, rows)
     kinds = [numbered(groups(table, name)) for name in ("system", "slice") if name in table]
     labelled, leaning = rows.labelled, np.zeros_like(planned)
+    judge, human = in_unit_range(rows.judge), in_unit_range(rows.human)
     for group, at in enumerate(rows.members()):
         if labelled[at].all():
             weights[at], skipped[at] = 1, False
         elif not planned[group] and labelled[at].any():
+            leaning[group] = leans(rows.judge[at], labelled[at])
             missed = [skipped_kinds(kind[at], labelled[at]) for kind in kinds]
+            if _picked_by_outcome(judge[at], human[at], leaning[group]):
+                missed.append(~labelled[at])
             skipped[at] = np.any([skipped_scores(rows.judge[at], labelled[at]), *missed], axis=0)
             weights[at] = labelled[at] * (~skipped[at]).sum() / labelled[at].sum()
-            leaning[group] = leans(rows.judge[at], labelled[at])
     return Weights(weights, skipped, planned, leaning)
+
+
+def _picked_by_outcome(judge: Floats, human: Floats, leaning: bool) -> bool:
+    """Whether people marked only the failures, only the passes, or only the judge's mistakes."""
+    known = ~np.isnan(human)
+    passed, human = judge[known] >= PASS_MARK, human[known]
+    only_mistakes = len(human) >= 10 and 0 < passed.sum() < len(human) and (human == ~passed).all()
+    return bool(only_mistakes or (leaning and np.ptp(human) == 0))
 
 
 def _by_design(table: Table, rows: Rows) -> tuple[Floats, Flags, Flags]:

@@ -63,15 +63,18 @@ class Plan:
     def _next_round(self) -> int:
         return int(np.nanmax(self.rounds, initial=0)) + 1
 
-    def count(self, n: int | None, width: float | None) -> int:
-        if n is not None:
-            return n
-        if width is None:
+    def choose(self, n: int | None, width: float | None) -> Draw:
+        """A draw of n rows, or else of as many as `width` needs, that leaves no stratum without a label."""
+        if n is None and width is None:
             raise InputError("Give the number of rows to label (-n), or the width of interval that you want (--width).")
-        needed = self.needed(width)
-        if needed is None:
+        if n is None and width is not None:
+            n = self.needed(width)
+        if n is None:
             raise InputError(f"An interval {width:g} wide needs more rows than the table has, even with all labelled.")
-        return needed
+        draw = self.draw(n)
+        if bare := draw.names.n_unique() - draw.names.filter(~np.isnan(draw.rounds)).n_unique():
+            raise InputError(f"With {n:,} rows, {bare:,} of the strata get no label. Choose more, or fewer groups.")
+        return draw
 
     def draw(self, n: int) -> Draw:
         """Take rows by priority until n need a label. A labelled row that is met on the way joins in round 0."""

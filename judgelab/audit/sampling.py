@@ -28,7 +28,7 @@ def sample(
     """
     table = design.open_sampled(source)
     plan = Plan.of(table, judge, human, column_names(by), seed)
-    return _as_given(source, table).with_columns(plan.draw(plan.count(n, width)).columns())
+    return _as_given(source, table).with_columns(plan.choose(n, width).columns())
 
 
 def _as_given(source: Source, table: Table) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from judgelab.stats import stratified
-from judgelab.stats.intervals import Floats, Interval
+from judgelab.stats.intervals import Floats, Interval, wilson
 from judgelab.stats.strata import Flags, Ints, cut_scores, leans
 
 
@@ -21,7 +21,7 @@ def too_much_skipped(share: ArrayLike, labels: ArrayLike) -> Flags:
 class TrueRate:
     fit: stratified.Fit  # of the rows that labels stand for
     reached: Interval  # their mean
-    skipped: float  # the share of the other rows
+    skipped: float  # the most that the share of the other rows may be
     estimate: float  # over all rows; NaN if it is withheld
 
     def interval(self) -> Interval:
@@ -51,7 +51,8 @@ def true_rate(human: Floats, judge: Floats, weights: Floats, skipped: Flags, clu
     fit, reached = _narrowest(human[kept], judge[kept], weights[kept], clusters[kept])
     guesses = np.nan_to_num(judge[skipped], nan=float(reached.estimate))
     estimate = (1 - share) * reached.estimate + guesses.sum() / len(judge)
-    return TrueRate(fit, reached, share, np.nan if too_much_skipped(share, len(fit.labels)) else float(estimate))
+    most = float(wilson(share, len(judge)).hi) if share else 0.0
+    return TrueRate(fit, reached, most, np.nan if too_much_skipped(share, len(fit.labels)) else float(estimate))
 
 
 def _narrowest(human: Floats, judge: Floats, weights: Floats, clusters: Ints) -> tuple[stratified.Fit, Interval]:

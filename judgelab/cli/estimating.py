@@ -58,7 +58,7 @@ def sample(
     opened = open_sampled(table)
     plan = Plan.of(opened, judge, human, by or [], seed)
     advice = [] if width is None else [plan.advice(width)]
-    draw = plan.draw(plan.count(n, width))
+    draw = plan.choose(n, width)
     drawn = opened.with_columns(*draw.columns())
     if out is not None:
         write_table(drawn.frame, out)

@@ -177,6 +177,13 @@ def test_labels_on_the_judges_failures_alone_give_no_estimate(method):
         assert result["lo"] < 0.7 < result["hi"]
 
 
+@pytest.mark.parametrize("picked", [pl.col("truth") == 0, pl.col("truth") != pl.col("judge")])
+def test_labels_picked_by_their_outcome_give_no_estimate(picked):
+    result = one(labelling(simulated(0.7, 0.9, 0.2, 0), picked))
+    assert result["estimate"] is None
+    assert result["lo"] < 0.7 < result["hi"]
+
+
 def test_labels_that_lean_to_failures_are_weighted_back():
     table = labelling(simulated(0.7, 0.9, 0.2, 0, draws=200), pl.col("row") < 200 - 194 * pl.col("judge"))
     results = run(table, by="draw")

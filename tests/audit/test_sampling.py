@@ -143,7 +143,13 @@ def test_a_first_round_shows_that_a_width_needs_fewer():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({}, "Give the number"), ({"n": -1}, "cannot be"), ({"width": 0}, "above 0"), ({"width": 0.001}, "more rows")],
+    [
+        ({}, "Give the number"),
+        ({"n": -1}, "cannot be"),
+        ({"n": 3, "by": ["system", "topic"]}, "get no label"),
+        ({"width": 0}, "above 0"),
+        ({"width": 0.001}, "more rows"),
+    ],
 )
 def test_bad_options_are_named(options, message):
     with pytest.raises(InputError, match=message):
@@ -156,7 +162,7 @@ def test_a_users_own_column_called_chosen_is_not_overwritten():
 
 
 @settings(max_examples=60)
-@given(st.lists(st.tuples(st.none() | st.floats(-9, 9), st.none() | st.integers(0, 2)), min_size=1), st.integers(1, 20))
+@given(st.lists(st.tuples(st.none() | st.floats(-9, 9), st.none() | st.integers(0, 2)), min_size=1), st.integers(8, 20))
 @pytest.mark.filterwarnings("error")
 def test_each_round_chooses_n_more_rows_while_any_are_left(rows, n):
     table = pl.DataFrame(rows, {"judge": pl.Float64, "system": pl.Int64}, orient="row").with_columns(truth=1)
