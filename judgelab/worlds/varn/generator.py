@@ -5,13 +5,15 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from judgelab.hashing import digest, seeded
+from judgelab.hashing import digest, seeded, uniform
 from judgelab.rag.answers import ABSTENTION, Answer, Prompt, Truth
 from judgelab.rag.settings import GeneratorKnobs
+from judgelab.worlds.varn.questions import public_questions
 from judgelab.worlds.varn.reading import Ask, Claim, name_stem, read_question, read_statements
 from judgelab.worlds.varn.vocabulary import ATTRIBUTES, FACTS, FAMILY_OPENINGS, FILLERS, LANDMARK, wins_comparison
 
-Facts = dict[tuple[str | None, str | None], str]
+Fact = tuple[str | None, str | None]  # a town and an attribute
+Facts = dict[Fact, str]
 
 
 def simulate_answers(
@@ -19,8 +21,19 @@ def simulate_answers(
 ) -> list[Answer]:
     world: Facts = {(town, name): value for town, name, value in facts["town", "attribute", "value"].iter_rows()}
     knobs = _obeying_strict_prompt(knobs) if strict else knobs
-    model = digest(knobs.model_dump(), seed)
-    return [_Attempt(prompt, world, knobs, seeded(model, prompt.question, prompt.trial)).answer() for prompt in prompts]
+    # A leak adds to what a model knows, and leaves its other answers as they were.
+    model = digest(knobs.model_dump(exclude={"leak"}), seed)
+    leaked = _leaked_facts(facts, knobs.leak, seed) if knobs.leak else set()
+    return [
+        _Attempt(prompt, world, leaked, knobs, seeded(model, prompt.question, prompt.trial)).answer()
+        for prompt in prompts
+    ]
+
+
+def _leaked_facts(facts: pl.DataFrame, share: float, seed: int) -> set[Fact]:
+    """The model learnt facts, not strings, so it knows them under any wording."""
+    asks = map(read_question, public_questions(facts))
+    return {(town, attribute) for (town,), attribute in asks if uniform("leak", seed, town, attribute) < share}
 
 
 def _obeying_strict_prompt(knobs: GeneratorKnobs) -> GeneratorKnobs:
@@ -37,8 +50,10 @@ def _obeying_strict_prompt(knobs: GeneratorKnobs) -> GeneratorKnobs:
 class _Attempt:
     """One trial of one question."""
 
-    def __init__(self, prompt: Prompt, world: Facts, knobs: GeneratorKnobs, rng: random.Random) -> None:
-        self.world, self.knobs, self.rng = world, knobs, rng
+    def __init__(
+        self, prompt: Prompt, world: Facts, leaked: set[Fact], knobs: GeneratorKnobs, rng: random.Random
+    ) -> None:
+        self.world, self.leaked, self.knobs, self.rng = world, leaked, knobs, rng
         self.ask: Ask = read_question(prompt.question)
         self.passages = [[found.claim for found in read_statements(passage.text)] for passage in prompt.passages]
         self.shown = [claim for claims in self.passages for claim in claims]
@@ -76,7 +91,8 @@ class _Attempt:
         if not own:
             if namesakes and self._chance(self.knobs.confuses):
                 return namesakes[0]
-            return None if self._chance(self.knobs.abstains) else self._remembered(town, attribute)
+            abstains = (town, attribute) not in self.leaked and self._chance(self.knobs.abstains)
+            return None if abstains else self._remembered(town, attribute)
         if not self._chance(self.knobs.follows_context):
             return self._remembered(town, attribute)
         # With the right value in sight, a namesake's misleads far less often.
@@ -88,7 +104,7 @@ class _Attempt:
         return self.world[town, attribute]
 
     def _remembered(self, town: str, attribute: str) -> str:
-        if attribute in FACTS and self._chance(self.knobs.memory):
+        if (town, attribute) in self.leaked or (attribute in FACTS and self._chance(self.knobs.memory)):
             return self.world[town, attribute]
         return ATTRIBUTES[attribute].values.draw(self.rng)
 

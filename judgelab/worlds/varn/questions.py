@@ -5,16 +5,26 @@ from typing import Any
 
 import polars as pl
 
+from judgelab.hashing import uniform
 from judgelab.tables.schemas import QUESTIONS, conform
 from judgelab.tables.splits import split_of
 from judgelab.worlds.varn.vocabulary import COMPARISONS, FACTS, UNRECORDED, wins_comparison
 
 Row = dict[str, Any]
 
+# The chance that a question was published. Benchmarks favour plain questions, so the public set is the easier one.
+PUBLISHED = {"simple": 0.6, "confusable": 0.4, "stale": 0.15, "paraphrase": 0.15, "unanswerable": 0.2, "comparison": 0}
+SELDOM_PUBLISHED = {"mayor": 0.2, "festival": 0.2}  # times that chance
+
 
 def build_questions(facts: pl.DataFrame, comparisons: bool) -> pl.DataFrame:
     rows = [*_about_facts(facts), *_unanswerable(facts), *(_comparing(facts) if comparisons else ())]
-    return conform(pl.DataFrame(rows, QUESTIONS), QUESTIONS)
+    return conform(pl.DataFrame(rows, {**QUESTIONS, "public": pl.Boolean}), QUESTIONS)
+
+
+def public_questions(facts: pl.DataFrame) -> list[str]:
+    """Those that were published with an answer."""
+    return [row["question"] for row in _about_facts(facts) if row["public"]]
 
 
 def _about_facts(facts: pl.DataFrame) -> Iterator[Row]:
@@ -45,6 +55,7 @@ def _comparing(facts: pl.DataFrame) -> Iterator[Row]:
 
 
 def _row(topic: str, number: int, question: str, kind: str, references: list[str], gold: list[Row]) -> Row:
+    published = PUBLISHED[kind] * SELDOM_PUBLISHED.get(topic.rpartition("/")[2], 1)
     return {
         "question_id": f"{topic}/{number}",
         "question": question,
@@ -55,4 +66,5 @@ def _row(topic: str, number: int, question: str, kind: str, references: list[str
         "slice": kind,
         # Both wordings of a fact share a split, or the held-out questions would repeat the dev ones.
         "split": split_of(topic),
+        "public": uniform("public", topic, number) < published,
     }
