@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import polars as pl
 
@@ -16,17 +17,17 @@ from judgelab.text import words
 
 FEWEST_WORDS, MOST_WORDS = 3, 80
 
-REASONS = {
-    "not_written": "The model gave no usable reply",
-    "malformed": "Not one question with a reference",
-    "not_standalone": "Cannot stand alone",
-    "unsupported": "The reference is not in the passage",
-    "gives_answer": "Holds its own answer",
-    "round_trip": "The current document gives another answer, or none",
-    "answerable": "Meant to be unanswerable, but the corpus answers it",
-    "unchecked": "The round trip could not be made, or trusted",
-    "duplicate": "Repeats an earlier question",
-}
+Reason = Literal[
+    "not_written",
+    "malformed",
+    "not_standalone",
+    "unsupported",
+    "gives_answer",
+    "round_trip",
+    "answerable",
+    "unchecked",
+    "duplicate",
+]
 
 
 @dataclass
@@ -35,10 +36,10 @@ class Candidate:
     writer: str
     question: str
     reference: str
-    reason: str | None = None
+    reason: Reason | None = None
     detail: str = ""
 
-    def reject(self, reason: str, detail: str = "") -> None:
+    def reject(self, reason: Reason, detail: str = "") -> None:
         """The first reason stands."""
         if self.reason is None:
             self.reason, self.detail = reason, detail
@@ -107,9 +108,9 @@ def round_trip(candidates: Sequence[Candidate], corpus: Corpus, writer: Writer, 
         if isinstance(answer, Failure):
             candidate.reject("unchecked", answer.cause)
         elif not candidate.gold and answer:
-            candidate.reject("answerable", answer)
+            candidate.reject("answerable", f"The corpus gives: {answer}")
         elif candidate.gold and not _agrees(candidate, answer):
-            candidate.reject("round_trip", answer or "No answer was found.")
+            candidate.reject("round_trip", f"The document gives: {answer}" if answer else "No answer was found.")
 
 
 def _agrees(candidate: Candidate, answer: str) -> bool:

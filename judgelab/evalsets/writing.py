@@ -13,7 +13,7 @@ from judgelab.evalsets.duplicates import near_duplicates
 from judgelab.evalsets.lexical_writer import LexicalWriter
 from judgelab.evalsets.settings import Kind, WritingSettings
 from judgelab.evalsets.tasks import SHARES, Strata, naive_tasks, split_of_fact
-from judgelab.evalsets.vetting import REASONS, Candidate, check_form, check_wording, drafted, round_trip, standing
+from judgelab.evalsets.vetting import Candidate, check_form, check_wording, drafted, round_trip, standing
 from judgelab.hashing import digest
 from judgelab.progress import say
 from judgelab.tables.schemas import QUESTIONS, TEXTS
@@ -23,7 +23,7 @@ REJECTED = pl.Schema(
     {
         "question": pl.String(),
         "references": TEXTS,
-        "reason": pl.String(),  # a key of vetting.REASONS
+        "reason": pl.String(),  # see vetting.Reason
         "detail": pl.String(),
         "slice": pl.String(),
         "writer": pl.String(),
@@ -143,7 +143,7 @@ def _reject_repeats(candidates: Sequence[Candidate]) -> None:
     pairs = near_duplicates([candidate.question for candidate in left])
     for first, second, kind in pairs["first", "second", "kind"].iter_rows():
         if kind == "string" or left[first].reference == left[second].reference:
-            left[second].reject("duplicate", left[first].question)
+            left[second].reject("duplicate", f"It repeats: {left[first].question}")
 
 
 def _question(candidate: Candidate) -> dict[str, Any]:
@@ -179,7 +179,7 @@ def _commonest(candidates: Sequence[Candidate]) -> str:
     ((reason, count),) = Counter(candidate.reason for candidate in candidates if candidate.reason).most_common(1)
     detail = next(candidate.detail for candidate in candidates if candidate.reason == reason)
     cause = f": {detail[:200].rstrip('.')}" if reason in ("not_written", "unchecked") else ""
-    return f"{count} × {REASONS[reason].lower()}{cause}"
+    return f"{count} rejected as {reason}{cause}"
 
 
 def _account(questions: pl.DataFrame, rejected: int, settings: WritingSettings, outdated: int) -> str:

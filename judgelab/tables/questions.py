@@ -10,7 +10,7 @@ from judgelab.errors import InputError, did_you_mean
 from judgelab.tables import cells
 from judgelab.tables.beir import beir_qrels, beir_questions, is_beir
 from judgelab.tables.dialects import QUESTION_NAMES, in_our_names
-from judgelab.tables.lists import without_blanks
+from judgelab.tables.lists import BadList, parse_objects, without_blanks
 from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import QUESTIONS, SPANS, conform
 from judgelab.tables.splits import named_splits, split_of
@@ -41,6 +41,8 @@ def read_questions(path: Path, documents: pl.DataFrame | None = None, columns: M
     table.refuse_repeats(questions["question_id"], lambda index: f"the {named} {shown(questions[named][index])}")
     if documents is not None:
         _check_gold(table, questions["gold_doc_ids"], documents)
+        if "gold_spans" in questions.columns:
+            _check_spans(table, questions["gold_spans"], documents)
     if "history" not in table:
         questions = questions.drop("history")
     return conform(questions.hstack(carried(table, questions)), QUESTIONS)
@@ -77,8 +79,8 @@ def question_columns(table: Table) -> pl.DataFrame:
         "split": _splits(table, question),
         "history": history,
     }
-    if table.optional("gold_spans").dtype == SPANS:
-        columns["gold_spans"] = table.column("gold_spans")
+    if (spans := _spans(table)) is not None:
+        columns["gold_spans"] = spans
     return pl.DataFrame(columns)
 
 
@@ -120,6 +122,41 @@ def _grades(table: Table, gold: pl.Series) -> pl.Series:
     unread = grades.list.drop_nulls().list.len() != grades.list.len()
     table.refuse(unmatched | unread, lambda _: "gold_grades needs one number for each of gold_doc_ids")
     return grades
+
+
+def _spans(table: Table) -> pl.Series | None:
+    """From a sheet too, where they are JSON. A column of that name which never names a doc_id is the user's own."""
+    column = table.optional("gold_spans")
+    if column.dtype == SPANS:
+        return column
+    written = cells.texts(column).str.strip_chars().replace("[]", None)
+    if "gold_spans" not in table or (written.count() and not written.str.contains("doc_id").any()):
+        return None
+    spans = pl.Series("gold_spans", [_read_spans(cell) for cell in written], SPANS)
+    example = '[{"doc_id": "a.md", "start": 0, "end": 80}]'
+    table.refuse(spans.is_null(), lambda index: f"gold_spans is {shown(written[index])}. Write it as {example}")
+    return spans
+
+
+def _read_spans(cell: str | None) -> list[dict[str, object]] | None:
+    try:
+        found = [(span["doc_id"], span.get("start"), span.get("end")) for span in parse_objects(cell or "[]")]
+    except (BadList, KeyError, TypeError):
+        return None
+    for _, start, end in found:
+        if (start, end) != (None, None) and not (type(start) is type(end) is int and 0 <= start < end < 2**63):
+            return None
+    return [{"doc_id": cells.as_text(doc_id), "start": start, "end": end} for doc_id, start, end in found]
+
+
+def _check_spans(table: Table, spans: pl.Series, documents: pl.DataFrame) -> None:
+    lengths = (
+        pl.element()
+        .struct["doc_id"]
+        .replace_strict(documents["doc_id"], documents["text"].str.len_chars(), default=None)
+    )
+    beyond = spans.list.eval(pl.element().struct["end"] > lengths).list.any()
+    table.refuse(beyond, lambda _: "a gold span ends after its document does. Has the document changed since?")
 
 
 def _check_gold(table: Table, gold: pl.Series, documents: pl.DataFrame) -> None:
