@@ -1,0 +1,42 @@
+"""The command that looks for a system's failures."""
+
+from typing import Annotated
+
+import typer
+
+from judgelab.cli.options import Overrides
+from judgelab.cli.tables_output import AsJson, show
+
+REGIONS_SHOWN = 10
+
+
+def search(
+    overrides: Overrides = None,
+    variant: Annotated[str | None, typer.Option(help="The system to search. By default, the baseline.")] = None,
+    budget: Annotated[int, typer.Option(min=10, help="How many questions to ask.")] = 200,
+    as_json: AsJson = False,
+) -> None:
+    """Find where a system fails, and add those questions to the regression suite. Held-out ones are never asked."""
+    from judgelab.decisions.suites import SUITE
+    from judgelab.evalsets.search_log import SEARCH_LOG, read_findings
+    from judgelab.pipeline.config import read_params
+    from judgelab.pipeline.hydra_runs import compose_config
+    from judgelab.pipeline.searching import search_study
+    from judgelab.report.wording import counted, interval, metric_name, percent
+
+    config = compose_config(read_params(), overrides) if overrides else read_params()
+    added = search_study(config, variant, budget)
+    findings = read_findings()
+    if as_json:
+        show(findings, as_json)
+        return
+    whole, regions = findings.row(0, named=True), findings[1:]
+    unscored = f"; {whole['unscored']:,} had no score" * bool(whole["unscored"])
+    print(
+        f"{whole['system']}: {counted(whole['failures'], 'failure')} of {metric_name(whole['metric'])} found in "
+        f"{counted(whole['asked'], 'question')}{unscored}. The search seeks them out, so that is no error rate.\n"
+        f"Its error rate on the pool of {whole['questions']:,}, from the random first questions alone, is "
+        f"{percent(whole['error_rate'])} (95% interval {interval(whole['lo'], whole['hi'])}).\n"
+    )
+    show(regions["slice", "topic", "questions", "asked", "failures"].head(REGIONS_SHOWN), as_json)
+    print(f"\nAll that was asked is in {SEARCH_LOG}. Added {counted(added, 'question')} to {SUITE}.")

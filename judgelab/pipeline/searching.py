@@ -1,0 +1,96 @@
+"""A search for the failures of one variant, a few questions at a time through the ordinary stages."""
+
+import importlib
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from judgelab.decisions.suites import add_to_regression_suite
+from judgelab.errors import InputError, RunStopped, did_you_mean
+from judgelab.evalsets.search import regions_for, search
+from judgelab.evalsets.search_log import write_search
+from judgelab.graders.base import PASS_MARK
+from judgelab.pipeline import run_state
+from judgelab.pipeline.budget import within_budget
+from judgelab.pipeline.combine import Tables, by_variant
+from judgelab.pipeline.config import Config
+from judgelab.pipeline.graph import stages
+from judgelab.pipeline.params import STUDY_PARAMS
+from judgelab.pipeline.plan import Plan, make_plan
+from judgelab.pipeline.runner import Runner
+from judgelab.progress import progress
+from judgelab.report.outcomes import choose_primary, outcomes_of
+
+_ONCE, _EACH_ROUND = ("world", "questions", "index"), ("retrieve", "generate", "judge")
+
+
+def search_study(config: Config, variant: str | None, budget: int) -> int:
+    """Search the variant or else the baseline, write the log, and add the failures to the regression suite.
+
+    Returns how many of them were new to it.
+    """
+    if config.has_logs:
+        raise InputError("A search asks new questions, and logged answers cannot. Set app.target and questions.file.")
+    name = variant or STUDY_PARAMS["metrics"](config)["metrics"]["baseline"]
+    if name not in config.each_variant():
+        raise InputError(f"There is no variant {name!r}. {did_you_mean(name, config.each_variant())}")
+    unlimited = config.questions.model_copy(update={"limit": None})
+    config = config.model_copy(update={"variants": {name: (config.variants or {}).get(name)}, "questions": unlimited})
+    run_state.begin_run()
+    rounds = make_plan(config, _EACH_ROUND)
+    with within_budget(config.budget):
+        outputs = Runner().run(make_plan(config, _ONCE))
+        tables = {
+            key: table.drop("systems", strict=False)
+            for key, table in outputs.items()
+            if isinstance(table, pl.DataFrame)
+        }
+        pool = tables["questions"].filter(pl.col("split") != "held_out")
+        if pool.is_empty():
+            raise InputError("Every question is held out, and a search never uses those. Add questions for dev.")
+        with progress(f"Searching {name}", min(budget, len(pool))) as advance:
+            system = _System(name, rounds, tables, pool, config.metrics.primary, advance)
+            asked = search(regions_for(pool, tables["documents"], budget), system.ask, budget, config.seed)
+    run_state.end_run()
+    results = pl.concat(system.results).drop("error")
+    write_search(asked.hstack(results).with_columns(system=pl.lit(name), metric=pl.lit(system.metric)))
+    return add_to_regression_suite(pool[asked.filter(pl.col("error") > 0)["at"]])
+
+
+class _System:
+    """Answers and judges rounds of questions. The store is passed by: the caches of calls keep what was paid for."""
+
+    def __init__(
+        self, name: str, plan: Plan, tables: Tables, pool: pl.DataFrame, metric: str, advance: Callable[[float], None]
+    ) -> None:
+        self.name, self.plan, self.tables, self.pool = name, plan, tables, pool
+        self.metric, self.advance = metric, advance
+        self.results: list[pl.DataFrame] = []
+        # A stage gives up when it can answer or score nothing, which in a small round of hard questions is no fault.
+        # So a question that was scored goes along with each later round. Its calls are cached.
+        self.scored: list[int] = []
+
+    def ask(self, positions: Sequence[int]) -> pl.Series:
+        records, scores = self._run(self.pool[[*positions, *self.scored]])
+        outcomes = outcomes_of(scores, records)
+        if not self.results:
+            self.metric = choose_primary(self.metric, outcomes, len(records))
+        trials = outcomes.filter(metric=self.metric).join(records, on=["question_id", "trial"], maintain_order="left")
+        failed = pl.col("value") <= PASS_MARK
+        judged = trials.group_by("question_id").agg(pl.col("answer").filter(failed).first(), error=failed.mean())
+        result = self.pool[list(positions)]["question_id", "question"]
+        result = result.join(judged, on="question_id", how="left", maintain_order="left")
+        self.scored = self.scored or [positions[at] for at in result["error"].is_not_null().arg_true()[:1]]
+        if not self.scored:
+            reason = scores.filter(metric=self.metric)["reason"].first()
+            raise RunStopped(f"None of the first {len(result)} answers has a {self.metric} score. One reason: {reason}")
+        self.results.append(result)
+        self.advance(len(result))
+        return result["error"]
+
+    def _run(self, questions: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        tables = self.tables | {"questions": questions}
+        for name, plan in self.plan.items():
+            inputs = {path.stem: tables[path.stem] for path in stages()[name].inputs}
+            tables |= importlib.import_module(stages()[name].module).run(plan.jobs[self.name], **inputs)
+        return by_variant({self.name: tables["records"]}), by_variant({self.name: tables["scores"]})
