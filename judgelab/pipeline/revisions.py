@@ -50,7 +50,8 @@ def stored_table(md5: str, revision: str) -> pl.DataFrame:
         cause = "no remote is set up" if isinstance(error, NoRemoteError) else type(error).__name__
     raise InputError(
         f"The scores of {revision} are not in DVC's cache or remote ({cause}). Run `dvc push` where they were made, "
-        f"or make them again: git worktree add ../before {revision}; run `dvc repro` there; and name that folder."
+        f"or make them again: run `git worktree add -d ../before {revision}`, then `dvc repro` in its study, "
+        "and name that folder."
     )
 
 
