@@ -10,12 +10,16 @@ if TYPE_CHECKING:
     from judgelab.arena.ranking import rank
     from judgelab.audit.estimation import estimate
     from judgelab.audit.sampling import sample
+    from judgelab.decisions.compare import compare
+    from judgelab.decisions.gate import gate
     from judgelab.pipeline.scoring import score
 
-__all__ = ["InputError", "RunStopped", "audit", "estimate", "rank", "sample", "score"]
+__all__ = ["InputError", "RunStopped", "audit", "compare", "estimate", "gate", "rank", "sample", "score"]
 
 # Imported on first use, so that `import judgelab` is instant.
 _HOMES = {
+    "compare": "judgelab.decisions.compare",
+    "gate": "judgelab.decisions.gate",
     "estimate": "judgelab.audit.estimation",
     "rank": "judgelab.arena.ranking",
     "sample": "judgelab.audit.sampling",

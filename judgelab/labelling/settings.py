@@ -14,4 +14,5 @@ class Labellers(Section):
 class LabelsSettings(Section):
     file: str = "data/labels.jsonl"
     sample: str = "data/sample.csv"
+    columns: dict[str, str] = Field(default_factory=dict)
     simulator: Labellers = Field(default_factory=Labellers)

@@ -9,6 +9,7 @@ from judgelab.graders.catalogue import EDGES
 from judgelab.report import arena
 from judgelab.report.contamination import contamination_figure
 from judgelab.report.figures import causes, corrected, leaderboard, slices, triad
+from judgelab.report.question_set import question_set_figure
 from judgelab.report.results import Results
 from judgelab.report.search import search_figure
 from judgelab.report.selection import quality_against_cost
@@ -37,6 +38,8 @@ def draw_figures(results: Results) -> dict[str, bytes]:
         figures["contamination"] = partial(contamination_figure, results.contamination)
     if len(results.search):
         figures["search"] = partial(search_figure, results.search)
+    if len(results.question_checks):
+        figures["questions"] = partial(question_set_figure, results.question_checks)
     return {name: to_svg(draw) for name, draw in figures.items()}
 
 

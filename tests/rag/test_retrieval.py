@@ -62,7 +62,7 @@ def test_xquad(public_data, language):
 
 def test_your_own_retriever_is_one_file_and_an_edit_to_it_is_seen(here):
     study = write_inputs() | LEXICAL | {"retrieve.method": "mine.py:search"}
-    for position, found in ((0, "eskholm.md"), (2, "norvik.txt")):
+    for position, found in ((0, "eskholm.md"), (3, "norvik.txt")):
         (here / "mine.py").write_text(
             f"def search(chunks, queries, k):\n    return [[{position}]] * len(queries)  # {found}"
         )

@@ -6,6 +6,7 @@ import polars as pl
 
 from judgelab.audit.design import CHOSEN
 from judgelab.audit.study import read_design
+from judgelab.labelling.columns import labels_in_column
 from judgelab.labelling.settings import LabelsSettings
 from judgelab.labelling.store import read_labels
 from judgelab.pipeline.outputs import Outputs, Params
@@ -18,6 +19,8 @@ def run(params: Params, records: pl.DataFrame, scores: pl.DataFrame) -> Outputs:
     settings = LabelsSettings.model_validate(params["labels"])
     design = read_design(Path(settings.sample))
     labels = read_labels(Path(settings.file)).filter(pl.col("record_hash").is_in(scores["record_hash"].implode()))
+    given = [labels_in_column(metric, column, records, scores) for metric, column in settings.columns.items()]
+    labels = pl.concat([labels, *given])
     if labels.is_empty() and records["truth"].is_not_null().any():
         metric = params["primary"] if params["primary"] in TRUE_METRICS else "correctness"
         chosen = design.filter(CHOSEN)["record_hash"].to_list() or None

@@ -1,0 +1,31 @@
+"""Labels that came with the records, as one of their columns."""
+
+import polars as pl
+
+from judgelab.errors import InputError, did_you_mean
+from judgelab.labelling.store import LABELS
+from judgelab.tables.reader import open_table
+from judgelab.tables.schemas import RECORD_KEY, conform
+from judgelab.tables.source import verdicts
+from judgelab.tables.table import column_name
+
+
+def labels_in_column(metric: str, column: str, records: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
+    """LABELS, with the column's name as the annotator's."""
+    scored, column = scores.filter(metric=metric), column_name(column)
+    if scored.is_empty():
+        raise InputError(
+            f"labels.columns names {metric!r}, which is not scored. {did_you_mean(metric, set(scores['metric']))}"
+        )
+    if column not in records.columns:
+        raise InputError(
+            f"labels.columns: the records have no column {column!r}. {did_you_mean(column, records.columns)}"
+        )
+    values = verdicts(open_table(records.select(column)), column)
+    if not values.drop_nulls().is_between(0, 1).all():
+        raise InputError(f"labels.columns: {column!r} must hold pass or fail, or numbers from 0 to 1.")
+    rows = (
+        records.select(*RECORD_KEY, value=values).drop_nulls("value").join(scored, on=RECORD_KEY, maintain_order="left")
+    )
+    labels = rows.group_by("record_hash", "metric", maintain_order=True).agg(pl.median("value"))
+    return conform(labels.with_columns(reason=pl.lit(""), annotator=pl.lit(column)), LABELS)
