@@ -10,8 +10,6 @@ from judgelab.graders.base import PASS_MARK
 from judgelab.stats.intervals import Floats
 from judgelab.stats.strata import Flags, Ints, leans, skipped_kinds, skipped_scores
 from judgelab.tables import cells
-from judgelab.tables.reader import Source, open_table
-from judgelab.tables.sheets import unescaped
 from judgelab.tables.source import groups, verdicts
 from judgelab.tables.table import Table
 
@@ -38,14 +36,6 @@ class Rows:
     def members(self) -> list[Ints]:
         """The positions of each group's rows."""
         return np.split(np.argsort(self.groups, kind="stable"), np.cumsum(np.bincount(self.groups))[:-1])
-
-
-def open_sampled(source: Source) -> Table:
-    """The table, less the apostrophes by which a CSV that `sample` wrote keeps text from being run as formulas."""
-    table = open_table(source)
-    if STRATUM in table and table.source.lower().endswith((".csv", ".tsv")):
-        return table.with_columns(*(unescaped(column) for column in table.frame if column.dtype == pl.String))
-    return table
 
 
 def read_rows(table: Table, judge: str, human: str | None, by: list[str]) -> Rows:

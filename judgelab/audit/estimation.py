@@ -13,7 +13,6 @@ from judgelab.audit.design import (
     in_unit_range,
     label_weights,
     numbered,
-    open_sampled,
     read_rows,
     scale,
 )
@@ -23,7 +22,7 @@ from judgelab.graders.base import PASS_MARK
 from judgelab.stats.correction import prediction_powered, rogan_gladen
 from judgelab.stats.intervals import Floats, Interval, bounded_mean
 from judgelab.stats.strata import Ints
-from judgelab.tables.reader import Source
+from judgelab.tables.reader import Source, open_table
 from judgelab.tables.source import column_names, groups
 from judgelab.tables.table import Table
 
@@ -50,7 +49,7 @@ def estimate(
     with it, paired by question_id. Rogan-Gladen measures the judge's errors apart for each value of `errors_by`.
     """
     method = _checked(method, baseline, errors_by)
-    table = open_sampled(source)
+    table = open_table(source)
     rows = read_rows(table, judge, human, column_names(by))
     design = label_weights(table, rows)
     if method in BY_STRATA:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from judgelab.audit import design
 from judgelab.audit.plan import Plan
-from judgelab.tables.reader import Source
+from judgelab.tables.reader import Source, open_table
 from judgelab.tables.source import column_names
 from judgelab.tables.table import Table, column_name
 
@@ -26,7 +25,7 @@ def sample(
     Without `n`, as many are chosen as an interval of `width` needs in every group. A table that has a design gets a
     further round, which is allotted by the labels in `human`.
     """
-    table = design.open_sampled(source)
+    table = open_table(source)
     plan = Plan.of(table, judge, human, column_names(by), seed)
     return _as_given(source, table).with_columns(plan.choose(n, width).columns())
 

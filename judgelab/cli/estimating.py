@@ -34,8 +34,12 @@ def estimate(
 
 
 def sample(
-    table: TableFile,
-    judge: Judge,
+    table: Annotated[
+        Path | None, typer.Argument(metavar="[TABLE]", help="Any table of verdicts; by default the study's last run.")
+    ] = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="COL", help="The judge's scores; in a study, a metric other than the primary.")
+    ] = None,
     n: Annotated[int | None, typer.Option("-n", "--n", min=1, help="How many more rows to label.")] = None,
     by: By = None,
     human: Annotated[str | None, typer.Option(metavar="COL", help="The labels so far, for a further round.")] = None,
@@ -49,22 +53,35 @@ def sample(
     """Choose the rows to label. Adds `chosen` to the table, and the design that `estimate` reads."""
     import polars as pl
 
-    from judgelab.audit.design import open_sampled
     from judgelab.audit.plan import Plan
+    from judgelab.tables.reader import open_table
     from judgelab.tables.sheets import write_table
 
     if out is not None and out.exists():
         raise InputError(f"{out} exists, and may hold labels. Give --out a new name.")
-    opened = open_sampled(table)
-    plan = Plan.of(opened, judge, human, by or [], seed)
+    if table is None:
+        from judgelab.pipeline.sampling import study_verdicts
+
+        opened, design_file = study_verdicts(judge)
+        plan = Plan.of(opened, "judge", "human", by or ["system"], seed)
+    elif judge is None:
+        raise InputError("Name the column of the judge's verdicts or scores: --judge COL")
+    else:
+        opened = open_table(table)
+        plan = Plan.of(opened, judge, human, by or [], seed)
     advice = [] if width is None else [plan.advice(width)]
     draw = plan.choose(n, width)
     drawn = opened.with_columns(*draw.columns())
+    where = "Add --out FILE to save the table." if out is None else f"Label the rows of {out} where `chosen` is true."
     if out is not None:
         write_table(drawn.frame, out)
+    if table is None:
+        from judgelab.audit.study import SAMPLE
+
+        write_table(drawn.frame.select(SAMPLE.names()), design_file)
+        where = f"The plan is in {design_file}. Label its rows with: judgelab label"
     if as_json:
         show(pl.DataFrame(drawn.typed()), as_json)
     else:
         show(plan.summary(draw, opened), as_json)
-    where = "Add --out FILE to save the table." if out is None else f"Label the rows of {out} where `chosen` is true."
     print("", *advice, where, sep="\n", file=sys.stderr if as_json else sys.stdout)

@@ -18,29 +18,23 @@ from judgelab.report.style import to_svg
 
 def draw_figures(results: Results) -> dict[str, bytes]:
     """SVG by name. A figure with nothing to show is left out."""
-    figures: dict[str, Callable[[], Figure]] = {"leaderboard": partial(leaderboard, results)}
-    if edges := [edge for edge in EDGES if edge in results.metrics]:
-        figures["triad"] = partial(triad, results, edges)
-    for number, column in enumerate(slice_columns(results), 1):
-        figures[f"slices_{number}"] = partial(slices, results, column)
-    if results.causes:
-        figures["causes"] = partial(causes, results)
-    if results.leaderboard["cost"].count():
-        figures["cost"] = partial(quality_against_cost, results.leaderboard)
-    if results.leaderboard["corrected"].count():
-        figures["corrected"] = partial(corrected, results)
-    if len(results.battles) and len(ratings := results.arena.ratings):
-        figures["ratings"] = partial(arena.rating_plot, ratings)
-        figures["wins"] = partial(arena.win_matrix_plot, ratings, results.arena.wins)
-        if ratings["style_control"].any():
-            figures["style"] = partial(arena.style_shift_plot, ratings)
-    if results.contamination["gap"].count():
-        figures["contamination"] = partial(contamination_figure, results.contamination)
-    if len(results.search):
-        figures["search"] = partial(search_figure, results.search)
-    if len(results.question_checks):
-        figures["questions"] = partial(question_set_figure, results.question_checks)
-    return {name: to_svg(draw) for name, draw in figures.items()}
+    board, ratings = results.leaderboard, results.arena.ratings
+    edges = [edge for edge in EDGES if edge in results.metrics]
+    figures: list[tuple[str, object, Callable[[], Figure]]] = [
+        ("leaderboard", True, lambda: leaderboard(results)),
+        ("cost", board["cost"].count(), lambda: quality_against_cost(board)),
+        ("triad", edges, lambda: triad(results, edges)),
+        *((f"slices_{n}", True, partial(slices, results, by)) for n, by in enumerate(slice_columns(results), 1)),
+        ("causes", results.causes, lambda: causes(results)),
+        ("corrected", board["corrected"].count(), lambda: corrected(results)),
+        ("ratings", len(ratings), lambda: arena.rating_plot(ratings)),
+        ("wins", len(ratings), lambda: arena.win_matrix_plot(ratings, results.arena.wins)),
+        ("style", ratings["style_control"].any(), lambda: arena.style_shift_plot(ratings)),
+        ("questions", len(results.question_checks), lambda: question_set_figure(results.question_checks)),
+        ("search", len(results.search), lambda: search_figure(results.search)),
+        ("contamination", results.contamination["gap"].count(), lambda: contamination_figure(results.contamination)),
+    ]
+    return {name: to_svg(draw) for name, has_content, draw in figures if has_content}
 
 
 def slice_columns(results: Results) -> list[str]:

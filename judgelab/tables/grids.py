@@ -14,6 +14,7 @@ from judgelab.errors import InputError
 from judgelab.progress import say_once
 from judgelab.tables import cells, limits
 from judgelab.tables.files import NOT_UTF8, open_text
+from judgelab.tables.sheets import unescaped
 from judgelab.tables.table import Table, named_columns, within_limits
 
 SEPARATORS = ",;\t|"
@@ -33,7 +34,8 @@ def read_delimited(path: Path) -> Table:
             raise InputError(f"{path} {NOT_UTF8}")
         separator = _separator(sample, "\t" if path.suffix.lower() == ".tsv" else ",")
         rows = _rows(path, chain(sample, file), separator)
-        return _table(str(path), rows, decimal_comma=separator == ";")
+        table = _table(str(path), rows, decimal_comma=separator == ";")
+    return table.with_columns(*map(unescaped, table.frame))
 
 
 def _separator(sample: list[str], usual: str) -> str:
