@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-import os
+import secrets
 from pathlib import Path
 
 import polars as pl
@@ -27,7 +27,8 @@ def table_digest(table: pl.DataFrame) -> str:
 
 def write_whole(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    # Not named by the process id, which threads, and machines that share a folder, can have in common.
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         partial.write_bytes(content)
         partial.replace(path)
