@@ -10,6 +10,7 @@ from judgelab.arena.settings import ArenaSettings
 from judgelab.errors import InputError
 from judgelab.graders.settings import JudgeSettings
 from judgelab.labelling.settings import LabelsSettings
+from judgelab.models.cluster_settings import ClusterSettings
 from judgelab.rag.settings import AppSettings, GenerateSettings, IndexSettings, RetrieveSettings
 from judgelab.report.settings import MetricsSettings, ReportSettings
 from judgelab.section import Section, read_yaml, validated
@@ -46,6 +47,7 @@ class Config(Variant):
     metrics: MetricsSettings = Field(default_factory=MetricsSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
     budget: Budget = Field(default_factory=Budget)
+    cluster: ClusterSettings = Field(default_factory=ClusterSettings)
     variants: dict[str, Values | None] | None = None
 
     @property

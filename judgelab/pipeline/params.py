@@ -178,7 +178,7 @@ def _report(config: Config) -> Values:
         "search": _digests(SEARCH_LOG if SEARCH_LOG.exists() else None),
         "style": config.arena.style,
         "opens_held_out": len(variants) > 1 and config.split in ("all", "held_out"),
-        "params": config.model_dump(mode="json", exclude={"variants", "budget"}),
+        "params": config.model_dump(mode="json", exclude={"variants", "budget", "cluster"}),
         "files": {file.name: path_digest(file)[:8] for file in _files_used(config)},
         "asked_for": config.judge.metrics,
         "simulated": config.simulated,
