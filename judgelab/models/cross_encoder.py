@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from judgelab.models.local import BATCH_SIZE, Vector, load_transformer, run_cached
+from judgelab.models.local import Vector, batch_size, load_transformer, run_cached
 from judgelab.models.windows import token_windows
 
 ENGLISH = "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a"
@@ -22,8 +22,8 @@ def relevance_logits(model: str, pairs: Sequence[tuple[str, str]]) -> Vector:
         tokenizer, network = load_transformer(model, "AutoModelForSequenceClassification")
         windows = [(row, window) for row, pair in enumerate(batch) for window in _windows(tokenizer, *pair)]
         best = np.full((len(batch), 1), -np.inf, np.float32)
-        for start in range(0, len(windows), BATCH_SIZE):
-            rows, pieces = zip(*windows[start : start + BATCH_SIZE], strict=True)
+        for start in range(0, len(windows), batch_size()):
+            rows, pieces = zip(*windows[start : start + batch_size()], strict=True)
             inputs = tokenizer(list(pieces), padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
             logits = network(**inputs.to(network.device)).logits[:, -1:]
             np.maximum.at(best, list(rows), np.asarray(logits.cpu()))

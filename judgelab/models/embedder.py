@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from judgelab.errors import import_extra
-from judgelab.models.local import Vector, load, run_cached
+from judgelab.models.local import Vector, batch_size, device, load, run_cached
 from judgelab.models.windows import token_windows
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
@@ -20,7 +20,7 @@ def embed(model: str, texts: Sequence[str], *, queries: bool = False) -> Vector:
     def compute(batch: list[str]) -> Vector:
         encoder = _encoder(model)
         encode = encoder.encode_query if queries else encoder.encode_document
-        return np.asarray(encode(batch, normalize_embeddings=True, show_progress_bar=False))
+        return np.asarray(encode(batch, **_options()))
 
     return np.stack(run_cached("embed queries" if queries else "embed", model, texts, compute))
 
@@ -32,7 +32,7 @@ def best_cosines(model: str, pairs: Sequence[tuple[str, str]]) -> Vector:
         encoder = _encoder(model)
         windows = [token_windows(encoder.tokenizer, text, encoder.max_seq_length) for text in batch]
         pieces = [piece for text_windows in windows for piece in text_windows]
-        vectors = encoder.encode_document(pieces, normalize_embeddings=True, show_progress_bar=False)
+        vectors = encoder.encode_document(pieces, **_options())
         return np.split(vectors, np.cumsum([len(text_windows) for text_windows in windows])[:-1])
 
     questions = embed(model, [question for question, _ in pairs], queries=True)
@@ -42,9 +42,14 @@ def best_cosines(model: str, pairs: Sequence[tuple[str, str]]) -> Vector:
     )
 
 
+def _options() -> dict[str, Any]:
+    return {"batch_size": batch_size(), "normalize_embeddings": True, "show_progress_bar": False}
+
+
 @lru_cache(maxsize=2)
 def _encoder(model: str) -> Any:
     def build(name: str, revision: str | None) -> Any:
-        return import_extra("sentence_transformers", "local").SentenceTransformer(name, revision=revision)
+        library = import_extra("sentence_transformers", "local")
+        return library.SentenceTransformer(name, revision=revision, device=device())
 
     return load(model, build)

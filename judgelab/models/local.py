@@ -1,8 +1,8 @@
 """What all local models share: pinned names, loading, and cached, length-sorted batches."""
 
 import os
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,12 +11,26 @@ from numpy.typing import NDArray
 from judgelab.errors import InputError, import_extra
 from judgelab.hashing import digest
 from judgelab.models.cache import open_cache, recomputing
+from judgelab.models.cluster import in_shards
 from judgelab.progress import progress
 
 Item = TypeVar("Item", str, tuple[str, str])
 Vector = NDArray[np.float32]
+Compute = Callable[[list[Item]], Sequence[Vector] | Vector]
 
-BATCH_SIZE = 16
+CPU_BATCH, GPU_BATCH = 16, 64
+
+
+def device() -> str:
+    """A GPU if there is one."""
+    torch = import_extra("torch", "local")
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def batch_size() -> int:
+    return CPU_BATCH if device() == "cpu" else GPU_BATCH
 
 
 def split_revision(model: str) -> tuple[str, str | None]:
@@ -47,33 +61,36 @@ def load_transformer(model: str, head: str) -> tuple[Any, Any]:
         import transformers
 
         network = getattr(transformers, head).from_pretrained(name, revision=revision, dtype=torch.float32)
-        network.to("cuda" if torch.cuda.is_available() else "cpu").eval().requires_grad_(False)
+        network.to(device()).eval().requires_grad_(False)
         return transformers.AutoTokenizer.from_pretrained(name, revision=revision), network
 
     loaded: tuple[Any, Any] = load(model, build)
     return loaded
 
 
-def run_cached(
-    task: str, model: str, items: Sequence[Item], compute: Callable[[list[Item]], Sequence[Vector] | Vector]
-) -> list[Vector]:
-    """One vector an item. Each distinct item is computed once, across variants and runs, and saved batch by batch.
+def run_cached(task: str, model: str, items: Sequence[Item], compute: Compute[Item]) -> list[Vector]:
+    """One vector an item. Each distinct item is computed once, across variants and runs, here or on a cluster.
 
     `task` is part of the key: give it a new value whenever `compute` would give other numbers.
     """
     keys = [digest(task, model, item) for item in items]
     with open_cache("models") as cache:
-        known = {} if recomputing() else cache.get(list(set(keys)))
+        known = {} if recomputing() else cache.get(keys)
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
         sizes = {key: sum(map(len, item)) for key, item in missing.items()}
         # Items of like length pad least, which halves the time.
-        order = sorted(missing, key=sizes.__getitem__)
+        order = [(key, missing[key]) for key in sorted(missing, key=sizes.__getitem__)]
         with progress(f"{task} ({len(order):,} to do)", sum(sizes.values())) as advance:
-            for start in range(0, len(order), BATCH_SIZE):
-                batch = order[start : start + BATCH_SIZE]
-                vectors = compute([missing[key] for key in batch])
-                fresh = {key: np.asarray(row, np.float32).tobytes() for key, row in zip(batch, vectors, strict=True)}
+            for fresh in in_shards(partial(_batches, compute), order):
                 cache.put(model, fresh)
                 known |= fresh
-                advance(sum(sizes[key] for key in batch))
+                advance(sum(sizes[key] for key in fresh))
     return [np.frombuffer(known[key], np.float32) for key in keys]
+
+
+def _batches(compute: Compute[Item], keyed: Sequence[tuple[str, Item]]) -> Iterator[dict[str, bytes]]:
+    size = batch_size()
+    for start in range(0, len(keyed), size):
+        batch = dict(keyed[start : start + size])
+        vectors = compute(list(batch.values()))
+        yield {key: np.asarray(row, np.float32).tobytes() for key, row in zip(batch, vectors, strict=True)}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from judgelab.models.local import BATCH_SIZE, Vector, load_transformer, run_cached
+from judgelab.models.local import Vector, batch_size, load_transformer, run_cached
 
 ENGLISH = "deepset/tinyroberta-squad2@12b287c9df677e28b07f0a023850dba68c997dbf"
 
@@ -39,9 +39,9 @@ def _read_batch(model: str, pairs: list[tuple[str, str]]) -> Vector:
     )
     owners, offsets = windows.pop("overflow_to_sample_mapping").tolist(), windows.pop("offset_mapping").numpy()
     best = np.tile(np.array([-np.inf, 0, 0], np.float32), (len(pairs), 1))
-    for first in range(0, len(owners), BATCH_SIZE):
+    for first in range(0, len(owners), batch_size()):
         logits = network(
-            **{key: value[first : first + BATCH_SIZE].to(network.device) for key, value in windows.items()}
+            **{key: value[first : first + batch_size()].to(network.device) for key, value in windows.items()}
         )
         edges = zip(logits.start_logits.cpu().numpy(), logits.end_logits.cpu().numpy(), strict=True)
         for window, (starts, ends) in enumerate(edges, first):

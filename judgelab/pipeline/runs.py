@@ -8,6 +8,7 @@ import polars as pl
 from judgelab.decisions.held_out import record_use, use_sentence
 from judgelab.errors import InputError, RunStopped
 from judgelab.graders.settings import JudgeSettings
+from judgelab.models.cluster import using_cluster
 from judgelab.models.endpoint.spend import Meter, metering
 from judgelab.pipeline import run_state
 from judgelab.pipeline.budget import spending_lines, within_budget
@@ -27,7 +28,7 @@ def run_study(config: Config, out: Path | None, runner: Runner | None = None) ->
     if out and out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. --out takes a folder.")
     plan = make_plan(config)
-    with within_budget(config.budget):
+    with within_budget(config.budget), using_cluster(config.cluster):
         outputs = (runner or Runner()).run(plan)
     publish(outputs, out)
     print(answer_text(outputs, out or Path("reports")))

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from judgelab.models.cluster import using_cluster
 from judgelab.pipeline import run_state
 from judgelab.pipeline.budget import within_budget
 from judgelab.pipeline.config import Config, merged, nested, parse_config
@@ -50,7 +51,7 @@ def score(
     logs = read_records(source, config.world.columns)
     given: Outputs = {"logs": logs, "documents": DOCUMENTS.to_frame(), "facts": pl.DataFrame()}
     run_state.begin_run()
-    with within_budget(config.budget):
+    with within_budget(config.budget), using_cluster(config.cluster):
         outputs = Runner().run(plan, given)
     if out:
         publish(outputs, Path(out))

@@ -1,0 +1,81 @@
+"""Spreading rows over a Ray cluster, which runs the same functions as this machine would."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, TypeVar
+
+from judgelab.errors import JudgelabError, RunStopped, import_extra
+from judgelab.models.cluster_settings import ClusterSettings
+
+Row = TypeVar("Row")
+T = TypeVar("T")
+
+# A multiple of every batch size, so that each batch, and with it each number, is that of a run on one machine.
+SHARD_ROWS = 128
+
+_settings: ContextVar[ClusterSettings | None] = ContextVar("cluster", default=None)
+
+
+@contextmanager
+def using_cluster(settings: ClusterSettings) -> Iterator[None]:
+    """Ray is started only when a row has to be computed inside the block."""
+    token = _settings.set(settings)
+    try:
+        yield
+    finally:
+        _settings.reset(token)
+
+
+def in_shards(work: Callable[[Sequence[Row]], Iterable[T]], rows: Sequence[Row]) -> Iterator[T]:
+    """What `work` yields for the rows, in no fixed order. Ray runs a shard again if its worker dies."""
+    settings = _settings.get()
+    if not rows:
+        return
+    if not (settings and settings.shard):
+        yield from work(rows)
+        return
+    with connected(settings.address) as ray:
+        # Without max_calls=0, a worker with a GPU would end after each shard, and the next load the model again.
+        task = ray.remote(num_gpus=int("GPU" in ray.cluster_resources()), max_calls=0)(_run_shard)
+        starts = range(0, len(rows), SHARD_ROWS)
+        pending = [task.remote(work, rows[start : start + SHARD_ROWS], Path.cwd()) for start in starts]
+        try:
+            while pending:
+                (done,), pending = ray.wait(pending)
+                yield from ray.get(done)
+        finally:
+            for shard in pending:
+                ray.cancel(shard)
+
+
+def _run_shard(work: Callable[[Sequence[Row]], Iterable[T]], rows: Sequence[Row], folder: Path) -> list[T]:
+    with suppress(FileNotFoundError):  # only a model that is named by a relative path needs the folder
+        os.chdir(folder)
+    return list(work(rows))
+
+
+@contextmanager
+def connected(address: str | None, **options: Any) -> Iterator[Any]:
+    """The `ray` module, connected until the process ends. Its errors inside the block become ours."""
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    ray = import_extra("ray", "ray")
+    if not ray.is_initialized():
+        _connect(ray, address or os.environ.get("RAY_ADDRESS") or "local", options)
+    try:
+        yield ray
+    except ray.exceptions.RayError as error:
+        if isinstance(cause := getattr(error, "cause", None), JudgelabError):
+            raise cause from None
+        reason = f"{type(cause).__name__}: {cause}" if cause else str(error)
+        raise RunStopped(f"A Ray task failed, and what finished is kept. {reason.strip().splitlines()[0]}") from None
+
+
+def _connect(ray: Any, address: str, options: dict[str, Any]) -> None:
+    try:
+        ray.init(address, **{"include_dashboard": False, "logging_level": logging.ERROR} | options)
+    except (ConnectionError, RuntimeError, ValueError) as error:
+        raise RunStopped(f"Ray at {address!r} cannot be used: {' '.join(str(error).split())}") from None
