@@ -60,11 +60,7 @@ def run(
     base, overrides = read_params() if PARAMS.exists() or not out else Config(), overrides or []
     run_state.begin_run()
     if dry_run:
-        config = (
-            hydra_runs.sweep(base, overrides, lambda _: None)
-            if multirun
-            else hydra_runs.compose_config(base, overrides)
-        )
+        config = hydra_runs.sweep(base, overrides) if multirun else hydra_runs.compose_config(base, overrides)
         print(runs.dry_run(config))
         return
     if multirun:

@@ -1,24 +1,61 @@
-"""One budget over all the stages and jobs of a run."""
+"""One budget over all the stages and jobs of a run, also when they run at the same time."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from filelock import FileLock
+
+from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.endpoint.spend import Meter, metering
 from judgelab.pipeline import run_state
 from judgelab.pipeline.config import Budget
 from judgelab.progress import say
+from judgelab.tables.parquet import write_whole
+
+
+class SharedMeter(Meter):
+    """Counts in a ledger that all processes of the run share. A call is entered before it is sent, so that even a
+    process that is killed leaves none uncounted.
+    """
+
+    def __init__(self, budget: Budget) -> None:
+        super().__init__(max_calls=budget.calls, max_cost=budget.cost)
+        self._file = run_state.ledger_file()
+        self._lock = FileLock(self._file.with_name("spent.lock"))
+
+    @contextmanager
+    def reserving(self) -> Iterator[None]:
+        with self._ledger(), super().reserving():
+            self.spent_calls += 1
+        try:
+            yield
+        except BaseException:
+            with self._ledger():
+                self.spent_calls -= 1
+            raise
+
+    def pay(self, label: str, settings: EndpointSettings, input_tokens: int, output_tokens: int) -> None:
+        with self._ledger():
+            self.spent_calls -= 1  # its reservation
+            super().pay(label, settings, input_tokens, output_tokens)
+
+    @contextmanager
+    def _ledger(self) -> Iterator[None]:
+        with self._lock:
+            self.spent_calls, self.spent_cost = json.loads(self._file.read_bytes()) if self._file.exists() else (0, 0)
+            yield
+            write_whole(self._file, json.dumps([self.spent_calls, self.spent_cost]).encode())
 
 
 @contextmanager
 def within_budget(budget: Budget) -> Iterator[None]:
-    calls, cost = run_state.spent()
-    meter = Meter(max_calls=budget.calls, max_cost=budget.cost, spent_calls=calls, spent_cost=cost)
+    meter = Meter() if budget == Budget() else SharedMeter(budget)
     try:
         with metering(meter):
             yield
     finally:
         if meter.by_label:
-            run_state.record_spent(meter.spent_calls, meter.spent_cost)
             say("\n".join(spending_lines(meter)))
 
 

@@ -5,13 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 
 from judgelab.errors import clear_errors
+from judgelab.hashing import digest
 from judgelab.pipeline import run_state
-from judgelab.pipeline.config import Budget, read_params
+from judgelab.pipeline.config import Config, read_params
 from judgelab.pipeline.graph import PLAN_FOLDER, check_study_graph, stages
 from judgelab.pipeline.plan import StagePlan, make_plan
 from judgelab.tables.parquet import write_whole
 
-_BUDGET_FILE = PLAN_FOLDER / "budget.json"  # no stage depends on it: a budget changes no result
+_OPERATIONS_FILE = PLAN_FOLDER / "operations.json"  # no stage depends on it: its sections change no result
 
 
 def run_stage(name: str) -> None:
@@ -26,15 +27,21 @@ def run_stage(name: str) -> None:
 def _write_plan() -> None:
     config = read_params()
     check_study_graph()
-    run_state.begin_run()
+    run_state.begin_run(_run_name())
     for name, plan in make_plan(config).items():
         write_whole(stages()[name].plan_file, json.dumps(asdict(plan), indent=1).encode())
-    write_whole(_BUDGET_FILE, config.budget.model_dump_json().encode())
+    write_whole(_OPERATIONS_FILE, config.model_dump_json(include={"budget", "cluster"}).encode())
+
+
+def _run_name() -> str:
+    """DVC lets one run at a time work in a folder."""
+    return digest(str(Path.cwd()))
 
 
 def _run(name: str) -> None:
     import polars as pl
 
+    from judgelab.models.cluster import using_cluster
     from judgelab.pipeline.budget import within_budget
     from judgelab.pipeline.publish import publish
     from judgelab.pipeline.runner import Runner
@@ -43,7 +50,9 @@ def _run(name: str) -> None:
     stage = stages()[name]
     plan = StagePlan(**json.loads(stage.plan_file.read_bytes()))
     tables = {path.stem: pl.read_parquet(path) for path in stage.inputs}
-    with within_budget(Budget.model_validate_json(_BUDGET_FILE.read_bytes())):
+    config = Config.model_validate_json(_OPERATIONS_FILE.read_bytes())
+    run_state.join_run(run_state.Run(_run_name()))
+    with within_budget(config.budget), using_cluster(config.cluster):
         outputs = Runner().run_stage(stage, plan, tables)
     publish(outputs)
     if name == "report":

@@ -3,19 +3,24 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.utils import JobReturn
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from judgelab.errors import InputError, did_you_mean
-from judgelab.pipeline.config import Config, Values, differences, flattened, merged, nested, parse_config
+from judgelab.errors import InputError, did_you_mean, import_extra
+from judgelab.models.cache import cache_root
+from judgelab.pipeline.config import Config, Values, Variant, differences, flattened, merged, nested, parse_config
+from judgelab.pipeline.launch import Launch, launching
 from judgelab.progress import say
 from judgelab.section import known_keys
 from judgelab.study import TEMPLATE, conf_files, study_file
@@ -30,6 +35,7 @@ _OPEN_SECTIONS = (
     "judge.custom.headers_env",
     "arena.judge.headers_env",
 )
+_NOT_SWEPT = ("hydra", *(Config.model_fields.keys() - Variant.model_fields.keys() - {"variants"}))
 _SOURCE = "the command line"
 
 
@@ -48,26 +54,46 @@ def compose_config(base: Config, overrides: Sequence[str]) -> Config:
     return config.model_copy(update={"variants": base.variants})
 
 
-def sweep(base: Config, overrides: Sequence[str], work: Callable[[Config], None]) -> Config:
-    """Launch `work` on each job's config, and return one config that has every job as a variant."""
-
-    def job(composed: DictConfig) -> Values:
-        config = _to_config(composed)
-        work(config)
-        return config.model_dump()
-
-    with _hydra(base), tempfile.TemporaryDirectory() as scratch:
-        parsed = _parse(overrides)
+def sweep(base: Config, overrides: Sequence[str], work: Callable[[Config], None] | None = None) -> Config:
+    """Launch `work`, if any, on each job's config, and return one config that has every job as a variant."""
+    with _hydra(base):
+        parsed = [override for override in _parse(overrides) if work or not override.is_hydra_override()]
         swept = [override.key_or_group for override in parsed if override.is_sweep_override()]
         for key in swept:
-            if key.split(".")[0] in ("world", "questions", "arena", "labels", "metrics", "report", "budget"):
+            if key.startswith(_NOT_SWEPT):
                 raise InputError(f"{key} cannot be swept: all variants of one leaderboard share it.")
-        hydra = GlobalHydra.instance().hydra
-        assert hydra is not None
-        lines = [*_lines(parsed), "hydra.mode=MULTIRUN", f"hydra.sweep.dir='{scratch}'"]
-        batches = hydra.multirun("config", job, lines, with_log_configuration=False)
-    jobs = [(_job_name(done.overrides, swept), done.return_value) for batch in batches for done in batch]
-    return _as_variants(jobs, base, swept)
+        done = _launch(parsed, work)
+    for job in done:
+        if isinstance(job.return_value, Exception):
+            raise job.return_value
+    return _as_variants([(_job_name(job.overrides or (), swept), job.return_value) for job in done], base, swept)
+
+
+def _launch(parsed: Sequence[Override], work: Callable[[Config], None] | None) -> list[JobReturn]:
+    def job(composed: DictConfig) -> Values:
+        config = _to_config(composed)
+        if work:
+            work(config)
+        return config.model_dump()
+
+    hydra = GlobalHydra.instance().hydra
+    assert hydra is not None
+    where = [override for override in parsed if override.key_or_group.startswith(("hydra", "cluster"))]
+    settings = compose("config", _lines(where), return_hydra_config=True)
+    launcher: Any = OmegaConf.to_container(settings.hydra.launcher)
+    with (
+        tempfile.TemporaryDirectory(prefix="sweep-", dir=cache_root(), ignore_cleanup_errors=True) as scratch,
+        launching(launcher, settings.cluster.address),
+    ):
+        launch = Launch(Path(scratch))
+        folder = QuotedString(scratch, Quote.single).with_quotes()
+        batches = hydra.multirun(
+            "config",
+            lambda composed: launch.attempt(partial(job, composed)),
+            [*_lines(parsed), "hydra.mode=MULTIRUN", f"hydra.sweep.dir={folder}"],
+            with_log_configuration=False,
+        )
+    return [done for batch in batches for done in batch]
 
 
 def _as_variants(jobs: list[tuple[str, Values]], base: Config, swept: list[str]) -> Config:
@@ -123,6 +149,8 @@ def _check(key: str, equals: str, value: str) -> None:
         raise InputError(f"{key!r} is not a setting. Write key=value, such as retrieve.k=5.")
     if "${" in value:
         raise InputError(f"The value of {key} holds '${{', which is never resolved. Write the value itself.")
+    if key == "hydra/launcher" and value in ("ray", "joblib"):
+        import_extra(f"hydra_plugins.hydra_{value}_launcher", "ray")
     keys = {*known_keys(Config), *GROUPS}
     if key not in keys and not key.startswith(_OPEN_SECTIONS):
         raise InputError(f"unknown key {key!r}. {did_you_mean(key, keys)}")

@@ -1,8 +1,8 @@
-"""What one run's stages, each a process of its own under DVC, must tell each other and the next run."""
+"""What the processes of one run, such as DVC's stages or a sweep's jobs, must tell each other and the next run."""
 
-import json
 import secrets
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from judgelab.models.cache import cache_root, recomputing
@@ -12,17 +12,45 @@ from judgelab.tables.parquet import write_whole
 RESUME_WITHIN_SECONDS = 12 * 3600
 
 
-def begin_run() -> None:
-    _file("spent").unlink(missing_ok=True)
+def _token() -> str:
+    return secrets.token_hex(8)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Held in memory, so that another run in the same study can neither reset its spending nor end its session."""
+
+    name: str = field(default_factory=_token)
+    session: str = field(default_factory=_token)
+
+
+_run = Run()
+
+
+def current_run() -> Run:
+    return _run
+
+
+def join_run(run: Run) -> None:
+    global _run
+    _run = run
+
+
+def begin_run(name: str | None = None) -> None:
+    """`name` lets processes that cannot be handed the run find its spending."""
     session = _file("app-session")
     if session.exists() and (recomputing() or time.time() - session.stat().st_mtime > RESUME_WITHIN_SECONDS):
-        session.unlink()
-    elif session.exists():
+        session.unlink(missing_ok=True)
+    if unfinished := _read("app-session"):
         say_once("Resuming an unfinished run: the answers that the application already gave are kept.")
+    join_run(Run(name or _token(), unfinished or _token()))
+    ledger_file().unlink(missing_ok=True)
 
 
 def end_run() -> None:
     _file("app-session").unlink(missing_ok=True)
+    ledger_file().unlink(missing_ok=True)
+    join_run(Run())
 
 
 def has_session() -> bool:
@@ -32,32 +60,29 @@ def has_session() -> bool:
 def app_session() -> str:
     """Stands in for the version of an application that has none: new for each run, and kept until that run ends."""
     if not has_session():
-        _renew("app-session")
-    return _file("app-session").read_text()
+        write_whole(_file("app-session"), _run.session.encode())
+    return _run.session
 
 
 def ask_for_retry(stage: str) -> None:
     """Change the stage's plan, so that DVC runs it again though its inputs are the same."""
-    _renew(f"retry-{stage}")
+    write_whole(_file(f"retry-{stage}"), _token().encode())
 
 
 def retry_token(stage: str) -> str | None:
-    file = _file(f"retry-{stage}")
-    return file.read_text() if file.exists() else None
+    return _read(f"retry-{stage}")
 
 
-def spent() -> tuple[int, float]:
-    """The paid calls of this run so far, and their cost."""
-    calls, cost = json.loads(_file("spent").read_bytes()) if _file("spent").exists() else (0, 0.0)
-    return calls, cost
+def ledger_file() -> Path:
+    """Where this run's spending is counted, if it has a budget."""
+    return _file(f"spent-{_run.name}")
 
 
-def record_spent(calls: int, cost: float) -> None:
-    write_whole(_file("spent"), json.dumps([calls, cost]).encode())
-
-
-def _renew(name: str) -> None:
-    write_whole(_file(name), secrets.token_hex(8).encode())
+def _read(name: str) -> str | None:
+    try:
+        return _file(name).read_text()
+    except FileNotFoundError:
+        return None
 
 
 def _file(name: str) -> Path:
