@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import polars as pl
+from filelock import FileLock
 
 from judgelab.errors import InputError
+from judgelab.models.cache import cache_root
 from judgelab.pipeline.combine import as_files
 from judgelab.pipeline.graph import stages
 from judgelab.pipeline.outputs import Outputs
@@ -16,6 +18,11 @@ _OUR_FIGURE = b"<dc:source>judgelab</dc:source>"  # an earlier run may have draw
 
 def publish(outputs: Outputs, out: Path | None = None) -> None:
     """To the paths in dvc.yaml, or side by side in `out`, where tables with no rows are left out."""
+    with FileLock(cache_root() / "locks" / "publish.lock"):  # two runs at once must not leave a mix of their files
+        _write(outputs, out)
+
+
+def _write(outputs: Outputs, out: Path | None) -> None:
     folders = {path.name: out or path.parent for stage in stages().values() for path in stage.outputs}
     if out:
         idle = [name for name, output in outputs.items() if isinstance(output, pl.DataFrame) and output.is_empty()]

@@ -31,9 +31,12 @@ class Entry:
     def write(self, files: Files) -> None:
         """The entry appears whole or not at all: it is written under another name and renamed."""
         self.delete()
-        for name, content in files.items():
-            write_whole(self._partial / name, content)
-        self._partial.rename(self.folder)
+        try:
+            for name, content in files.items():
+                write_whole(self._partial / name, content)
+            self._partial.rename(self.folder)
+        finally:
+            shutil.rmtree(self._partial, ignore_errors=True)
 
     def delete(self) -> None:
         shutil.rmtree(self._partial, ignore_errors=True)
