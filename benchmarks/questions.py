@@ -1,6 +1,6 @@
 """Do questions written without a model rank retrieval variants as people's questions do?
 
-    python benchmarks/questions.py DATA/qa/squad2_half_dev.json [--count 600] [--seeds 5] [--bm25-only]
+    python benchmarks/questions.py DATA/qa/squad2_half_dev.json [--every 3] [--count 400] [--seeds 5] [--bm25-only]
 
 Variants are ranked by recall of the gold span, on the file's answerable questions and on ours. Embeddings are cached.
 """
@@ -65,12 +65,14 @@ def taus(ours: pl.DataFrame, theirs: pl.DataFrame) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("squad", type=Path)
-    parser.add_argument("--count", type=int, default=600)
+    parser.add_argument("--count", type=int, default=400)
+    parser.add_argument("--every", type=int, default=3, help="use every Nth paragraph")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--bm25-only", action="store_true")
     options = parser.parse_args()
     documents = read_documents(options.squad)
-    crowd = read_questions(options.squad, documents).filter("answerable")
+    crowd, documents = read_questions(options.squad, documents), documents.gather_every(options.every)
+    crowd = crowd.filter(pl.col("gold_doc_ids").list.first().is_in(documents["doc_id"].implode()))
     methods = ["bm25"] if options.bm25_only else ["bm25", "dense", "hybrid"]
     indexes = build_indexes(documents, dense=not options.bm25_only)
     theirs, rows = recalls(crowd, indexes, methods), []
@@ -83,6 +85,7 @@ def main() -> None:
         drawn = crowd["question_id"].sample(min(options.count, len(crowd) // 2), seed=seed)
         some = pl.col("question_id").is_in(drawn.implode())
         rows.append({"set": "crowd", "n": len(drawn), **taus(theirs.filter(some), theirs.filter(~some))})
+    print(f"{len(documents)} paragraphs, and {len(crowd):,} questions by the crowd")
     print(f"Kendall's tau over {theirs['system'].n_unique()} variants, and at equal k; {options.seeds} seeds")
     by_set = pl.DataFrame(rows).group_by("set", maintain_order=True)
     show(by_set.agg(pl.all().mean(), lowest=pl.min("all"), highest=pl.max("all")), as_json=False)

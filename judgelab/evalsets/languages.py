@@ -22,7 +22,7 @@ _MONTH = "(?:January|February|March|April|May|June|July|August|September|October
 _NO_RANGE = r"(?!,? (?:and|or|to) \d)"
 _AMOUNT = rf"(?<answer>(?!{YEAR}){NUMBER}(?: [mb]illion)?){_NO_RANGE}"
 _PAST = "became|began|brought|built|came|fell|found|gave|grew|held|led|left|lost|made|met|rose|said|saw|took|won|wrote"
-_VERB = rf"\b(?:{AUXILIARY}|has|have|had|do|does|did|{_PAST}|\p{{Ll}}{{2,}}ed)\b|\p{{Ll}}s (?:an?\b|the\b|through|\0)"
+_VERB = rf"\b(?:{AUXILIARY}|has|have|had|do|does|did|{_PAST}|\p{{Ll}}{{2,}}ed)\b|\p{{Ll}}+s (?:an?\b|the\b|through|\0)"
 _MEASURE = "[个人名年月天次种项条座家所场岁米吨位件份倍小公英美元]"
 
 

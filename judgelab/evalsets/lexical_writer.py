@@ -16,7 +16,7 @@ from judgelab.text import fold, terms, words
 
 LABEL_WORDS = 2
 
-_NAMES_SOMETHING = regex.compile(r"\s\p{Lu}|^\p{Lu}\S* \p{Lu}|\p{Han}")
+_NAMES_SOMETHING = regex.compile(r"\s\p{Lu}|^\p{Lu}\S* \p{Lu}|\p{Han}.{15}")  # unspaced text: by its length
 _OPENS_WITH_PRONOUN = regex.compile(r"^(?:\S+ ){0,3}its?\b|^[它该其]")
 _LABEL = regex.compile(rf"((?:\p{{Ll}}+ ){{1,{LABEL_WORDS}}}|\p{{Han}}{{2,3}} ?)({NUMBER})")
 

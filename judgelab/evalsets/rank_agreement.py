@@ -24,8 +24,8 @@ class RankAgreement(NamedTuple):
 def rank_agreement(first: pl.DataFrame, second: pl.DataFrame, seed: int = 0) -> RankAgreement:
     """Kendall's tau-b between the systems' means on two sets, each a table of `system`, `question_id` and `value`.
 
-    The interval resamples the questions of each set. Noise alone swaps systems that are close, which lowers tau, so
-    the top of the interval also counts as agreeing every pair that the sets do not clearly order in opposite ways.
+    The interval resamples the questions of each set. Noise alone swaps systems that are close, which pulls tau to 0,
+    so the end that is further from 0 gives the benefit of the doubt to every pair that either set leaves unclear.
     """
     systems = sorted(set(first.drop_nulls("value")["system"]) & set(second.drop_nulls("value")["system"]))
     if len(systems) < 2:
@@ -33,16 +33,18 @@ def rank_agreement(first: pl.DataFrame, second: pl.DataFrame, seed: int = 0) -> 
     (means_a, draws_a), (means_b, draws_b) = _means(first, systems, seed), _means(second, systems, seed + 1)
     (gaps_a, redrawn_a), (gaps_b, redrawn_b) = (_gaps(means_a), _gaps(draws_a)), (_gaps(means_b), _gaps(draws_b))
     clear_a, clear_b = _clear_signs(gaps_a, redrawn_a), _clear_signs(gaps_b, redrawn_b)
-    reversed_pairs = clear_a * clear_b < 0
-    tau = float(_tau(gaps_a, gaps_b))
-    lo = float(percentile_interval(tau, np.nan_to_num(_tau(redrawn_a, redrawn_b))).lo)
+    tau, clearly_alike = float(_tau(gaps_a, gaps_b)), clear_a * clear_b
+    _, lo, hi = map(float, percentile_interval(tau, np.nan_to_num(_tau(redrawn_a, redrawn_b))))
+    if tau >= 0:
+        hi = max(hi, float(1 - 2 * np.mean(clearly_alike < 0)))
+    if tau <= 0:
+        lo = min(lo, float(2 * np.mean(clearly_alike > 0) - 1))
     reversals = [
         pair if sign > 0 else (pair[1], pair[0])
-        for pair, sign, is_reversed in zip(combinations(systems, 2), clear_a, reversed_pairs, strict=True)
-        if is_reversed
+        for pair, sign, alike in zip(combinations(systems, 2), clear_a, clearly_alike, strict=True)
+        if alike < 0
     ]
     means = pl.DataFrame({"system": systems, "first": means_a, "second": means_b})
-    hi = float(np.fmax(tau, 1 - 2 * reversed_pairs.mean()))
     return RankAgreement(tau, lo, hi, means.sort("second", descending=True, maintain_order=True), reversals)
 
 

@@ -15,7 +15,7 @@ _PLACEHOLDERS = (
 # Only an early pronoun counts: a later one usually stands for something that the question has named.
 _POINTS_ELSEWHERE = (
     r"(?i)^(?:\S+ ){0,3}(?:he|she|they|his|her|its|their)\b|^it\b"
-    r"|\b(?:does|did|has) it \w|\bit\s*\?|\b(?:this|these) (?:\w+ ?){1,2}\?"
+    r"|\b(?:does|did) it (?:have|contain|mean)\b|\bit\s*\?|\b(?:this|these) (?:\w+ ?){1,2}\?"
     rf"|\b(?:the|this) (?:{_PLACEHOLDERS})(?:'s .*| \w+)?\s*\?"
 )
 _NAME = r"""\s["“(]?\p{Lu}|\d|^\p{Lu}\w+'s\b"""

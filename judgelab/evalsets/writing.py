@@ -36,7 +36,8 @@ ONE_FACT: tuple[Kind, ...] = ("direct", "paraphrased", "confusable")
 MOST_ROUNDS = 40
 DRAFTS_A_QUESTION = 4  # a kind that has used up this many is given up
 TRIAL_TASKS = 12
-LOWEST_YIELD = 0.25  # a writer that passes fewer of its trial's questions is set aside
+LOWEST_YIELD = 1 / 3  # a model that passes fewer of its trial's drafts is asked for no more
+FAIR_YIELD = 1 / 2  # below this, a set that is short is the model's fault and not the documents'
 
 
 class Written(NamedTuple):
@@ -76,16 +77,17 @@ def _naive(corpus: Corpus, settings: WritingSettings, writer: Writer, seed: int)
 
 def _checked(corpus: Corpus, settings: WritingSettings, writer: Writer, seed: int) -> list[Candidate]:
     work, quotas = _Work(corpus, writer, seed, []), _quotas(settings.kinds, settings.count)
-    if not isinstance(writer, LexicalWriter) and not work.passes_trial(quotas):
+    is_lexical = isinstance(writer, LexicalWriter)
+    if is_lexical or work.passes_trial(quotas):
+        work.complete(quotas)
+    drafts, kept = len(work.candidates), work.kept().total()
+    if not is_lexical and kept < settings.count and kept < FAIR_YIELD * drafts:
         say(
-            f"{writer.name} passed only {len(standing(work.candidates))} of its first {len(work.candidates)} drafts "
-            f"({_commonest(work.candidates)}), so the lexical writer writes the rest. See the `writer` column."
+            f"{writer.name} passed only {kept:,} of its {drafts:,} drafts ({_commonest(work.candidates)}), "
+            "so the lexical writer writes the rest. See the `writer` column."
         )
         work = _Work(corpus, LexicalWriter(), seed, work.candidates)
-    work.fill(quotas)
-    # Where the documents cannot give enough of a kind, the plainer kinds make up the count.
-    for kind in (kind for kind in ONE_FACT if kind in quotas):
-        work.fill({kind: work.kept()[kind] + settings.count - work.kept().total()})
+        work.complete(quotas)
     return work.candidates
 
 
@@ -106,16 +108,23 @@ class _Work:
         self.candidates += passed[: quotas[kind] if kind else 0]
         return len(passed) >= LOWEST_YIELD * len(trial)
 
-    def fill(self, quotas: dict[Kind, int]) -> None:
+    def complete(self, quotas: dict[Kind, int]) -> None:
+        """Where the documents cannot give enough of a kind, the plainer kinds make up the count."""
+        count = sum(quotas.values())
+        self._fill(quotas, count)
+        for kind in (kind for kind in ONE_FACT if kind in quotas):
+            self._fill({kind: self.kept()[kind] + count - self.kept().total()}, count)
+
+    def _fill(self, quotas: dict[Kind, int], count: int) -> None:
         for _ in range(MOST_ROUNDS):
             kept, tasks = self.kept(), []
             spent = Counter(one.task.kind for one in self.candidates if one.writer == self.writer.name)
             for kind, quota in quotas.items():
                 if kept[kind] < quota and spent[kind] < DRAFTS_A_QUESTION * quota:
                     tasks += self.strata.take(kind, quota - kept[kind])
-            if not tasks:
+            if not tasks or kept.total() >= count:
                 return
-            self.candidates += self._vetted(tasks)
+            self.candidates += self._vetted(tasks[: count - kept.total()])
 
     def _vetted(self, tasks: Sequence[Task]) -> list[Candidate]:
         if not (candidates := drafted(tasks, self.writer, self.seed)):
