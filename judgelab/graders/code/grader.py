@@ -51,7 +51,7 @@ def _prepare(check: Check) -> Run:
 
 def _result(check: Check, run: Run, record: Record) -> Verdict:
     try:
-        result = run(record)
+        result = run(replace(record, answer="\n".join(record.steps)) if check.within == "steps" else record)
     except TimeoutError:
         return Verdict(None, "pattern_timeout", f"a pattern ran for more than {checks.PATTERN_SECONDS:g} s")
     if check.if_failed == UNDECIDED and _failed(result):

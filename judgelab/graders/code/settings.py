@@ -34,6 +34,7 @@ class Check(Section):
 
     tolerance: str = "0"
     pick: Pick = "only"
+    within: Literal["answer", "steps"] = "answer"  # `steps` are an agent's calls and their results, one a line
     name: str = ""
     weight: float = Field(1, gt=0, allow_inf_nan=False)
     if_failed: Literal["fail", "undecided"] = "fail"

@@ -14,7 +14,7 @@ from judgelab.graders.llm.prompting import (
     instructions,
     question_blocks,
 )
-from judgelab.graders.llm.rubric import Example, Rubric, load_rubric
+from judgelab.graders.llm.rubric import DOES_NOT_APPLY, Example, Rubric, load_rubric
 from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.llm.weighting import weighted_score
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
@@ -37,10 +37,10 @@ def grade_by_rubric(
     ready = [record for record, lack in zip(records, lacking, strict=True) if not lack]
     solutions = _solve(ready, rubric, settings, repeat)
     system = _system(rubric)
-    schema = object_schema(reason=TEXT, verdict=choice_schema(*rubric.levels, UNKNOWN))
+    schema = object_schema(reason=TEXT, verdict=choice_schema(*rubric.verdicts))
 
     def request(record: Record, solved: list[Reply]) -> Request:
-        blocks = [*(Block("your_solution", reply.text) for reply in solved), *_blocks(record, rubric.show)]
+        blocks = [*(Block("your_solution", reply.text) for reply in solved), *record_blocks(record, rubric.show)]
         return Request(system, fenced(blocks), schema, repeat, logprobs=rubric.weighted)
 
     groups = [[request(r, solved)] if can_follow(solved) else [] for r, solved in zip(ready, solutions, strict=True)]
@@ -50,18 +50,19 @@ def grade_by_rubric(
 
 
 def _lacking(record: Record, rubric: Rubric) -> Verdict | None:
-    if "references" in rubric.show and not _blocks(record, ["references"]):
+    if "references" in rubric.show and not record_blocks(record, ["references"]):
         return Verdict(None, "no_reference", f"The rubric {rubric.name} needs a reference answer.")
     if "contexts" in rubric.show and not context_blocks(record):
         return Verdict(None, "no_contexts", f"The rubric {rubric.name} needs a context.")
     return None
 
 
-def _blocks(record: Record, show: Sequence[str]) -> list[Block]:
+def record_blocks(record: Record, show: Sequence[str]) -> list[Block]:
     fields = {
         "question": question_blocks(record),
         "contexts": context_blocks(record),
         "references": [Block("reference", text) for text in record.references if text.strip()],
+        "steps": [Block("step", text) for text in record.steps],
         "answer": [Block("answer", record.answer)],
     }
     return [block for name, blocks in fields.items() if name in show for block in blocks]
@@ -73,7 +74,7 @@ def _solve(records: list[Record], rubric: Rubric, settings: LlmJudgeSettings, re
         return [[] for _ in records]
     system = instructions("solve")
     shown = [name for name in rubric.show if name in ("question", "contexts")]
-    requests = [[Request(system, fenced(_blocks(record, shown)), trial=repeat)] for record in records]
+    requests = [[Request(system, fenced(record_blocks(record, shown)), trial=repeat)] for record in records]
     return complete_groups(requests, settings, f"{rubric.name} solutions")
 
 
@@ -84,15 +85,17 @@ def _system(rubric: Rubric) -> str:
     else:
         lines.append(f"Verdict: {min(rubric.scale)} to {max(rubric.scale)}, or {UNKNOWN} if you cannot tell.")
         lines += [f"{level}: {meaning}" for level, meaning in sorted(rubric.scale.items())]
+    if rubric.may_not_apply:
+        lines.append(f"If the criterion has no bearing on this case, the verdict is {DOES_NOT_APPLY}.")
     if rubric.solve_first:
         lines.append("You solved the question before you saw the answer. Compare the two; either may be wrong.")
     return "\n".join([*lines, *(_example(example, rubric.show) for example in rubric.examples)])
 
 
 def _example(example: Example, show: Sequence[str]) -> str:
-    record = Record(example.question, example.answer, example.contexts, example.references)
+    record = Record(example.question, example.answer, example.contexts, example.references, steps=example.steps)
     reply = json.dumps({"reason": example.reason, "verdict": example.verdict}, ensure_ascii=False)
-    return f"\nExample:\n{fenced([block for block in _blocks(record, show) if block.text])}\n{reply}"
+    return f"\nExample:\n{fenced([block for block in record_blocks(record, show) if block.text])}\n{reply}"
 
 
 def _verdict(replies: list[Reply], rubric: Rubric, settings: LlmJudgeSettings) -> Verdict:
@@ -100,8 +103,8 @@ def _verdict(replies: list[Reply], rubric: Rubric, settings: LlmJudgeSettings) -
         return failed
     reason, verdict = (replies[-1].value[key] for key in ("reason", "verdict"))
     details = [f"rubric {rubric.name} {rubric.version}"]
-    if verdict == UNKNOWN:
-        return Verdict(None, UNKNOWN, reason, method=method_of(replies, settings, *details))
+    if verdict not in rubric.levels:
+        return Verdict(None, verdict, reason, method=method_of(replies, settings, *details))
     weighted = weighted_score(replies[-1].last_tokens, verdict, rubric.levels) if rubric.weighted else None
     if rubric.weighted:
         details.append("not weighted" if weighted is None else "weighted")

@@ -8,20 +8,35 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 from judgelab.section import Section, read_yaml, validated
 
 LONGEST_SCALE = 101
+DOES_NOT_APPLY = "not_applicable"
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _ONE_OR_MANY = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 Texts = Annotated[tuple[str, ...], _ONE_OR_MANY]
-Fields = Annotated[tuple[Literal["question", "contexts", "references", "answer"], ...], _ONE_OR_MANY]
+Fields = Annotated[tuple[Literal["question", "contexts", "references", "steps", "answer"], ...], _ONE_OR_MANY]
+Trait = Literal["matches_reference", "on_topic", "grounded", "abstains", "repeated_call", "failed_call"]
 
 
 class Example(Section):
     question: str = ""
     contexts: Texts = ()
     references: Texts = ()
+    steps: Texts = ()
     answer: str
     reason: Text
     verdict: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
+
+
+class Cues(Section):
+    """How to judge with no model: a record with any one of the cues gets `verdict`, and the rest get `otherwise`."""
+
+    says: Texts = ()
+    calls: Texts = ()
+    shows: Annotated[tuple[Trait, ...], _ONE_OR_MANY] = ()
+    longer_than: int | None = Field(None, ge=0)  # words
+    takes_up: int | None = Field(None, ge=0, le=100)  # more than this percentage of the question's content words
+    verdict: Literal["pass", "fail"]
+    otherwise: Literal["pass", "fail", "not_applicable"]
 
 
 class Rubric(Section):
@@ -34,6 +49,8 @@ class Rubric(Section):
     examples: tuple[Example, ...] = ()
     solve_first: bool = False
     weighted: bool = False
+    may_not_apply: bool = False
+    cues: Cues | None = None
 
     @property
     def levels(self) -> dict[str, float]:
@@ -42,6 +59,10 @@ class Rubric(Section):
             return {"fail": 0.0, "pass": 1.0}
         low, high = min(self.scale), max(self.scale)
         return {str(level): (level - low) / (high - low) for level in range(low, high + 1)}
+
+    @property
+    def verdicts(self) -> list[str]:
+        return [*self.levels, *([DOES_NOT_APPLY] if self.may_not_apply else []), "unknown"]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -53,8 +74,8 @@ class Rubric(Section):
         if self.solve_first and "question" not in self.show:
             raise ValueError("solve_first needs `question` in show")
         for number, example in enumerate(self.examples, 1):
-            if example.verdict not in (*self.levels, "unknown"):
-                raise ValueError(f"the verdict of example {number} must be one of: {', '.join(self.levels)}, unknown")
+            if example.verdict not in self.verdicts:
+                raise ValueError(f"the verdict of example {number} must be one of: {', '.join(self.verdicts)}")
         return self
 
 

@@ -1,0 +1,120 @@
+"""The command that learns metrics from what people said."""
+
+import json
+import textwrap
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from judgelab.cli.options import Columns, column_map
+from judgelab.errors import InputError
+
+WEAK = "That is near chance: the definitions may be sound, but this judge cannot tell the runs apart by them."
+
+
+def induce(
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[TABLE] [KEY=VALUE]...",
+            help="Without a table, the study's labels are read. Keys are those of params.yaml.",
+            show_default=False,
+        ),
+    ] = None,
+    feedback: Annotated[str | None, typer.Option(help="The column of free text; for labels, `reason`.")] = None,
+    rating: Annotated[str | None, typer.Option(help="The column of ratings; for labels, their metric.")] = None,
+    name: Annotated[str | None, typer.Option(help="Of the metric that --rating writes.")] = None,
+    use: Annotated[
+        list[str] | None, typer.Option(help="Take only these numeric columns, such as 'rouge*'. May be repeated.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(help="Leave out these columns or metrics. May be repeated.")
+    ] = None,
+    combiner: Annotated[str, typer.Option(help="auto, blend, ridge, pls, least_squares or single.")] = "auto",
+    column: Columns = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one object, and nothing else.")] = False,
+) -> None:
+    """Learn metrics from people's feedback or ratings, and write them to conf/rubrics/.
+
+    --feedback gives a rubric for each behaviour that people remark on. --rating gives one weighted sum of metrics.
+    """
+    if (feedback is None) == (rating is None):
+        raise InputError("Give either --feedback COLUMN or --rating COLUMN.")
+    if feedback is not None and (name or use or ignore or combiner != "auto"):
+        raise InputError("--name, --use, --ignore and --combiner go with --rating.")
+    from judgelab.induction.feedback import induce_from_feedback
+    from judgelab.induction.ratings import induce_from_ratings
+    from judgelab.pipeline import run_state
+    from judgelab.pipeline.budget import within_budget
+
+    overrides = list(arguments or [])
+    table = Path(overrides.pop(0)) if overrides and ("=" not in overrides[0] or Path(overrides[0]).exists()) else None
+    config = _config(table, overrides)
+    shared: dict[str, Any] = {"judge": config.judge, "columns": column_map(column), "seed": config.seed}
+    run_state.begin_run()
+    with within_budget(config.budget):
+        if rating is None:
+            result = induce_from_feedback(table, str(feedback), **shared)
+        else:
+            result = induce_from_ratings(
+                table, rating, name=name, combiner=combiner, use=_listed(use), ignore=_listed(ignore), **shared
+            )
+    if as_json:
+        print(json.dumps(result, indent=2, ensure_ascii=False))
+        return
+    for line in _feedback_lines(result) if rating is None else _card_lines(result):
+        printable = "".join(character if character.isprintable() else " " for character in line)
+        print(textwrap.fill(printable, 100, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False))
+
+
+def _config(table: Path | None, overrides: list[str]) -> Any:
+    """In a study, its own judge is used, since that one will run the metric."""
+    from judgelab.pipeline.config import PARAMS, read_params
+    from judgelab.pipeline.resolve import resolve_variants
+    from judgelab.pipeline.scoring import records_config
+
+    config = read_params() if PARAMS.is_file() else records_config(str(table), {}, None, {})
+    if overrides:
+        from judgelab.pipeline.hydra_runs import compose_config
+
+        config = compose_config(config, overrides)
+    (variant,) = resolve_variants(config.model_copy(update={"variants": None})).values()
+    if variant.judge.jury:
+        raise InputError("Metrics are induced with one judge: add 'judge.jury=[]', and one member's keys.")
+    return config.model_copy(update={"judge": variant.judge})
+
+
+def _listed(patterns: list[str] | None) -> list[str]:
+    return [pattern for given in patterns or [] for pattern in given.split(",")]
+
+
+def _feedback_lines(result: dict[str, Any]) -> list[str]:
+    metrics = result["metrics"]
+    return [
+        *(f"{metric['file']} (covers {metric['covered']}): {metric['criterion']}" for metric in metrics),
+        "",
+        f"Of {result['held_out_aspects']:,} held-out aspects, {result['matched']:.0%} match a metric.",
+        f"Coverage {result['coverage']:.0%}: the metric's verdict on that run also has the aspect's sign. "
+        f"Shuffled verdicts would give {result['by_chance']:.0%}.",
+        *([WEAK] if result["coverage"] < result["by_chance"] + 0.1 else []),
+        f"Redundancy {result['redundancy']:.0%}: metrics that cover no held-out aspect.",
+        f"Read the files, then run them with 'judge.metrics=[{','.join(metric['name'] for metric in metrics)}]'",
+    ]
+
+
+def _card_lines(card: dict[str, Any]) -> list[str]:
+    causes = dict.fromkeys(card["left_out"].values())
+    left_out = {cause: ", ".join(name for name, why in card["left_out"].items() if why == cause) for cause in causes}
+    return [
+        f"{card['file']} follows {card['rating']}, from {card['n']:,} ratings. Combiner: {card['combiner']}.",
+        *(f"  {term['weight']:+.3f}  {term['name']} ({term['kind']})" for term in card["weights"]),
+        "",
+        f"Candidates: {', '.join(card['candidates'])}.",
+        *(f"Left out, {cause}: {names}." for cause, names in left_out.items()),
+        f"Judge: {card['judge'] or 'none, since only columns are used'}.",
+        "",
+        f"Held-out Kendall tau-b {card['tau']:.2f} (95% interval {card['tau_lo']:.2f} to {card['tau_hi']:.2f}); "
+        f"the best single metric has {card['tau_single']:.2f}.",
+        card["statement"],
+    ]
