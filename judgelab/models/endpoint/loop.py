@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 CLEAN_UP_SECONDS = 2.0
+WAKE_SECONDS = 0.1
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -27,7 +28,9 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
 
     threading.Thread(target=run, daemon=True).start()
     try:
-        closed.wait()
+        # Once Polars is imported, Ctrl-C no longer ends a wait that has no timeout.
+        while not closed.wait(WAKE_SECONDS):
+            pass
     except KeyboardInterrupt:
         if not task.done():
             loop.call_soon_threadsafe(task.cancel)
