@@ -80,7 +80,7 @@ class ResultCache(ABC):
         return deleted
 
     def _files(self) -> list[Path]:
-        return sorted(self.folder.glob("*/[!.]*"))
+        return sorted(self.folder.glob("*/[!.]*"), key=lambda file: file.name)
 
     def _write(self, file: Path, content: bytes) -> None:
         try:
