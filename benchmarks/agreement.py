@@ -1,25 +1,19 @@
-"""The speed and the coverage of the audit's intervals, and how often the probes accuse a fair judge.
+"""The coverage of the audit's intervals, and how often the probes accuse a fair judge.
 
 python -m benchmarks.agreement [--draws N]
 """
 
 import argparse
-import time
 
 import numpy as np
-import polars as pl
-from scipy.stats import bootstrap
-from sklearn.metrics import cohen_kappa_score
 
-from judgelab.audit.agreement import audit
+from benchmarks.intervals import kappa_interval
 from judgelab.audit.probes import probe
 from judgelab.graders.settings import JudgeSettings
-from judgelab.stats.agreement import kappa, nominal, quadratic
-from judgelab.stats.bootstrap import Tally, percentile_interval, resampled_tables
+from judgelab.stats.agreement import kappa, quadratic
+from judgelab.stats.bootstrap import Tally
 from judgelab.worlds.varn.judge import SimulatedJudge
 from tests.judged import is_right, judge_by, right_answers
-
-ROWS, RESAMPLES = 5000, 2000
 
 
 def binary(rate: float, tpr: float, fpr: float) -> np.ndarray:
@@ -36,31 +30,6 @@ def draw(truth: np.ndarray, questions: int, rows_each: int, rng: np.random.Gener
     cells = rng.choice(truth.size, (questions, rows_each), p=truth.ravel())
     cells = np.where(rng.random(cells.shape) < 0.5, cells[:, :1], cells).ravel()
     return Tally(*np.divmod(cells, len(truth)), truth.shape, np.ones(len(cells)), np.arange(len(cells)) // rows_each)
-
-
-def kappa_interval(tally: Tally, distances: np.ndarray) -> tuple[float, float]:
-    (tables,) = resampled_tables([tally], RESAMPLES)
-    _, lo, hi = percentile_interval(kappa(tally.table(), distances), kappa(tables, distances))
-    return float(lo), float(hi)
-
-
-def speed() -> None:
-    tally = draw(binary(0.7, 0.9, 0.2), ROWS, 1, np.random.default_rng(0))
-    frame = pl.DataFrame({"human": tally.rows, "judge": tally.columns})
-    options = {"paired": True, "vectorized": False, "n_resamples": RESAMPLES, "method": "percentile", "rng": 0}
-    ways = {
-        "SciPy with scikit-learn": (1, lambda: bootstrap(tally[:2], cohen_kappa_score, **options).confidence_interval),
-        "judgelab, kappa alone": (20, lambda: kappa_interval(tally, nominal(range(2)))),
-        "judgelab, the whole audit": (
-            20,
-            lambda: audit(frame, judge="judge", human="human")["kappa_lo", "kappa_hi"].row(0),
-        ),
-    }
-    for name, (runs, work) in ways.items():
-        started = time.process_time()
-        for _ in range(runs):
-            lo, hi = work()
-        print(f"{name:26} {(time.process_time() - started) / runs * 1000:8.1f} ms of CPU   {lo:.3f} to {hi:.3f}")
 
 
 def coverage(draws: int) -> None:
@@ -97,6 +66,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=500)
     draws = parser.parse_args().draws
-    speed()
     coverage(draws)
     false_alarms(draws)

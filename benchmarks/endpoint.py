@@ -1,25 +1,21 @@
-"""What the LLM judge's triad costs a record, against a mock server in another process.
+"""What the triad costs a record, against a mock server. A record has 3 contexts of 100 words and 3 sentences."""
 
-    python -m benchmarks.endpoint [--records 1280]
-
-A record has 3 contexts of 100 words and an answer of 3 sentences. CPU is this process's, without imports.
-"""
-
-import argparse
-import os
+import math
 import random
-import tempfile
-import time
+from collections.abc import Iterator
 
-from judgelab.graders.base import Record, Verdict
+from benchmarks.measuring import Row, figure, measure
+from benchmarks.peers import triad
+from benchmarks.peers.environments import DEEPEVAL, INSPECT, RAGAS, TRULENS
+from benchmarks.peers.server import SharedEndpoint, prompt_characters
+from judgelab.graders.base import Record
 from judgelab.graders.llm.context_relevance import context_relevance
 from judgelab.graders.llm.groundedness import groundedness
 from judgelab.graders.llm.pointwise import answer_relevance
 from judgelab.graders.llm.settings import LlmJudgeSettings
-from tests.mock_endpoint import mock_process, stats
 
-LATENCY = 0.2
-CONCURRENCY = 64
+PEERS = {RAGAS: triad.ragas, DEEPEVAL: triad.deepeval, TRULENS: triad.trulens, INSPECT: triad.inspect}
+RECORDS, LATENCY = 192, 0.2
 # Five letters a word on average, as in English prose.
 WORDS = """the of and in was harbour river market northern council founded century bridge trade mayor festival
     village export timber coast winter island people built old road for with by its large stone""".split()  # noqa: SIM905
@@ -29,47 +25,46 @@ def sentence(generator: random.Random, words: int) -> str:
     return " ".join(generator.choices(WORDS, k=words)).capitalize() + "."
 
 
-def make_record(number: int) -> Record:
+def make_record(number: int) -> tuple[str, str, list[str]]:
     generator = random.Random(number)
-    contexts = tuple(" ".join(sentence(generator, 20) for _ in range(5)) for _ in range(3))
+    contexts = [" ".join(sentence(generator, 20) for _ in range(5)) for _ in range(3)]
     answer = " ".join(sentence(generator, 14) for _ in range(3))
-    return Record(f"What {sentence(generator, 10).lower()[:-1]}?", answer, contexts)
+    return f"What {sentence(generator, 10).lower()[:-1]}?", answer, contexts
 
 
-def triad(records: list[Record], settings: LlmJudgeSettings) -> list[Verdict]:
-    graders = (context_relevance, groundedness, answer_relevance)
-    return [verdict for grade in graders for verdict in grade(records, settings)]
+def ours(data):
+    settings = LlmJudgeSettings(model="mock", base_url=data["url"], concurrency=triad.CONCURRENCY)
+
+    def judge(rows):
+        records = [Record(question, answer, tuple(contexts)) for question, answer, contexts in rows]
+        graders = (context_relevance, groundedness, answer_relevance)
+        return [verdict.score for grade in graders for verdict in grade(records, settings) if verdict.status == "ok"]
+
+    return triad.warmed_up(judge, data)
 
 
-def timed(records: list[Record], settings: LlmJudgeSettings) -> tuple[float, float]:
-    """Milliseconds of CPU a record, and records a second."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    verdicts = triad(records, settings)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    assert all(verdict.status == "ok" for verdict in verdicts)
-    return 1000 * cpu / len(records), len(records) / wall
+def costs(driver, peer=None) -> dict[str, float | str]:
+    records = [make_record(number) for number in range(RECORDS + 1)]
+    with SharedEndpoint(latency=LATENCY) as server:
+        data = {"url": server.url, "warm_up": records[:1], "records": records[1:]}
+        outcome = measure(driver, data, peer, calls=(1, 1))["triad"]
+    if not isinstance(outcome, str) and sum(math.isfinite(score) for score in outcome.values) != 3 * RECORDS:
+        outcome = "left rows unscored"
+    return {
+        "calls": figure(outcome, lambda _: server.requests / len(records)),
+        "characters": figure(outcome, lambda _: sum(map(prompt_characters, server.calls)) / len(records)),
+        "cpu": figure(outcome, lambda timing: 1000 * timing.cpu / RECORDS),
+        "speed": figure(outcome, lambda timing: RECORDS / timing.wall),
+    }
 
 
-def main(count: int) -> None:
-    records = [make_record(number) for number in range(count)]
-    with mock_process(latency=LATENCY) as url:
-        settings = LlmJudgeSettings(model="mock", base_url=url, concurrency=CONCURRENCY)
-        triad([make_record(count)], settings)
-        before = stats(url)
-        cpu, speed = timed(records, settings)
-        cached_cpu, _ = timed(records, settings)
-        sent = {name: (total - before[name]) / count for name, total in stats(url).items()}
-    ceiling = CONCURRENCY / LATENCY / sent["requests"]
-    print(f"records                     {count:,}, of {sum(map(len, records[0].contexts)):,} characters of context")
-    print(f"calls a record              {sent['requests']:.2f}")
-    print(f"prompt characters a record  {sent['prompt_chars']:,.0f}, with schemas")
-    print(f"client CPU a record         {cpu:.2f} ms ({cached_cpu:.2f} ms from the cache)")
-    print(f"records a second            {speed:.1f}, {speed / ceiling:.0%} of the {ceiling:.0f} that the server allows")
+def rows() -> Iterator[Row]:
+    own, peers = costs(ours), {peer: costs(driver, peer) for peer, driver in PEERS.items()}
 
+    def row(work: str, name: str, **target) -> Row:
+        return Row(f"Triad: {work}", own[name], {peer: figures[name] for peer, figures in peers.items()}, **target)
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--records", type=int, default=1280)
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["JUDGELAB_CACHE"] = cache
-        main(parser.parse_args().records)
+    yield row("calls a record", "calls")
+    yield row("prompt characters a record", "characters")
+    yield row("client CPU a record, ms", "cpu", target=1 / 4)
+    yield row("records a second", "speed", target=2.5, more_is_better=True)

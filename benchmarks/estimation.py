@@ -1,28 +1,24 @@
-"""The coverage, width, worth and speed of `judgelab estimate` and `judgelab sample`, beside ppi-python.
+"""The coverage, width and worth of `judgelab estimate` and `judgelab sample`, beside ppi-python.
 
 pip install ppi-python
-python benchmarks/estimation.py coverage [--draws 1000]
-python benchmarks/estimation.py speed
-python benchmarks/estimation.py evouna --data DATA [--draws 1000]
+python -m benchmarks.estimation coverage [--draws 1000]
+python -m benchmarks.estimation evouna --data DATA [--draws 1000]
 """
 
 import argparse
 import itertools
-import time
-import warnings
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from benchmarks.peers.intervals import ppi_interval
 from judgelab.audit.estimation import estimate
 from judgelab.audit.sampling import sample
 from judgelab.graders.base import Record
 from judgelab.graders.correctness import correctness
 from judgelab.graders.reference import contains
-from judgelab.stats.correction import prediction_powered
 from judgelab.stats.intervals import wilson
 
 ROWS = 2000
@@ -68,14 +64,6 @@ def by_plan(table: pl.DataFrame, labels: int) -> pl.DataFrame:
     return labelled(table.hstack(design(table["judge"].sum(), labels)).with_columns(shuffled))
 
 
-def peer_interval(human: np.ndarray, judge: np.ndarray) -> np.ndarray:
-    from ppi_py import ppi_mean_ci
-
-    known = ~np.isnan(human)
-    with warnings.catch_warnings(action="ignore"):  # it divides by zero for a judge that passes everything
-        return np.ravel(ppi_mean_ci(human[known], judge[known], judge[~known], alpha=0.05))
-
-
 def coverage_cell(rate: float, tpr: float, fpr: float, labels: int, draws: int) -> dict[str, float]:
     tables = [simulated(rate, tpr, fpr) for _ in range(draws)]
     random = [at_random(table, labels) for table in tables]
@@ -85,7 +73,7 @@ def coverage_cell(rate: float, tpr: float, fpr: float, labels: int, draws: int) 
     for name, results in (("random", estimates(random)), ("planned", estimates(planned))):
         cell[f"{name} covers"] = ((results["lo"] <= rate) & (rate <= results["hi"])).mean()
         cell[f"{name} width"] = (results["hi"] - results["lo"]).mean() / (hi - lo).mean()
-    lo, hi = np.transpose([peer_interval(*table.select("human", "judge").cast(float).to_numpy().T) for table in random])
+    lo, hi = np.transpose([ppi_interval(*table.select("human", "judge").cast(float).to_numpy().T) for table in random])
     given = np.isfinite(lo)  # it can give NaN for a judge that passes everything, which is not held against it
     return cell | {"ppi-python covers": ((lo <= rate) & (rate <= hi))[given].mean()}
 
@@ -95,33 +83,6 @@ def coverage(arguments: argparse.Namespace) -> None:
     grid = itertools.product(RATES, JUDGES, LABELS)
     cells = pl.DataFrame([coverage_cell(rate, *judge, labels, arguments.draws) for rate, judge, labels in grid])
     print(cells, cells.drop("rate", "tpr", "fpr", "labels").describe(percentiles=[0.5]), sep="\n")
-
-
-def cpu_seconds(work: Callable[[], object]) -> float:
-    def once() -> float:
-        started = time.process_time()
-        work()
-        return time.process_time() - started
-
-    return min(once() for _ in range(5))
-
-
-def speed(_: argparse.Namespace) -> None:
-    """PPI++ on 1,000 groups of 1,000 rows, each with 100 labels."""
-    judge, known = rng.random((1000, 1000)), np.tile(np.arange(1000) < 100, (1000, 1))
-    human = np.where(known, rng.random(judge.shape) < judge, np.nan)
-    arrays = human.ravel(), judge.ravel(), known.ravel().astype(float), np.full(1000, 1000)
-    table = pl.DataFrame({"human": arrays[0], "judge": arrays[1], "group": np.repeat(np.arange(1000), 1000)})
-    peer = np.transpose(list(map(peer_interval, human, judge)))
-    print(f"largest difference from ppi-python: {np.abs(peer - prediction_powered(*arrays)[1:]).max():.1e}")
-    runs = {
-        "ppi-python, arrays": lambda: list(map(peer_interval, human, judge)),
-        "prediction_powered, arrays": lambda: prediction_powered(*arrays),
-        "estimate, ppi++, a frame": lambda: estimate(table, judge="judge", human="human", by="group", method="ppi++"),
-        "estimate, default, a frame": lambda: estimate(table, judge="judge", human="human", by="group"),
-    }
-    for name, work in runs.items():
-        print(f"{name}: {cpu_seconds(work):.4f} CPU seconds")
 
 
 def evouna_system(answers: pl.DataFrame, draws: int) -> list[dict[str, object]]:
@@ -167,7 +128,7 @@ def evouna(arguments: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, speed, evouna)}
+    parts = {part.__name__: part for part in (coverage, evouna)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--draws", type=int, default=1000)
