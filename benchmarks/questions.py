@@ -1,6 +1,6 @@
 """Do questions written without a model rank retrieval variants as people's questions do?
 
-    python benchmarks/questions.py DATA/qa/squad2_half_dev.json [--every 3] [--count 400] [--seeds 5] [--bm25-only]
+    python benchmarks/questions.py DATA/qa/squad2_half_dev.json [--every 3] [--count 400] [--seeds 3] [--bm25-only]
 
 Variants are ranked by recall of the gold span, on the file's answerable questions and on ours. Embeddings are cached.
 """
@@ -27,7 +27,7 @@ from judgelab.rag.settings import IndexSettings, RetrieveSettings
 from judgelab.tables.documents import read_documents
 from judgelab.tables.questions import read_questions
 
-CHUNKINGS = [{"sentences": 1}, {"sentences": 2}, {"chunk": "document"}]
+CHUNKINGS: list[dict[str, object]] = [{"sentences": 1}, {"sentences": 2}, {"chunk": "document"}]
 HEADERS = ("none", "title")
 DEPTHS = (1, 3, 10)
 
@@ -67,7 +67,7 @@ def main() -> None:
     parser.add_argument("squad", type=Path)
     parser.add_argument("--count", type=int, default=400)
     parser.add_argument("--every", type=int, default=3, help="use every Nth paragraph")
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--bm25-only", action="store_true")
     options = parser.parse_args()
     documents = read_documents(options.squad)

@@ -45,7 +45,7 @@ def _clause(text: str, language: Language) -> str:
     last = next(index for index, end in enumerate(ends) if end > text.index(SLOT))
     first = last - 1
     while True:
-        clause = _OPENER.sub("", text[ends[first] : ends[last]].strip(" ,;:—–，；：、"))
+        clause: str = _OPENER.sub("", text[ends[first] : ends[last]].strip(" ,;:—–，；：、"))
         if last - first == len(ends) - 1 or _is_whole(clause, language, language.fewest_terms - (first == 0)):
             break
         first, last = (first - 1, last) if first else (first, last + 1)

@@ -86,7 +86,7 @@ def _comparison(task: Task, language: Language) -> Draft | None:
 
 
 def _frame(sentence: Passage) -> str:
-    return regex.sub(NUMBER, "#", sentence.body.replace(_title(sentence), ""))
+    return str(regex.sub(NUMBER, "#", sentence.body.replace(_title(sentence), "")))
 
 
 def _winner(label: str, passages: Sequence[Passage]) -> str:

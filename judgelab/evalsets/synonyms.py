@@ -34,4 +34,4 @@ _KNOWN = regex.compile(rf"(?<![\p{{Latin}}-]|\ban? |\bhow )(?:{'|'.join(SYNONYMS
 
 
 def reworded(text: str) -> str:
-    return _KNOWN.sub(lambda match: SYNONYMS[match[0]], text)
+    return str(_KNOWN.sub(lambda match: SYNONYMS[match[0]], text))

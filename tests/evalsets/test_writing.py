@@ -212,7 +212,7 @@ def test_a_dry_run_counts_the_calls_and_sends_none():
 def test_a_tiny_real_model_ends_in_a_leaderboard(llama_url, here):
     endpoint = {"generate.model": MODEL, "generate.base_url": llama_url, "generate.max_tokens": 80}
     study = studies.write_inputs() | endpoint | studies.LEXICAL | {"questions.file": None}
-    outputs = studies.run(study | {"questions.write.backend": "llm", "questions.write.count": 3})
+    outputs = studies.run(study | {"questions.write": {"backend": "llm", "count": 3, "kinds": ["direct"]}})
     assert len(outputs["questions"]) == 3
     assert MODEL in {*outputs["questions"]["writer"], *outputs["rejected"]["writer"]}
     assert outputs["leaderboard"]["estimate"][0] > 0
