@@ -147,6 +147,7 @@ arena:
 labels:
   file: data/labels.jsonl  # from `judgelab label`
   sample: data/sample.csv  # from `judgelab sample`
+  columns: {}  # metric: column, for labels that the records already hold, such as {groundedness: human}
   simulator: {count: 80, annotators: 3, flip: 0.05}  # on a world with no labels: rows a system, people, their errors
 
 metrics:
@@ -171,6 +172,11 @@ report:
 budget:
   calls: null
   cost: null
+
+# Ray, for work beyond one machine. It changes no result.
+cluster:
+  shard: false  # run the rows of local models (embedding, judging, the reader) as Ray tasks
+  address: null  # a running cluster's host:port, or auto; unset, Ray is started for the run
 
 # The systems to compare. Each overrides seed, index, retrieve, generate, app or judge.
 variants:
