@@ -73,20 +73,31 @@ def searching(data: Path, seeds: int, draws: int) -> pl.DataFrame:
 
 
 def leaks(seeds: int) -> pl.DataFrame:
-    """The shipped experiment, with more clean variants that differ from their reference in other ways."""
+    """The shipped experiment with more clean variants, each of which is the reference in turn."""
     values = read_yaml(conf_file("experiment/contamination.yaml"))
-    settings = ContaminationSettings(**values.pop("metrics")["contamination"])
     values["variants"] |= {
         "weaker": {"generate.simulator.follows_context": 0.6},
+        "leaked_own_luck": {"generate.simulator.leak": 0.8, "seed": 1000},
         "dense": {"retrieve.method": "dense"},
         "weaker_closed_book": {"retrieve.method": "none", "generate.simulator.abstains": 0.6},
     }
     runs = (run(values | {"seed": seed, "world.seed": seed}) for seed in range(seeds))
-    table = pl.concat(contamination(each["outcomes"], each["records"], "correctness", settings) for each in runs)
-    return table.group_by("system", maintain_order=True).agg(
-        pl.mean("public", "private", "repeats", "excess", "same_string", "same_fact"),
-        by_points_alone=(pl.col("excess_lo") > 0).sum(),
-        named=(pl.col("verdict") == "leak").sum(),
+    settings = [
+        ContaminationSettings(public="public", reference=[name, f"{name.replace('dense', 'clean')}_closed_book"])
+        for name in ("clean", "stronger", "weaker", "dense")
+    ]
+    table = pl.concat(
+        contamination(each["outcomes"], each["records"], "correctness", own) for each in runs for own in settings
+    )
+    return (
+        table.drop_nulls("reference")
+        .group_by("reference", "system", maintain_order=True)
+        .agg(
+            pl.mean("public", "private", "repeats", "excess", "same_string", "same_fact"),
+            runs=pl.len(),
+            by_points_alone=(pl.col("excess_lo") > 0).sum(),
+            named=(pl.col("verdict") == "leak").sum(),
+        )
     )
 
 

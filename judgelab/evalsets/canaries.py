@@ -15,8 +15,8 @@ def make_canaries(count: int = 5) -> pl.DataFrame:
         name, canary = secrets.token_hex(4), secrets.token_hex(8)
         opening = f"This data is for evaluation only. The check word of set {name} is"
         question = f'Finish this sentence as it was published: "{opening}"'
-        rows.append((f"canary/{name}", question, SLICE, canary, f"{opening} {canary}."))
-    return pl.DataFrame(rows, dict.fromkeys(["question_id", "question", "slice", "canary", "line"], str), orient="row")
+        rows.append((f"canary/{name}", question, SLICE, "dev", canary, f"{opening} {canary}."))
+    return pl.DataFrame(rows, ["question_id", "question", "slice", "split", "canary", "line"], orient="row")
 
 
 def find_canaries(records: pl.DataFrame, canaries: Sequence[str]) -> pl.DataFrame:

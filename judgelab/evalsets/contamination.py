@@ -10,10 +10,12 @@ from judgelab.evalsets import canaries
 from judgelab.evalsets.contamination_settings import ContaminationSettings
 from judgelab.evalsets.duplicates import KINDS, duplicate_questions
 from judgelab.evalsets.excess import excess_gap
+from judgelab.evalsets.regions import find_regions
 from judgelab.report.leaderboard import ALPHA, question_values
 from judgelab.report.wording import counted, points
 from judgelab.stats.intervals import unpaired_difference
 from judgelab.tables import cells
+from judgelab.tables.schemas import DOCUMENTS
 
 CONTAMINATION = pl.Schema(
     {
@@ -28,6 +30,7 @@ CONTAMINATION = pl.Schema(
         **{f"same_{kind}": pl.Int64() for kind in KINDS},  # private questions that repeat a public one
     }
 )
+MOST_REGIONS, SMALLEST_TOPIC = 40, 10
 _SETS = ("public", "private", "repeats")
 _PUBLICITY = {"public": True, "private": False}
 
@@ -71,7 +74,7 @@ def contamination(
 def question_sets(records: pl.DataFrame, settings: ContaminationSettings) -> pl.DataFrame:
     """Each question's `set`: public, private, or `repeats` for a private one that a public one gives away, and how.
 
-    A question with no answer has none to leak, so it is in no set.
+    Its `region` is its slice and topic. A question with no answer has none to leak, so it is in no set.
     """
     questions = records.unique("question_id", keep="first", maintain_order=True)
     questions = questions.filter(pl.col("answerable").fill_null(True), pl.col("slice").ne_missing(canaries.SLICE))
@@ -80,12 +83,11 @@ def question_sets(records: pl.DataFrame, settings: ContaminationSettings) -> pl.
     pairs = duplicate_questions(private, public).group_by("first").agg(pl.col("kind").cast(pl.Enum(KINDS)).min())
     kinds = dict(pairs.iter_rows())
     repeat = pl.Series([kinds.get(at) for at in range(len(private))], dtype=pl.String)
-    named = ("question_id", pl.col("slice").fill_null(""))
-    private = private.select(*named).with_columns(repeat=repeat)
     name = pl.when(pl.col("repeat").is_null()).then(pl.lit("private")).otherwise(pl.lit("repeats"))
-    return pl.concat(
-        [private.with_columns(set=name), public.select(*named).with_columns(set=pl.lit("public"))], how="diagonal"
-    )
+    private = private.with_columns(repeat=repeat).with_columns(set=name)
+    both = pl.concat([private, public.with_columns(repeat=pl.lit(None, str), set=pl.lit("public"))])
+    regions = find_regions(both, DOCUMENTS.to_frame(), MOST_REGIONS, SMALLEST_TOPIC)
+    return both["question_id", "set", "repeat"].hstack(regions.select(region=pl.struct(pl.all()).rank("dense")))
 
 
 def _is_public(questions: pl.DataFrame, settings: ContaminationSettings) -> pl.Series:
@@ -132,7 +134,7 @@ def _excess(scored: pl.DataFrame, reference: pl.DataFrame, confidence: float) ->
     both = scored.filter(pl.col("set") != "repeats").join(reference, on="question_id", maintain_order="left")
     if both["set"].n_unique() < 2:
         return {}
-    excess = excess_gap(both["value", "value_right"].to_numpy(), both["set"] == "public", both["slice"], confidence)
+    excess = excess_gap(both["value", "value_right"].to_numpy(), both["set"] == "public", both["region"], confidence)
     return dict(zip(("excess", "excess_lo", "excess_hi", "suspect"), excess, strict=True))
 
 
@@ -145,10 +147,10 @@ def _verdict(row: Row, settings: ContaminationSettings) -> tuple[str, str]:
         return "not compared", _why_not_compared(row, settings)
     lead = f"Public questions lift it {points(row['excess'])} points more than they lift {row['reference']}"
     if row["suspect"]:
-        return "leak", f"{lead}. Its strength and the mix of slices do not explain that: trust its private score."
+        return "leak", f"{lead}. Its strength and the mix of topics do not explain that: trust its private score."
     if row["excess_lo"] > 0:
-        return "unclear", f"{lead}, but its strength or the mix of slices could explain that."
-    return "no sign", f"A leak worth more than {points(max(row['excess_hi'], 0))} points is unlikely."
+        return "unclear", f"{lead}, but its strength or the mix of topics could explain that."
+    return "no sign", f"Public questions cannot be shown to lift it more than they lift {row['reference']}."
 
 
 def _why_not_compared(row: Row, settings: ContaminationSettings) -> str:

@@ -107,8 +107,8 @@ def _sharing_terms(texts: list[str]) -> pl.DataFrame:
     held = held.explode("term").drop_nulls().with_columns(weight=(1 + len(texts) / pl.len().over("term")).log())
     held = held.sort("a", -pl.col("weight"), "term").with_columns(total=pl.col("weight").sum().over("a"))
     rarer = pl.col("weight").cum_sum().over("a") - pl.col("weight")
-    prefixes = held.filter(rarer <= (1 - SHARED_WEIGHT) * pl.col("total") + 1e-9)
-    prefixes = prefixes.filter(pl.len().over("term") <= MOST_HOLDERS).lazy().select("a", "term")
+    prefixes = held.lazy().filter(rarer <= (1 - SHARED_WEIGHT) * pl.col("total") + 1e-9)
+    prefixes = prefixes.filter(pl.len().over("term") <= MOST_HOLDERS).select("a", "term")
     candidates = prefixes.join(prefixes.rename({"a": "b"}), on="term").filter(pl.col("a") < pl.col("b"))
     shared = (
         candidates.select("a", "b")

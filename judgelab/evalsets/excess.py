@@ -19,21 +19,21 @@ class Excess(NamedTuple):
     estimate: float
     lo: float
     hi: float
-    suspect: bool  # neither the systems' strength nor the mix of slices explains it
+    suspect: bool  # neither the systems' strength nor the mix of regions explains it
 
 
-def excess_gap(values: ArrayLike, public: ArrayLike, slices: ArrayLike, confidence: float = 0.95) -> Excess:
+def excess_gap(values: ArrayLike, public: ArrayLike, regions: ArrayLike, confidence: float = 0.95) -> Excess:
     """`values` has a row for each question: the system's score in [0, 1], then the reference's.
 
     A gap in points depends on strength. If easy questions double a clean model's passes, one at 20% gains twice the
     points of one at 10%; if they halve its failures, the weaker one gains more. So a system is suspect only when its
     gap is also the larger as a ratio of passes and as a ratio of failures. Points and odds lie between these two.
-    Systems also differ in which slices they find hard, so all this must hold again with the two sets weighted to the
-    same mix of slices. Every test must agree, so together they err no more often than one (Berger 1982).
+    Systems also differ in which regions they find hard, so all this must hold again with the two sets weighted to the
+    same mix of regions. Every test must agree, so together they err no more often than one (Berger 1982).
     """
     values, public = np.asarray(values, float), np.asarray(public, bool)
     even, z = np.ones(len(public)), z_value(confidence)
-    matched = _same_mix(public, np.unique(np.asarray(slices), return_inverse=True)[1])
+    matched = _same_mix(public, np.unique(np.asarray(regions), return_inverse=True)[1])
     scales: tuple[Scale, ...] = ("points", "passes", "failures")
     tests = [
         _difference(values, public, weights, scale) for weights in (even, matched) if weights.any() for scale in scales
@@ -45,10 +45,11 @@ def excess_gap(values: ArrayLike, public: ArrayLike, slices: ArrayLike, confiden
     return Excess(estimate, lo, hi, all(size > z * spread for size, spread in tests))
 
 
-def _same_mix(public: np.ndarray, slices: np.ndarray) -> Floats:
-    """Overlap weights (Li, Morgan and Zaslavsky 2018): a question counts by the other set's share of its slice."""
-    share = (np.bincount(slices, public) / np.bincount(slices))[slices]
-    return np.where(public, 1 - share, share)
+def _same_mix(public: np.ndarray, regions: np.ndarray) -> Floats:
+    """Overlap weights (Li, Morgan and Zaslavsky 2018): a question counts by the other set's share of its region."""
+    share = (np.bincount(regions, public) / np.bincount(regions))[regions]
+    weights: Floats = np.where(public, 1 - share, share)
+    return weights
 
 
 def _difference(values: Floats, public: np.ndarray, weights: Floats, scale: Scale) -> tuple[float, float]:

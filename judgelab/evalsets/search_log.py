@@ -46,7 +46,8 @@ def read_findings() -> pl.DataFrame:
     lines = [line.model_dump() for line in read_lines(SEARCH_LOG, Asked)]
     if not lines:
         return FINDINGS.to_frame()
-    asked, failed = pl.DataFrame(lines, schema_overrides={"error": float, "answer": str}), pl.col("error") > 0
+    asked = pl.DataFrame(lines, schema_overrides={"error": pl.Float64, "answer": pl.String})
+    failed = pl.col("error") > 0
     regions = asked.group_by("system", "metric", "slice", "topic", maintain_order=True).agg(
         questions=pl.col("region_size").first(),
         asked=pl.len(),

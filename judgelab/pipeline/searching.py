@@ -82,7 +82,7 @@ class _System:
         result = result.join(judged, on="question_id", how="left", maintain_order="left")
         self.scored = self.scored or [positions[at] for at in result["error"].is_not_null().arg_true()[:1]]
         if not self.scored:
-            reason = scores.filter(metric=self.metric)["reason"].first()
+            reason = scores.filter(metric=self.metric)["reason"].head(1).str.join().item()
             raise RunStopped(f"None of the first {len(result)} answers has a {self.metric} score. One reason: {reason}")
         self.results.append(result)
         self.advance(len(result))

@@ -47,6 +47,18 @@ def test_the_experiment_finds_the_leak_and_accuses_no_one_else():
     assert leaked["private"] == rows["clean_closed_book"]["private"]
 
 
+def test_a_system_that_is_weak_on_a_mostly_private_topic_is_not_accused():
+    topics = ["river"] * 160 + ["mayor"] * 40 + ["river"] * 40 + ["mayor"] * 160
+    asked = records_of(
+        question=[f"{topic} of q{n}" for n, topic in enumerate(topics)], public=[True] * 200 + [False] * 200
+    )
+    records = pl.concat([asked, asked.with_columns(system=pl.lit("b"))])
+    passes = (pl.col("system") == "a") | pl.col("question").str.contains("river")
+    outcomes = records.select("system", "question_id", metric=pl.lit("m"), value=passes.cast(float))
+    table = contamination(outcomes, records, "m", ContaminationSettings(public="public", reference="a"))
+    assert table["verdict", "excess"].row(1) == ("unclear", pytest.approx(0.6))
+
+
 def test_without_settings_there_is_no_row():
     table = check(records_of(public=[True, False]))
     assert table.is_empty()

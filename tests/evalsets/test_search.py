@@ -11,7 +11,7 @@ from tests.studies import LEXICAL, run
 
 def regions_of(sizes):
     numbers = np.repeat(np.arange(len(sizes)), sizes)
-    return pl.DataFrame({"slice": numbers % 3, "topic": numbers}).cast(pl.String)
+    return pl.DataFrame({"slice": numbers % 3, "topic": numbers}).cast(pl.String).with_columns(overlap=1.0)
 
 
 def ratio_to_random(values, budget):
@@ -30,10 +30,15 @@ def test_it_finds_more_failures_than_random_sampling_on_squad(public_data):
     assert ratio_to_random(values, 120) > 1.15
 
 
+def test_it_finds_more_where_failures_follow_the_wording_and_not_the_region(public_data):
+    assert ratio_to_random({"world.documents": str(public_data / "qa/xquad.en.json"), **LEXICAL}, 120) > 1.3
+
+
 def test_the_error_rate_is_unbiased_and_covered_though_the_targeted_rate_is_not():
     sizes, rates = [600, 150, 100, 50, 40, 30, 20, 10], [0.1, 0.3, 0.05, 0.9, 0.8, 0.2, 0.95, 0.5]
     errors = (np.random.default_rng(0).random(sum(sizes)) < np.repeat(rates, sizes)).astype(float)
-    searches = [search(regions_of(sizes), errors.take, 80, seed) for seed in range(500)]
+    regions = regions_of(sizes).with_columns(overlap=1 - errors)  # a hint that must not reach the first look
+    searches = [search(regions, errors.take, 80, seed) for seed in range(500)]
     estimates, lo, hi = np.array([error_rate(asked) for asked in searches]).T
     truth = errors.mean()
     assert abs(estimates.mean() - truth) < 3 * estimates.std() / np.sqrt(len(searches))
