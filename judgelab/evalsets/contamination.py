@@ -85,7 +85,7 @@ def question_sets(records: pl.DataFrame, settings: ContaminationSettings) -> pl.
     repeat = pl.Series([kinds.get(at) for at in range(len(private))], dtype=pl.String)
     name = pl.when(pl.col("repeat").is_null()).then(pl.lit("private")).otherwise(pl.lit("repeats"))
     private = private.with_columns(repeat=repeat).with_columns(set=name)
-    both = pl.concat([private, public.with_columns(repeat=pl.lit(None, str), set=pl.lit("public"))])
+    both = pl.concat([private, public.with_columns(repeat=pl.lit(None, pl.String), set=pl.lit("public"))])
     regions = find_regions(both, DOCUMENTS.to_frame(), MOST_REGIONS, SMALLEST_TOPIC)
     return both["question_id", "set", "repeat"].hstack(regions.select(region=pl.struct(pl.all()).rank("dense")))
 

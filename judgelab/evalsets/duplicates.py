@@ -12,7 +12,7 @@ from judgelab.text import terms, words
 KINDS = ("string", "meaning", "fact")
 PAIRS = pl.Schema({"first": pl.Int64(), "second": pl.Int64(), "kind": pl.String(), "similarity": pl.Float64()})
 
-SHARED_WEIGHT = 0.75  # of all the terms of the two texts
+SHARED_WEIGHT = 0.8  # of all the terms of the two texts
 SAME_DIRECTION = 0.92  # the cosine of two embeddings
 MOST_HOLDERS = 100  # a term that would bring more texts together than this proposes no pairs
 BUCKET_SIZE, HASH_TABLES = 1000, 12
