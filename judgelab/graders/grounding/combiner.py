@@ -18,7 +18,7 @@ from judgelab.graders.grounding.findings import Examination
 Array = NDArray[np.float64]
 Labelled = Sequence[tuple[Examination, bool]]
 
-PRIOR_STRENGTH = 2.0  # the precision of a normal prior on each weight, against the likelihood of the labels
+PRIOR_STRENGTH = 1.0  # the precision of a normal prior on each weight, against the likelihood of the labels
 
 
 @dataclass(frozen=True)

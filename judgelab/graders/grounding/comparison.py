@@ -20,6 +20,7 @@ from judgelab.graders.grounding.mentions import (
 )
 from judgelab.graders.grounding.slots import slots
 from judgelab.graders.grounding.sources import Sentence, Source, cover
+from judgelab.graders.numbers import find_numbers
 from judgelab.text import words
 
 NEAR_COPY = 0.85  # the share of a claim's keys that one sentence holds
@@ -50,6 +51,9 @@ def compare(claim: Claim, question: Keys, sources: Sequence[Source]) -> Comparis
     evidence = cover(key_set(claim.text), question, sources)
     own = content(claim.said) or content(claim.text)
     missing = _missing(claim, own, evidence[0], sources)
+    if missing and (claim.short or any(map(is_number, missing))):
+        respelled = missing & _numbers_found(claim, evidence)
+        own, missing = own - respelled, missing - respelled
     gaps = Gaps(
         len(missing) / max(len(own), 1),
         math.log1p(len(missing)),
@@ -59,7 +63,7 @@ def compare(claim: Claim, question: Keys, sources: Sequence[Source]) -> Comparis
     about = subjects(claim, question, sources)
     plain = claim.short or (len(own) <= LONGEST_PLAIN_CLAIM and (bool(about) or any(map(is_number, own))))
     near = len(own & evidence[0].scope) >= NEAR_COPY * len(own)
-    copied = not missing and _is_copied(claim, sources)
+    copied = not missing and bool(content(claim.said) - _NEGATORS) and _is_copied(claim, sources)
     mismatched = (
         (plain and _invents(claim, own.difference(question, *about), missing, question, evidence))
         or _swaps(claim, own, evidence[0], sources)
@@ -76,6 +80,13 @@ def _missing(claim: Claim, own: Keys, best: Sentence, sources: Sequence[Source])
         pairs = [key for key in key_set(claim.said) - own if any(key in source.keys for source in sources)]
         return missing | strays.difference(*pairs)
     return missing
+
+
+def _numbers_found(claim: Claim, evidence: Sequence[Sentence]) -> Keys:
+    """The keys of the claim's numbers that the evidence gives in any spelling: "1.5 million" is "1,500,000"."""
+    given = {number.value for sentence in evidence for number in find_numbers(sentence.text)}
+    spans = [claim.said[number.start : number.end] for number in find_numbers(claim.said) if number.value in given]
+    return key_set(" ".join(spans))
 
 
 def _is_copied(claim: Claim, sources: Sequence[Source]) -> bool:

@@ -18,9 +18,12 @@ from judgelab.models.local import split_revision
 Method = Literal["overlap", "lexical", "nli", "local"]
 
 FEATURES: dict[Method, tuple[str, ...]] = {"lexical": Gaps._fields, "local": (*Gaps._fields, "entailment")}
-PLAINLY_WRONG = 0.2  # the most that a claim can score once a check has caught it
-REJECTED = 0.02  # an entailment below this fails a literal claim
+# A claim that a check has caught fails, however many of its words are found. These are the most that it can score.
+BORROWED_CEILING = 0.2
+SUSPECT_CEILING = 0.45
+REJECTED = 0.01  # an entailment below this fails a literal claim
 SURE = 0.999  # beyond this, a model's probabilities no longer rank
+LOGIT_SCALE = 4  # gives entailment the range of the other features, which share one prior
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +80,7 @@ def _lexical(record: Record, settings: GroundingSettings) -> Examination:
         evidence = citation(key_set(claim.text), found.sentences, sources)
         if found.copied and not found.borrowed:
             return Finding(evidence, 1.0)
-        return Finding(evidence, PLAINLY_WRONG if found.borrowed or found.mismatched else 1.0, found.gaps)
+        return Finding(evidence, _ceiling(found, suspect=found.mismatched), found.gaps)
 
     pools = _pools(read_sources(record.contexts), settings)
     return Examination([(claim, [finding(claim, pool) for pool in pools]) for claim in split_claims(record)], "lexical")
@@ -137,9 +140,14 @@ def _with_model(
 
 
 def _read(waiting: Sequence[_Waiting]) -> None:
-    asked = [(model, reading.premise, claim.text) for model, claim, reading in waiting]
+    asked = [(model, reading.premise, _hypothesis(claim)) for model, claim, reading in waiting]
     for (_, _, reading), entailment in zip(waiting, nli.by_model(nli.entailment, asked), strict=True):
         reading.entailment = max(reading.entailment, entailment)
+
+
+def _hypothesis(claim: Claim) -> str:
+    """A bare answer is put as a statement, or the model entails any pair whose question alone fits the premise."""
+    return f"{claim.text.removesuffix(claim.said)}The answer is {claim.said}" if claim.short else claim.text
 
 
 def _second_looks(waiting: Sequence[_Waiting]) -> Iterator[_Waiting]:
@@ -163,8 +171,14 @@ def _finish(reading: _Reading) -> Finding:
     found, entailment = reading.comparison, reading.entailment
     if found is None:
         return Finding(reading.evidence, entailment)
-    caught = (
-        found.borrowed or (found.mismatched and entailment < PASS_MARK) or (found.literal and entailment < REJECTED)
-    )
+    suspect = (found.mismatched and entailment < PASS_MARK) or (found.literal and entailment < REJECTED)
     clipped = min(max(entailment, 1 - SURE), SURE)
-    return Finding(reading.evidence, PLAINLY_WRONG if caught else 1.0, (*found.gaps, math.log(clipped / (1 - clipped))))
+    return Finding(
+        reading.evidence,
+        _ceiling(found, suspect=suspect),
+        (*found.gaps, math.log(clipped / (1 - clipped)) / LOGIT_SCALE),
+    )
+
+
+def _ceiling(found: Comparison, *, suspect: bool) -> float:
+    return BORROWED_CEILING if found.borrowed else SUSPECT_CEILING if suspect else 1.0

@@ -38,6 +38,8 @@ CASES = [
         ("Port Esk was founded in 1655. Esk Falls was founded in 1790.",),
     ),
     (True, "In what country is Normandy?", "France", ("The Normans gave their name to a region in France.",)),
+    (False, "When did Tamara marry a lawyer?", "turbine", ("In 1916 Tamara married a lawyer.",)),
+    (True, "What is the fee?", "The fee is $1,500,000.", ("The fee is $1.5 million.",)),
     (True, "What happened?", REPORT, (REPORT,)),
     (True, "What happened?", REPORT.replace("4,200", "4200").replace("three", "3"), (REPORT,)),
     (False, "What happened?", REPORT.replace("12%", "15%"), (REPORT,)),
@@ -91,9 +93,10 @@ def test_the_model_sees_what_words_cannot():
     pytest.importorskip("torch")
     records = [
         Record("What happened?", REPORT.replace("rose", "fell"), (REPORT,)),
+        Record("Is there a harbour?", "No.", ("There is a harbour. No ferry calls.",)),
         Record("临川镇是什么时候建立的？", "临川镇建于1655年。", ("Linchuan Town was founded in 1655.",)),
     ]
-    assert [verdict.score >= 0.5 for verdict in methods.local(records, DEFAULT)] == [False, True]
+    assert [verdict.score >= 0.5 for verdict in methods.local(records, DEFAULT)] == [False, False, True]
 
 
 def test_overlap_passes_a_borrowed_value():
