@@ -2,6 +2,7 @@
 
 import logging
 import os
+import socket
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -16,6 +17,7 @@ T = TypeVar("T")
 
 # A multiple of every batch size, so that each batch, and with it each number, is that of a run on one machine.
 SHARD_ROWS = 128
+CONNECT_SECONDS = 10
 
 _settings: ContextVar[ClusterSettings | None] = ContextVar("cluster", default=None)
 
@@ -75,7 +77,10 @@ def connected(address: str | None, **options: Any) -> Iterator[Any]:
 
 
 def _connect(ray: Any, address: str, options: dict[str, Any]) -> None:
+    host, _, port = address.rpartition(":")
     try:
+        if host and "//" not in host:  # Ray itself would try a wrong address for minutes
+            socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
         ray.init(address, **{"include_dashboard": False, "logging_level": logging.ERROR} | options)
-    except (ConnectionError, RuntimeError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError) as error:
         raise RunStopped(f"Ray at {address!r} cannot be used: {' '.join(str(error).split())}") from None

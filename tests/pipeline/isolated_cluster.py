@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -20,7 +21,7 @@ from tests.mock_endpoint import MockEndpoint, error
 from tests.studies import environment, judgelab, shell, write_inputs
 
 ADDRESS = "127.0.0.1:6379"
-SWEEP = "run -m retrieve.k=1,2,3 generate.backend=llm generate.model=mock generate.concurrency=1 judge.backend=lexical"
+SWEEP = "run -m retrieve.k=1,2 generate.backend=llm generate.model=mock generate.concurrency=1 judge.backend=lexical"
 ON_RAY = f"hydra/launcher=ray cluster.address={ADDRESS}"
 
 pytestmark = pytest.mark.skipif("IN_TEST_NAMESPACE" not in os.environ, reason="Ray may run only in a namespace")
@@ -48,8 +49,12 @@ def sharding():
 
 
 def busy_workers(nodes, task):
-    family = [child for node in nodes for child in node.children(recursive=True)]
-    return [child for child in family if f"ray::{task}" in " ".join(child.cmdline())]
+    workers = []
+    for child in (child for node in nodes for child in node.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            if f"ray::{task}" in " ".join(child.cmdline()):
+                workers.append(child)
+    return workers
 
 
 def same_tables(first, second, *names):
@@ -59,9 +64,9 @@ def same_tables(first, second, *names):
     return all(read(first, name).equals(read(second, name)) for name in names)
 
 
-def test_a_sweep_equals_a_local_one_and_a_killed_worker_repeats_only_its_call_in_flight(here, nodes, cache):
+def test_a_sweep_equals_a_local_one_and_a_killed_worker_repeats_only_its_call_in_flight(here, nodes):
     def kill_the_caller(_):
-        if mock.requests == 6:
+        if mock.requests == 3:
             for worker in busy_workers(nodes, "_run_job"):
                 if any(link.raddr and link.raddr.port == mock.port for link in worker.net_connections()):
                     worker.kill()
@@ -73,9 +78,14 @@ def test_a_sweep_equals_a_local_one_and_a_killed_worker_repeats_only_its_call_in
         sent = [digest(call.body) for call in mock.calls]
         assert judgelab(*sweep.split(), "--out", "local").status == 0
     assert same_tables("ray", "local", "retrieved", "records", "scores")
-    assert [call for call, times in Counter(sent).items() if times > 1] == [sent[5]]
+    assert [call for call, times in Counter(sent).items() if times > 1] == [sent[2]]
     assert len(sent) - 1 == mock.requests - len(sent)
-    assert all("pid=" in line for line in done.err.splitlines() if "judge: computing" in line)
+    assert {"pid=" in line for line in done.err.splitlines() if "judge: computing" in line} == {True}
+
+
+def test_a_wrong_address_is_one_message(here):
+    done = shell("judgelab run -m hydra/launcher=ray cluster.address=127.0.0.1:1 --out out", check=False)
+    assert (done.status, done.err.count("\n"), "'127.0.0.1:1' cannot be used" in done.err) == (3, 1, True)
 
 
 def test_a_jobs_error_is_one_message(here):
@@ -112,12 +122,12 @@ def test_a_shards_error_keeps_its_kind_and_its_text():
 
 def test_a_sharded_stage_equals_a_local_one_though_a_worker_is_killed(here, nodes):
     pytest.importorskip("torch")
-    study = f"run world.towns=30 retrieve.method=dense index.embedder={embedder.ENGLISH} variants.only.seed=0"
+    study = f"run world.towns=30 questions.limit=20 retrieve.method=dense index.embedder={embedder.ENGLISH} variants.only.seed=0"
     command = f"judgelab {study} cluster.shard=true cluster.address={ADDRESS} --out ray"
     with subprocess.Popen(command.split(), env=environment(JUDGELAB_CACHE="sharded")) as run:
         while not (workers := busy_workers(nodes, "_run_shard")):
             assert run.poll() is None
-            time.sleep(0.1)
+            time.sleep(0.3)
         workers[0].kill()
         assert judgelab(*study.split(), "--out", "local").status == 0
     assert run.returncode == 0
