@@ -8,8 +8,8 @@ import pytest
 
 from tests.studies import ROOT
 
-FEATURES = ["worlds", "audit", "arena", "decisions", "evalsets", "induction", "labelling", "report"]
-LAYERS = [["stats"], ["tables"], ["models"], ["rag", "graders"], FEATURES, ["pipeline"], ["cli"]]
+FEATURES = ["worlds", "audit", "arena", "evalsets", "induction", "labelling", "report"]
+LAYERS = [["stats"], ["tables"], ["models"], ["rag", "graders"], FEATURES, ["pipeline"], ["decisions"], ["cli"]]
 LEVEL = {package: level for level, packages in enumerate(LAYERS) for package in packages}
 
 

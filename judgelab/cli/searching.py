@@ -17,8 +17,8 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find where a system fails, and add those questions to the regression suite. Held-out ones are never asked."""
-    from judgelab.decisions.suites import SUITE
     from judgelab.evalsets.search_log import SEARCH_LOG, read_findings
+    from judgelab.evalsets.suites import SUITE
     from judgelab.pipeline.config import read_params
     from judgelab.pipeline.hydra_runs import compose_config
     from judgelab.pipeline.searching import search_study

@@ -7,13 +7,13 @@ import polars as pl
 from pydantic import Field
 
 from judgelab.audit.fitness import FIT
-from judgelab.decisions import suites
 from judgelab.decisions.checks import FAIL, PASS, REPORTED, UNPROVEN, Check, GateResult
 from judgelab.decisions.claims import Claim, decide, mean_and_ends
 from judgelab.decisions.notes import unlike
 from judgelab.decisions.runs import LOWER_IS_BETTER, Name, Run, counted_rows, matched, open_run
 from judgelab.decisions.sheet import literal
 from judgelab.errors import InputError
+from judgelab.evalsets import suites
 from judgelab.graders.base import PASS_MARK
 from judgelab.report.summary import ALL
 from judgelab.report.wording import counted, listed, points

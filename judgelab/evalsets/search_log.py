@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.decisions.lines import Line, as_lines, read_lines
 from judgelab.evalsets.search import error_rate
 from judgelab.section import Probability
+from judgelab.tables.lines import Line, as_lines, read_lines
 from judgelab.tables.parquet import write_whole
 
 SEARCH_LOG = Path("data/search.jsonl")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.decisions.held_out import record_use, use_sentence
 from judgelab.errors import InputError, RunStopped
+from judgelab.evalsets.held_out import record_use, use_sentence
 from judgelab.graders.settings import JudgeSettings
 from judgelab.models.cluster import using_cluster
 from judgelab.models.endpoint.spend import Meter, metering

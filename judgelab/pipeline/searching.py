@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from judgelab.decisions.suites import add_to_regression_suite
 from judgelab.errors import InputError, RunStopped, did_you_mean
 from judgelab.evalsets.search import regions_for, search
 from judgelab.evalsets.search_log import write_search
+from judgelab.evalsets.suites import add_to_regression_suite
 from judgelab.graders.base import PASS_MARK
 from judgelab.pipeline import run_state
 from judgelab.pipeline.budget import within_budget

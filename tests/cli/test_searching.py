@@ -7,9 +7,9 @@ import typer
 from typer.testing import CliRunner
 
 from judgelab.cli.searching import search
-from judgelab.decisions.suites import regression_suite
 from judgelab.errors import InputError
 from judgelab.evalsets.search_log import FINDINGS, SEARCH_LOG, read_findings
+from judgelab.evalsets.suites import regression_suite
 from judgelab.report.outcomes import outcomes_of
 from tests.studies import run, write_lines
 

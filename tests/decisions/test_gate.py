@@ -14,7 +14,7 @@ from scipy.stats import binom
 from judgelab.audit.agreement import audit
 from judgelab.decisions.claims import Claim, decide
 from judgelab.decisions.gate import gate
-from judgelab.decisions.suites import add_to_regression_suite, regression_suite
+from judgelab.evalsets.suites import add_to_regression_suite, regression_suite
 from judgelab.tables.parquet import to_parquet
 from judgelab.testing import assert_passes
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from judgelab.decisions.suites import SUITE, add_to_regression_suite, graduate, regression_bar, regression_suite
 from judgelab.errors import InputError
+from judgelab.evalsets.suites import SUITE, add_to_regression_suite, graduate, regression_bar, regression_suite
 from judgelab.tables.questions import read_questions
 from judgelab.tables.schemas import QUESTIONS
 from tests.studies import run

@@ -9,9 +9,9 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
-from judgelab.decisions.lines import Line, as_lines, read_lines
 from judgelab.errors import InputError
 from judgelab.hashing import seeded
+from judgelab.tables.lines import Line, as_lines, read_lines
 
 LOG = Path("data/held_out.jsonl")
 BUDGET = 10  # answers in which Thresholdout may contradict dev

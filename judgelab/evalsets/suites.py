@@ -5,10 +5,10 @@ from pathlib import Path
 import polars as pl
 from pydantic import ConfigDict, Field
 
-from judgelab.decisions.lines import Line, as_lines, read_lines
 from judgelab.graders.base import PASS_MARK
 from judgelab.hashing import digest
 from judgelab.stats.intervals import wilson
+from judgelab.tables.lines import Line, as_lines, read_lines
 from judgelab.tables.parquet import write_whole
 from judgelab.tables.schemas import QUESTIONS
 
