@@ -12,15 +12,31 @@ if TYPE_CHECKING:
     from judgelab.audit.sampling import sample
     from judgelab.decisions.compare import compare
     from judgelab.decisions.gate import gate
+    from judgelab.induction.feedback import induce_from_feedback
+    from judgelab.induction.ratings import induce_from_ratings
     from judgelab.pipeline.scoring import score
 
-__all__ = ["InputError", "RunStopped", "audit", "compare", "estimate", "gate", "rank", "sample", "score"]
+__all__ = [
+    "InputError",
+    "RunStopped",
+    "audit",
+    "compare",
+    "estimate",
+    "gate",
+    "induce_from_feedback",
+    "induce_from_ratings",
+    "rank",
+    "sample",
+    "score",
+]
 
 # Imported on first use, so that `import judgelab` is instant.
 _HOMES = {
     "compare": "judgelab.decisions.compare",
     "gate": "judgelab.decisions.gate",
     "estimate": "judgelab.audit.estimation",
+    "induce_from_feedback": "judgelab.induction.feedback",
+    "induce_from_ratings": "judgelab.induction.ratings",
     "rank": "judgelab.arena.ranking",
     "sample": "judgelab.audit.sampling",
     "score": "judgelab.pipeline.scoring",

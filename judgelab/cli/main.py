@@ -2,7 +2,19 @@
 
 import typer
 
-from judgelab.cli import auditing, deciding, estimating, fitting, labelling, ranking, searching, studies, upkeep
+from judgelab.cli import (
+    auditing,
+    deciding,
+    estimating,
+    fitting,
+    inducing,
+    labelling,
+    questions,
+    ranking,
+    searching,
+    studies,
+    upkeep,
+)
 from judgelab.errors import clear_errors
 
 app = typer.Typer(
@@ -26,11 +38,13 @@ for command in (
     ranking.rank,
     deciding.compare,
     deciding.gate,
+    questions.questions,
     searching.search,
+    inducing.induce,
     upkeep.doctor,
     upkeep.cache,
 ):
-    app.command()(command)
+    app.command()(clear_errors()(command))  # Typer would end a command on Ctrl-C without a word
 
 
 def main() -> None:

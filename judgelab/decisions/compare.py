@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from judgelab.decisions import held_out as log
 from judgelab.decisions.comparison import DIFFERENCES, FLIPS, SLICES, Comparison
 from judgelab.decisions.notes import unlike
 from judgelab.decisions.runs import LOWER_IS_BETTER, Name, Run, counted_rows, matched, open_run
 from judgelab.errors import InputError
+from judgelab.evalsets import held_out as log
 from judgelab.graders.base import PASS_MARK
 from judgelab.hashing import digest
 from judgelab.report.leaderboard import ALPHA, difference, p_value, paired
