@@ -21,6 +21,7 @@ FEATURES: dict[Method, tuple[str, ...]] = {"lexical": Gaps._fields, "local": (*G
 # A claim that a check has caught fails, however many of its words are found. These are the most that it can score.
 BORROWED_CEILING = 0.2
 SUSPECT_CEILING = 0.45
+MOSTLY_NEW = 0.5  # a claim that lacks this share of its words passes only as a paraphrase
 REJECTED = 0.01  # an entailment below this fails a literal claim
 SURE = 0.999  # beyond this, a model's probabilities no longer rank
 LOGIT_SCALE = 4  # gives entailment the range of the other features, which share one prior
@@ -171,7 +172,8 @@ def _finish(reading: _Reading) -> Finding:
     found, entailment = reading.comparison, reading.entailment
     if found is None:
         return Finding(reading.evidence, entailment)
-    suspect = (found.mismatched and entailment < PASS_MARK) or (found.literal and entailment < REJECTED)
+    needs_entailing = found.mismatched or found.gaps.missing_share >= MOSTLY_NEW
+    suspect = (needs_entailing and entailment < PASS_MARK) or (found.literal and entailment < REJECTED)
     clipped = min(max(entailment, 1 - SURE), SURE)
     return Finding(
         reading.evidence,

@@ -93,10 +93,11 @@ def test_the_model_sees_what_words_cannot():
     pytest.importorskip("torch")
     records = [
         Record("What happened?", REPORT.replace("rose", "fell"), (REPORT,)),
+        Record("What happened?", "My favourite stores sell kites.", (REPORT,)),
         Record("Is there a harbour?", "No.", ("There is a harbour. No ferry calls.",)),
         Record("临川镇是什么时候建立的？", "临川镇建于1655年。", ("Linchuan Town was founded in 1655.",)),
     ]
-    assert [verdict.score >= 0.5 for verdict in methods.local(records, DEFAULT)] == [False, False, True]
+    assert [verdict.score >= 0.5 for verdict in methods.local(records, DEFAULT)] == [False, False, False, True]
 
 
 def test_overlap_passes_a_borrowed_value():
