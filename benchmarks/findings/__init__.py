@@ -1,0 +1,1 @@
+"""Known effects in evaluation, each measured on a run of an experiment in conf/experiment/."""
