@@ -122,7 +122,8 @@ def test_a_shards_error_keeps_its_kind_and_its_text():
 
 def test_a_sharded_stage_equals_a_local_one_though_a_worker_is_killed(here, nodes):
     pytest.importorskip("torch")
-    study = f"run world.towns=30 questions.limit=20 retrieve.method=dense index.embedder={embedder.ENGLISH} variants.only.seed=0"
+    study = f"run world.towns=30 questions.limit=20 retrieve.method=dense index.embedder={embedder.ENGLISH}"
+    study += " variants.only.seed=0"
     command = f"judgelab {study} cluster.shard=true cluster.address={ADDRESS} --out ray"
     with subprocess.Popen(command.split(), env=environment(JUDGELAB_CACHE="sharded")) as run:
         while not (workers := busy_workers(nodes, "_run_shard")):
