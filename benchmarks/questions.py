@@ -53,13 +53,19 @@ def recalls(questions: pl.DataFrame, indexes: dict[str, Index], methods: list[st
         retrieved = pl.Series([[spans[at] for at in ranking] for ranking in rankings])
         for k in DEPTHS:
             value = retrieval_metrics(questions.with_columns(retrieved=retrieved.list.head(k)))["recall"]
-            tables.append(questions.select("question_id", system=pl.lit(f"{name} {method} {k}"), k=k, value=value))
+            tables.append(
+                questions.select(
+                    "question_id", system=pl.lit(f"{name} {method} {k}"), method=pl.lit(method), k=k, value=value
+                )
+            )
     return pl.concat(tables)
 
 
 def taus(ours: pl.DataFrame, theirs: pl.DataFrame) -> dict[str, float]:
     at_equal_k = {f"k={k}": rank_agreement(ours.filter(k=k), theirs.filter(k=k)).tau for k in DEPTHS}
-    return {"all": rank_agreement(ours, theirs).tau, **at_equal_k}
+    methods = theirs["method"].unique(maintain_order=True)
+    by_method = {name: rank_agreement(ours.filter(method=name), theirs.filter(method=name)).tau for name in methods}
+    return {"all": rank_agreement(ours, theirs).tau, **at_equal_k, **by_method}
 
 
 def main() -> None:
@@ -86,7 +92,9 @@ def main() -> None:
         some = pl.col("question_id").is_in(drawn.implode())
         rows.append({"set": "crowd", "n": len(drawn), **taus(theirs.filter(some), theirs.filter(~some))})
     print(f"{len(documents)} paragraphs, and {len(crowd):,} questions by the crowd")
-    print(f"Kendall's tau over {theirs['system'].n_unique()} variants, and at equal k; {options.seeds} seeds")
+    print(
+        f"Kendall's tau over {theirs['system'].n_unique()} variants, at equal k, and by method; {options.seeds} seeds"
+    )
     by_set = pl.DataFrame(rows).group_by("set", maintain_order=True)
     show(by_set.agg(pl.all().mean(), lowest=pl.min("all"), highest=pl.max("all")), as_json=False)
 

@@ -68,7 +68,7 @@ ENGLISH = Language(
     ),
     unresolved=r"(?i)^[^\p{Lu}]?(?:\S+ ){0,3}(?:he|she|they|his|her|their|them|this|these|those|such|there)\b",
     fewest_terms=3,
-    most_words=18,
+    most_words=16,
     topic="Regarding {title}, {question}",
     comparison=(
         "Which gives the larger figure for “{label}”, {first} or {second}?",

@@ -7,17 +7,21 @@ import regex
 
 from judgelab.evalsets.drafts import Draft, Failure, Task
 from judgelab.evalsets.gaps import gaps
-from judgelab.evalsets.languages import NUMBER, YEAR, Language, language_of
+from judgelab.evalsets.languages import ENGLISH, FUNCTION_WORD, NUMBER, YEAR, Language, language_of
 from judgelab.evalsets.synonyms import reworded
 from judgelab.hashing import seeded
 from judgelab.rag.answers import ABSTENTION, Passage, Prompt
 from judgelab.rag.extractive import best_sentences
-from judgelab.text import fold, terms, words
+from judgelab.text import fold, sentences, terms, words
 
 LABEL_WORDS = 2
 
 _NAMES_SOMETHING = regex.compile(r"\s\p{Lu}|^\p{Lu}\S* \p{Lu}|\p{Han}.{15}")  # unspaced text: by its length
 _OPENS_WITH_PRONOUN = regex.compile(r"^(?:\S+ ){0,3}its?\b|^[它该其]")
+_PHRASE = regex.compile(
+    rf"(?:\b(?!(?i:{FUNCTION_WORD}))[\p{{Latin}}-]{{3,}}\b(?<!ed|ly) ?){{2,3}}(?=[.,;]|(?<= ){FUNCTION_WORD})"
+)
+_TOPIC = regex.compile("^" + ENGLISH.topic.format(title="[^,]*", question=""))
 _LABEL = regex.compile(rf"((?:\p{{Ll}}+ ){{1,{LABEL_WORDS}}}|\p{{Han}}{{2,3}} ?)({NUMBER})")
 
 
@@ -44,10 +48,22 @@ def _write(task: Task, rng: random.Random) -> Draft | None:
     if not options:
         return None
     question, answer = rng.choice(options)
-    needs_title = task.kind == "confusable" or _OPENS_WITH_PRONOUN.search(question)
-    return Draft(
-        _asked(question, title if needs_title or not _NAMES_SOMETHING.search(question) else "", language), answer
-    )
+    return Draft(_asked(question, _topic(task, question, answer, language), language), answer)
+
+
+def _topic(task: Task, question: str, answer: str, language: Language) -> str:
+    """The title where the question needs it, and otherwise a phrase of the sentence before.
+
+    People's questions draw on the text around the answer. Without that, a set favours the smallest chunks.
+    """
+    title, nameless = _title(task.passage), not _NAMES_SOMETHING.search(question)
+    is_subject = bool(title) and fold(title) in fold(task.before)
+    if task.kind == "confusable" or _OPENS_WITH_PRONOUN.search(question) or (nameless and is_subject):
+        return title
+    said = set(terms(f"{question} {answer}"))
+    phrases = _PHRASE.findall("".join(sentences(task.before)[-1:])) if language is ENGLISH else []
+    fresh = (reworded(phrase.strip()) for phrase in phrases if not said & set(terms(phrase)))
+    return next(fresh, title if nameless or is_subject else "")
 
 
 def _moved(task: Task, language: Language) -> Draft | None:
@@ -106,7 +122,7 @@ def _answer(prompt: Prompt) -> str:
         return _winner(label[1], prompt.passages)
     needed = set(words(" ".join([titles[0], *regex.findall(YEAR, prompt.question)])))
     on_subject = tuple(passage for passage in prompt.passages if needed <= set(words(passage.text)))
-    (answer,) = best_sentences([Prompt(prompt.question, on_subject, prompt.trial)], strict=False)
+    (answer,) = best_sentences([Prompt(_TOPIC.sub("", prompt.question), on_subject, prompt.trial)], strict=False)
     return "" if answer.text == ABSTENTION else str(answer.text)
 
 

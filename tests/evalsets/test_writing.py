@@ -134,6 +134,12 @@ def test_chinese_documents_give_chinese_questions():
     assert asked["关于白沙镇，镇长是什么？"] == ["周平"]
 
 
+def test_a_question_draws_on_the_sentence_before():
+    documents = corpus(history="Storms wrecked the fishing fleet. The Norvik Bank was founded in 1702.")
+    questions, _ = write(documents, LexicalWriter(), kinds=["direct"])
+    assert "Regarding fishing fleet, in what year was the Norvik Bank founded?" in questions["question"]
+
+
 def test_a_question_that_fits_two_untitled_documents_is_rejected():
     documents = corpus(a="The monthly fee is $12.", b="The monthly fee is $30. Refunds take 14 days.")
     questions, rejected = write(documents.with_columns(title=None), LexicalWriter(), kinds=["direct"])
