@@ -11,7 +11,7 @@ from pydantic import AwareDatetime, Field
 
 from judgelab.errors import InputError
 from judgelab.hashing import seeded
-from judgelab.tables.lines import Line, as_lines, read_lines
+from judgelab.tables.lines import Line, append_lines, read_lines
 
 LOG = Path("data/held_out.jsonl")
 BUDGET = 10  # answers in which Thresholdout may contradict dev
@@ -34,10 +34,7 @@ def record_use(
 ) -> int:
     """Append a use to the log, and return how many there have now been."""
     use = Use(how=how, systems=list(systems), metric=metric, query=query, contradicted=contradicted)
-    LOG.parent.mkdir(exist_ok=True)
-    unended = uses() > 0 and not LOG.read_bytes().endswith(b"\n")
-    with LOG.open("ab") as file:
-        file.write(b"\n" * unended + as_lines([use]))
+    append_lines([use], LOG)
     return uses()
 
 

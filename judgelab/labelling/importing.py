@@ -10,10 +10,11 @@ import polars as pl
 
 from judgelab.errors import InputError
 from judgelab.labelling.criteria import PASS_OR_FAIL, Criterion
-from judgelab.labelling.store import Label, append_labels, labels_in_order
+from judgelab.labelling.store import Label, labels_in_order
 from judgelab.labelling.task import ITEM_ID, Item, Task
 from judgelab.tables import cells
 from judgelab.tables.dialects import ANSWER_NAMES, QUESTION_NAMES
+from judgelab.tables.lines import append_lines
 from judgelab.tables.reader import open_table
 from judgelab.tables.table import Table, shown
 
@@ -73,7 +74,7 @@ def import_labels(
         if label.key in standing and not (annotator or names[row]):
             raise table.error(row, f"this would replace a label by {label.annotator}. Say whose it is with --annotator")
         added.append(label.model_copy(update={"imported": True}))
-    append_labels(added, labels)
+    append_lines(added, labels)
     return Imported(len(added), len(found) - len(added), [table.place(row) for row in rows if row not in found])
 
 

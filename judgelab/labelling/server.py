@@ -13,8 +13,9 @@ from urllib.parse import parse_qs, urlsplit
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from judgelab.errors import InputError
-from judgelab.labelling.store import append_labels, latest_labels
+from judgelab.labelling.store import latest_labels
 from judgelab.labelling.task import Item, Task, annotator_name
+from judgelab.tables.lines import append_lines
 
 MOST_BYTES = 1_000_000
 
@@ -110,7 +111,7 @@ class _Handler(BaseHTTPRequestHandler):
         except ValidationError:
             raise _Refusal(HTTPStatus.BAD_REQUEST, "A label needs an item, an annotator, a value and a time.") from None
         label = self.server.task.label(self._item(sent.item), sent.value, sent.reason, sent.annotator)
-        append_labels([label.model_copy(update={"time": sent.time})], self.server.labels)
+        append_lines([label.model_copy(update={"time": sent.time})], self.server.labels)
         return {}
 
     def _item(self, key: str) -> Item:

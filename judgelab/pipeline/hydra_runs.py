@@ -31,6 +31,7 @@ _OPEN_SECTIONS = (
     "variants",
     "world.columns",
     "questions.columns",
+    "labels.columns",
     "app.headers_env",
     "judge.custom.headers_env",
     "arena.judge.headers_env",
@@ -58,7 +59,8 @@ def sweep(base: Config, overrides: Sequence[str], work: Callable[[Config], None]
     """Launch `work`, if any, on each job's config, and return one config that has every job as a variant."""
     with _hydra(base):
         parsed = [override for override in _parse(overrides) if work or not override.is_hydra_override()]
-        swept = [override.key_or_group for override in parsed if override.is_sweep_override()]
+        lines = [*_swept_by_overlays(parsed), *parsed]
+        swept = list(dict.fromkeys(override.key_or_group for override in lines if override.is_sweep_override()))
         for key in swept:
             if key.startswith(_NOT_SWEPT):
                 raise InputError(f"{key} cannot be swept: all variants of one leaderboard share it.")
@@ -67,6 +69,13 @@ def sweep(base: Config, overrides: Sequence[str], work: Callable[[Config], None]
         if isinstance(job.return_value, Exception):
             raise job.return_value
     return _as_variants([(_job_name(job.overrides or (), swept), job.return_value) for job in done], base, swept)
+
+
+def _swept_by_overlays(parsed: Sequence[Override]) -> list[Override]:
+    """An overlay may carry a sweep of its own, as hydra.sweeper.params."""
+    fixed = [override for override in parsed if not override.is_sweep_override()]
+    params = compose("config", _lines(fixed), return_hydra_config=True).hydra.sweeper.get("params") or {}
+    return _parse([f"{key}={values}" for key, values in params.items()])
 
 
 def _launch(parsed: Sequence[Override], work: Callable[[Config], None] | None) -> list[JobReturn]:

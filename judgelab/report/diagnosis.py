@@ -66,7 +66,7 @@ CAUSES = {
     "unexplained": Cause(
         "Unexplained",
         "the records do not say enough to tell why",
-        "Log the contexts of each answer, so that failures can be traced.",
+        "Tracing a failure takes the answer's contexts, and the triad's metrics (judge.metrics=[auto]).",
     ),
 }
 

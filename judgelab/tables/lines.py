@@ -1,13 +1,16 @@
 """Files that are kept in git, with one JSON object a line."""
 
+import codecs
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
 
+from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from judgelab.errors import InputError
-from judgelab.tables.files import open_text
+from judgelab.progress import say_once
 
 FORMAT = 1
 
@@ -20,23 +23,43 @@ AnyLine = TypeVar("AnyLine", bound=Line)
 
 
 def read_lines(path: Path, kind: type[AnyLine]) -> list[AnyLine]:
-    if not path.exists():
-        return []
-    with open_text(path) as file:
-        return [_parsed(line, kind, f"{path}, line {number}") for number, line in enumerate(file, 1) if line.strip()]
+    content = path.read_bytes().removeprefix(codecs.BOM_UTF8) if path.exists() else b""
+    lines = []
+    for number, raw in enumerate(content.split(b"\n"), start=1):
+        if not (line := raw.strip(b"\0\r\t ")):  # a power cut can leave zeros
+            continue
+        try:
+            lines.append(kind.model_validate_json(line))
+        except ValidationError as error:
+            if "EOF while parsing" not in error.errors()[0]["msg"]:
+                raise InputError(f"{path}, line {number}: {_cause(error)}.") from None
+            say_once(f"{path}, line {number} was cut short while it was being saved, and is left out.")
+    return lines
 
 
 def as_lines(lines: Iterable[Line]) -> bytes:
-    return "".join(f"{line.model_dump_json(exclude_none=True)}\n" for line in lines).encode()
+    return "".join(f"{line.model_dump_json()}\n" for line in lines).encode()
 
 
-def _parsed(line: str, kind: type[AnyLine], place: str) -> AnyLine:
-    try:
-        return kind.model_validate_json(line)
-    except ValidationError as error:
-        first = error.errors()[0]
+def append_lines(lines: Iterable[Line], path: Path) -> None:
+    """The lines are on the disk when this returns. If it raises OSError, it is safe to append them again."""
+    if not (content := as_lines(lines)):
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(f".{path.name}.lock")), path.open("a+b") as file:
+        if file.tell():
+            file.seek(-1, os.SEEK_END)
+            if file.read(1) != b"\n":  # a crash or a full disk cut the last line short
+                content = b"\n" + content
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _cause(error: ValidationError) -> str:
+    first = error.errors()[0]
+    if first["loc"] == ("format",) and first["type"] == "less_than_equal":
+        return f"it has format {first['input']}, from a newer judgelab. Upgrade judgelab to read it"
     if first["type"] == "json_invalid":
-        raise InputError(f"{place} is not valid JSON. If a merge left its markers here, keep the lines of both sides.")
-    if first["loc"] == ("format",):
-        raise InputError(f"{place} has format {first['input']}, from a newer judgelab. Upgrade judgelab to read it.")
-    raise InputError(f"{': '.join([place, *map(str, first['loc']), first['msg']])}.")
+        return "this is not valid JSON. If a merge left its markers here, keep the lines of both sides"
+    return ": ".join([*map(str, first["loc"]), first["msg"]])

@@ -80,3 +80,10 @@ def test_out_never_overwrites_a_table_of_the_users(study):
     pl.DataFrame({"mine": [1]}).write_parquet("records.parquet")
     assert judgelab("run", "--out", ".").status == 2
     assert pl.read_parquet("records.parquet").columns == ["mine"]
+
+
+def test_an_overlay_may_carry_its_own_sweep(study):
+    sweep = "# @package _global_\nhydra:\n  sweeper:\n    params:\n      retrieve.k: 1,2\n"
+    Path("conf/experiment/mine.yaml").write_text(sweep)
+    assert judgelab("run", "-m", "experiment=mine", "seed=1,2").status == 0
+    assert len(pl.read_parquet("data/leaderboard.parquet")) == 4

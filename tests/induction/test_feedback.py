@@ -14,7 +14,8 @@ from judgelab.graders.settings import JudgeSettings
 from judgelab.induction.aspects import Aspect, Coverage, best_set, coverage_of
 from judgelab.induction.feedback import choose_metrics, induce_from_feedback, read_feedback
 from judgelab.induction.remarks import ground, sign_of
-from judgelab.labelling.store import LABELS_FILE, Label, append_labels
+from judgelab.labelling.store import LABELS_FILE, Label
+from judgelab.tables.lines import append_lines
 from judgelab.tables.records import read_records
 from judgelab.worlds.orrin.agent import simulate_runs
 from judgelab.worlds.orrin.corpus import build_questions
@@ -114,7 +115,7 @@ def test_a_study_reads_the_reasons_of_its_labels():
         Label(record_hash=record_hash(record), metric="tone", value=None, reason=reason, annotator="ann")
         for record, reason in zip(as_records(records), records["comment"], strict=True)
     ]
-    append_labels(labels, LABELS_FILE)
+    append_lines(labels, LABELS_FILE)
     records.drop("comment").reverse().write_parquet("data/records.parquet")
     assert induce_from_feedback(None, "reason")["coverage"] == 1
 

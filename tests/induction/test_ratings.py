@@ -9,9 +9,10 @@ import judgelab
 from judgelab.errors import InputError
 from judgelab.graders.judging import as_records, record_hash
 from judgelab.induction.ratings import induce_from_ratings
-from judgelab.labelling.store import LABELS_FILE, Label, append_labels
+from judgelab.labelling.store import LABELS_FILE, Label
 from judgelab.section import read_yaml
 from judgelab.stats.combiners import tau_b
+from judgelab.tables.lines import append_lines
 from judgelab.tables.records import read_records
 from tests import mock_model
 from tests.mock_endpoint import MockEndpoint
@@ -126,7 +127,7 @@ def test_a_study_joins_its_labels_to_its_records():
         Label(record_hash=record_hash(record), metric="quality", value=(stars - 1) / 4, annotator="ann")
         for record, stars in zip(as_records(records), records["stars"], strict=True)
     ]
-    append_labels(labels[:40], LABELS_FILE)
+    append_lines(labels[:40], LABELS_FILE)
     records.drop("stars").reverse().write_parquet("data/records.parquet")
     card = induce_from_ratings(None, "quality", judge=LEXICAL)
     assert card["n"] == 40 and card["learned"]

@@ -11,8 +11,9 @@ from typer.testing import CliRunner
 import judgelab
 from judgelab.cli.labelling import label
 from judgelab.errors import InputError
-from judgelab.labelling.store import LABELS_FILE, Label, append_labels, question_hash, read_labels
+from judgelab.labelling.store import LABELS_FILE, Label, question_hash, read_labels
 from judgelab.tables.battles import read_battles
+from judgelab.tables.lines import append_lines
 from judgelab.tables.reader import read_table
 from judgelab.tables.sheets import write_table
 
@@ -46,7 +47,7 @@ def test_from_a_blind_sheet_to_a_labelled_table(records, name):
 def test_importing_again_adds_nothing_and_undoes_nothing(records):
     sheet = filled(ADA_PASSES, records, "--annotator", "Ann")
     run(records, "--import", sheet)
-    append_labels([Label(**read_labels(LABELS_FILE).row(0, named=True) | {"value": None})], LABELS_FILE)
+    append_lines([Label(**read_labels(LABELS_FILE).row(0, named=True) | {"value": None})], LABELS_FILE)
     before = LABELS_FILE.read_bytes()
     assert "0 added" in run(records, "--import", sheet)
     assert LABELS_FILE.read_bytes() == before

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from judgelab.errors import InputError
-from judgelab.labelling.store import LABELS, Label, append_labels, question_hash, read_labels
+from judgelab.labelling.store import LABELS, Label, question_hash, read_labels
+from judgelab.tables.lines import append_lines
 
 
 @pytest.fixture
@@ -17,16 +18,16 @@ def label(record="a", value=1.0, annotator="ann", **fields):
 
 
 def test_no_file_is_no_labels(path):
-    append_labels([], path)
+    append_lines([], path)
     assert not path.exists()
     assert read_labels(path).schema == LABELS
     assert read_labels(path).is_empty()
 
 
 def test_each_annotators_latest_label_stands_and_no_line_is_lost(path):
-    append_labels([label(value=1), label(value=1, annotator="bo"), label("b")], path)
+    append_lines([label(value=1), label(value=1, annotator="bo"), label("b")], path)
     before = path.read_bytes()
-    append_labels([label(value=0, reason="wrong year"), label("b", None)], path)
+    append_lines([label(value=0, reason="wrong year"), label("b", None)], path)
     assert path.read_bytes().startswith(before)
     assert read_labels(path).select("record_hash", "annotator", "value", "reason").rows() == [
         ("a", "ann", 0, "wrong year"),
@@ -36,12 +37,12 @@ def test_each_annotators_latest_label_stands_and_no_line_is_lost(path):
 
 
 def test_the_order_of_merged_lines_does_not_matter(path):
-    append_labels([label(value=0, time="2026-05-02T00:00:00Z"), label(value=1, time="2026-05-01T00:00:00Z")], path)
+    append_lines([label(value=0, time="2026-05-02T00:00:00Z"), label(value=1, time="2026-05-01T00:00:00Z")], path)
     assert read_labels(path)["value"].to_list() == [0]
 
 
 def test_a_pair_is_one_thing_either_way_round(path):
-    append_labels([label("a", other_hash="b"), label("b", other_hash="a"), label("a")], path)
+    append_lines([label("a", other_hash="b"), label("b", other_hash="a"), label("a")], path)
     assert read_labels(path).select("record_hash", "other_hash").rows() == [("b", "a"), ("a", None)]
 
 
@@ -51,14 +52,14 @@ def test_a_line_cut_at_any_byte_spoils_no_other(path):
     for length in range(len(line)):
         path.write_bytes(line[:length])
         assert read_labels(path).is_empty()
-        append_labels([label("later")], path)
+        append_lines([label("later")], path)
         assert read_labels(path)["record_hash"].to_list() == ["later"]
 
 
 def test_a_file_saved_by_an_editor_reads_the_same(path):
-    append_labels([label("a"), label("b")], path)
+    append_lines([label("a"), label("b")], path)
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n").rstrip())
-    append_labels([label("c")], path)
+    append_lines([label("c")], path)
     assert read_labels(path)["record_hash"].to_list() == ["a", "b", "c"]
 
 
@@ -73,7 +74,7 @@ def test_a_file_saved_by_an_editor_reads_the_same(path):
     ],
 )
 def test_a_bad_line_is_named(path, line, cause):
-    append_labels([label()], path)
+    append_lines([label()], path)
     path.write_text(path.read_text() + line + "\n")
     with pytest.raises(InputError, match=f"labels.jsonl, line 2: .*{cause}"):
         read_labels(path)
@@ -82,10 +83,11 @@ def test_a_bad_line_is_named(path, line, cause):
 def test_processes_append_at_once(path):
     script = """
 import sys, pathlib
-from judgelab.labelling.store import Label, append_labels
+from judgelab.labelling.store import Label
+from judgelab.tables.lines import append_lines
 for n in range(30):
     label = Label(record_hash=str(n), metric="m", value=1, annotator=sys.argv[2], answer="x" * 20_000)
-    append_labels([label], pathlib.Path(sys.argv[1]))
+    append_lines([label], pathlib.Path(sys.argv[1]))
 """
     writers = [subprocess.Popen([sys.executable, "-c", script, path, name]) for name in "abc"]
     assert [writer.wait() for writer in writers] == [0, 0, 0]

@@ -6,7 +6,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from judgelab.labelling.store import LABELS_FILE, Label, append_labels, latest_labels
+from judgelab.labelling.store import LABELS_FILE, Label, latest_labels
+from judgelab.tables.lines import append_lines
 from tests.mock_endpoint import MockEndpoint
 from tests.studies import judgelab, shell
 
@@ -26,7 +27,7 @@ def label(number):
 
 
 def test_a_run_stops_clearly_wherever_the_disk_fills_and_then_goes_on(resize, cache, monkeypatch):
-    append_labels([label(0)], LABELS_FILE)
+    append_lines([label(0)], LABELS_FILE)
     labels, messages = LABELS_FILE.read_bytes(), []
     with MockEndpoint() as mock:
         run = f"run world.towns=2 generate.backend=llm generate.model=mock generate.base_url={mock.url}".split()
@@ -50,8 +51,8 @@ def test_labels_saved_before_and_after_are_whole(resize):
     saved = 0
     with pytest.raises(OSError, match="No space"):
         while True:
-            append_labels([label(saved)], LABELS_FILE)
+            append_lines([label(saved)], LABELS_FILE)
             saved += 1
     resize(64)
-    append_labels([label(saved)], LABELS_FILE)
+    append_lines([label(saved)], LABELS_FILE)
     assert [found.record_hash for found in latest_labels(LABELS_FILE)] == list(map(str, range(saved + 1)))

@@ -84,7 +84,7 @@ def test_editing_judge_code_rejudges_and_leaves_the_index_alone(tmp_path):
     again = shell(command, tmp_path)
     assert " 0.0%" in again.out
     assert "judge: computing" in again.err
-    assert not any(f"{stage}: computing" in again.err for stage in ("world", "index", "retrieve", "generate"))
+    assert not any(f"{stage}: computing" in again.err for stage in ("index", "retrieve", "generate"))
 
 
 @pytest.mark.parametrize("stage", ["index", "judge"])

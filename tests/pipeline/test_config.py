@@ -16,7 +16,7 @@ OVERLAYS = [f"{group}={file.stem}" for group in GROUPS for file in sorted((ROOT 
 
 def test_params_yaml_shows_every_key_at_its_default():
     shown = dict(flattened(read_yaml(ROOT / "params.yaml") | {"variants": None}))
-    defaults = dict(flattened(Config().model_dump()))
+    defaults = dict(flattened(Config().model_dump(mode="json")))
     assert shown == {key: value for key, value in defaults.items() if key in shown or "index.endpoint" not in key}
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from judgelab.labelling.store import Label, append_labels, question_hash
+from judgelab.labelling.store import Label, question_hash
 from judgelab.pipeline.plan import make_plan
 from judgelab.pipeline.runner import Runner
+from judgelab.tables.lines import append_lines
 from tests.mock_endpoint import MockEndpoint
 from tests.studies import LEXICAL, QUESTIONS, ROOT, config, estimates, judgelab, run, shell, write_inputs, write_lines
 
@@ -37,7 +38,7 @@ def label(record_hash, value, metric="correctness", **more):
 
 def label_as_people_would(scores, hashes=None):
     rows = scores.filter(metric="correctness")["question_id", "record_hash"].rows()
-    append_labels([label(key, 1 - int(n) % 2) for n, key in rows if hashes is None or key in hashes], LABELS)
+    append_lines([label(key, 1 - int(n) % 2) for n, key in rows if hashes is None or key in hashes], LABELS)
 
 
 def test_new_labels_rerun_only_what_reads_them_and_correct_the_rate(here):
@@ -92,7 +93,7 @@ def test_a_world_simulates_its_labels_and_its_corrected_rates_cover_the_truth(he
 
 def test_a_question_that_reviewers_reject_is_left_out(here):
     study = write_inputs() | LEXICAL
-    append_labels([label(question_hash(QUESTIONS[0]["question"], ["Tarn"]), 0, "question")], LABELS)
+    append_lines([label(question_hash(QUESTIONS[0]["question"], ["Tarn"]), 0, "question")], LABELS)
     assert len(run(study, until="questions")["questions"]) == len(QUESTIONS) - 1
 
 
@@ -100,7 +101,7 @@ def test_the_arena_ranks_and_is_audited_against_labels_on_pairs(here):
     battles = run(ARENA)["battles"]
     assert battles["score_a"].mean() < 0.4  # a is "bad"
     decided = battles.filter(pl.col("score_a") != 0.5)["record_hash_a", "record_hash_b", "score_a"].rows()
-    append_labels([label(b, 1 - score, other_hash=a) for a, b, score in decided], LABELS)
+    append_lines([label(b, 1 - score, other_hash=a) for a, b, score in decided], LABELS)
     outputs = run(ARENA, until="report")
     assert outputs["audit"].filter(metric="pairwise")["n", "agreement"].rows() == [(len(decided), 1)]
     assert {"figures/ratings.svg", "figures/wins.svg", "figures/style.svg"} <= set(outputs)

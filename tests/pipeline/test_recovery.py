@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from judgelab.labelling.store import LABELS_FILE, Label, append_labels
+from judgelab.labelling.store import LABELS_FILE, Label
 from judgelab.pipeline import run_state, store
 from judgelab.pipeline.graph import stages
+from judgelab.tables.lines import append_lines
 from tests.mock_endpoint import MockEndpoint
 from tests.namespaces import run_isolated
 from tests.studies import environment, judgelab
@@ -62,7 +63,7 @@ def test_ctrl_c_in_each_stage_and_while_it_is_saved(here, cache, monkeypatch):
         if path.is_relative_to(cache / "store" / name):
             interrupt()
 
-    append_labels([Label(record_hash="a", metric="correctness", value=1, annotator="ada")], LABELS_FILE)
+    append_lines([Label(record_hash="a", metric="correctness", value=1, annotator="ada")], LABELS_FILE)
     labels, write_whole = LABELS_FILE.read_bytes(), store.write_whole
     for name, stage in stages().items():
         for owner, function, stand_in in (
