@@ -62,7 +62,8 @@ def measure(
     with tempfile.TemporaryDirectory() as name:
         job, result = Path(name) / "job.pickle", Path(name) / "result.json"
         job.write_bytes(pickle.dumps((f"{driver.__module__}:{driver.__name__}", data, calls)))
-        outcome = run(["python", "-m", "benchmarks.peers.worker", job, result], Path(name), peer)
+        one_thread = ["env", "OPENBLAS_NUM_THREADS=1"]  # its idle threads spin, which would count as CPU
+        outcome = run([*one_thread, "python", "-m", "benchmarks.peers.worker", job, result], Path(name), peer)
         if isinstance(outcome, str):
             return defaultdict(lambda: outcome)
         return {step: Timing(**timing) for step, timing in json.loads(result.read_text()).items()}

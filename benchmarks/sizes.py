@@ -65,7 +65,13 @@ class Case(NamedTuple):
 
 INPUT, RECORD_SIZES, ROW_SIZES = "input.jsonl", (20, 500, 5000), (1000, 20_000, 200_000)
 CASES = {
-    "score": Case(f"{INPUT} --out run", lambda: judgelab.score(INPUT), records, "records", RECORD_SIZES),
+    "score": Case(
+        f"{INPUT} judge.backend=lexical --out run",
+        lambda: judgelab.score(INPUT, backend="lexical"),
+        records,
+        "records",
+        RECORD_SIZES,
+    ),
     "compare": Case("run:old run:new", lambda: judgelab.compare("run:old", "run:new"), None, "records", RECORD_SIZES),
     "gate": Case(
         "run --min groundedness=0.01",
