@@ -25,7 +25,7 @@ from judgelab.stats.separation import auc
 
 SETS = {"MTRAG": "mtrag", "RAGTruth QA": "ragtruth_qa", "RAGTruth summaries": "ragtruth_summary", "BEGIN": "begin_wow"}
 MOST_ROWS = 1200  # cuts BEGIN alone
-PLAIN_ROWS = 40  # a set, where the model must read everything
+PLAIN_ROWS = 30  # a set, where the model must read everything
 TIMED_ROWS = 8
 RESAMPLES = 1000
 DEFAULT = GroundingSettings()
