@@ -61,13 +61,13 @@ def _means(outcomes: pl.DataFrame, systems: list[str], seed: int) -> tuple[Float
 
 def _gaps(means: Floats) -> Floats:
     former, latter = np.triu_indices(means.shape[-1], 1)
-    return np.asarray(means[..., former] - means[..., latter]).round(9)
+    return np.asarray(np.round(means[..., former] - means[..., latter], 9))
 
 
 def _clear_signs(gaps: Floats, redrawn: Floats) -> Floats:
     """1 or -1 for a pair whose difference has an interval on one side of zero; otherwise 0."""
     _, lo, hi = percentile_interval(gaps, redrawn)
-    return np.asarray(lo > 0, float) - np.asarray(hi < 0, float)
+    return np.where(lo > 0, 1.0, np.where(hi < 0, -1.0, 0.0))
 
 
 def _tau(first: Floats, second: Floats) -> Floats:
