@@ -12,6 +12,7 @@ from judgelab.errors import InputError
 from judgelab.tables.files import open_text
 from judgelab.tables.objects import Object, objects_table, read_json
 from judgelab.tables.schemas import SPANS
+from judgelab.tables.splits import split_of
 from judgelab.tables.table import Table
 
 _PEEK = 200_000
@@ -62,6 +63,7 @@ def _question(asked: Object, doc_id: str, context: str) -> Object:
         "gold_spans": [{"doc_id": doc_id, "start": start, "end": end} for start, end in filter(None, spans)],
         "answerable": bool(answers),
         "slice": (word[1].lower() if word else "other") if answers else "unanswerable",
+        "split": split_of(doc_id),  # a paragraph's questions often share a fact
     }
 
 

@@ -45,6 +45,8 @@ def test_both_wordings_of_a_fact_share_a_split():
     questions = build_questions(build_corpus(40, 0)[1], False)
     splits = questions.group_by(pl.col("question_id").str.head(-2)).agg(pl.col("split").n_unique())
     assert set(splits["split"]) == {1}
+    compared = build_questions(build_corpus(40, 0)[1], True).explode("gold_spans").drop_nulls("gold_spans")
+    assert compared.n_unique(["gold_spans", "split"]) == compared.n_unique("gold_spans")
     assert 0.1 < (questions["split"] == "held_out").mean() < 0.3
 
 

@@ -1,6 +1,7 @@
 """Questions about the island, in slices that each stress one weakness."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import polars as pl
@@ -30,7 +31,7 @@ def public_questions(facts: pl.DataFrame) -> list[str]:
 def _about_facts(facts: pl.DataFrame) -> Iterator[Row]:
     for fact in facts.iter_rows(named=True):
         slices = ("confusable" if fact["has_namesake"] else "simple", "paraphrase")
-        topic = f"{fact['doc_id']}/{fact['attribute']}"
+        topic = _topic(fact)
         for number, (wording, kind) in enumerate(zip(FACTS[fact["attribute"]].questions, slices, strict=True), 1):
             question = wording.format(town=fact["town"])
             yield _row(topic, number, question, "stale" if fact["archived"] else kind, [fact["value"]], [fact])
@@ -43,15 +44,20 @@ def _unanswerable(facts: pl.DataFrame) -> Iterator[Row]:
 
 
 def _comparing(facts: pl.DataFrame) -> Iterator[Row]:
-    for attribute, wording in COMPARISONS.items():
-        rows = facts.filter(pl.col("attribute") == attribute).to_dicts()
+    """Both facts come from one split, which the question then shares."""
+    for (attribute, wording), split in product(COMPARISONS.items(), ("dev", "held_out")):
+        rows = [fact for fact in facts.filter(attribute=attribute).to_dicts() if split_of(_topic(fact)) == split]
         for pair in zip(rows[: len(rows) // 2], reversed(rows), strict=False):
             first, second = pair
             if first["value"] != second["value"]:
                 winner = wins_comparison(attribute, {fact["town"]: fact["value"] for fact in pair})
                 question = wording.format(first=first["town"], second=second["town"])
                 topic = f"{first['doc_id']}+{second['doc_id']}/{attribute}"
-                yield _row(topic, 1, question, "comparison", [winner], list(pair))
+                yield _row(topic, 1, question, "comparison", [winner], list(pair)) | {"split": split}
+
+
+def _topic(fact: Row) -> str:
+    return f"{fact['doc_id']}/{fact['attribute']}"
 
 
 def _row(topic: str, number: int, question: str, kind: str, references: list[str], gold: list[Row]) -> Row:
