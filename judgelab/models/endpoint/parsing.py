@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from judgelab.models.endpoint.messages import Schema
@@ -133,31 +134,42 @@ def _marks(text: str, key: str, first_word: bool = False) -> list[str]:
 
 
 def _conform(value: Any, schema: Schema) -> Any:
-    from jsonschema import Draft202012Validator
-
-    value = _respelled(value, schema, schema.get("$defs", {}))
-    if error := next(Draft202012Validator(schema).iter_errors(value), None):
+    validator = _validator(json.dumps(schema))
+    value = _respelled(value, validator.schema)
+    if error := next(validator.iter_errors(value), None):
         place = ".".join(map(str, error.path))
         raise Unreadable(valid_unicode(f"{place}: {error.message[:200]}".removeprefix(": ")))
     return value
 
 
-def _respelled(value: Any, schema: Schema, definitions: Schema) -> Any:
+@lru_cache(maxsize=256)
+def _validator(schema: str) -> Any:
+    """With each $ref written out, since resolving one takes longer than the check that it stands for."""
+    from jsonschema import Draft202012Validator
+
+    definitions = json.loads(schema).get("$defs", {})
+
+    def written_out(node: dict[str, Any]) -> Any:
+        return definitions[node["$ref"].removeprefix("#/$defs/")] if "$ref" in node else node
+
+    return Draft202012Validator(json.loads(schema, object_hook=written_out))
+
+
+def _respelled(value: Any, schema: Schema) -> Any:
     """Spell keys and choices as the schema does, so that case, and 2 for "2", do not matter."""
-    if "$ref" in schema:
-        schema = definitions[schema["$ref"].removeprefix("#/$defs/")]
     if isinstance(value, dict) and "properties" in schema:
         keys = {_plain(key): key for key in schema["properties"]}
         renamed = {keys.get(_plain(key), key): item for key, item in value.items()}
-        return {key: _respelled(item, schema["properties"].get(key, {}), definitions) for key, item in renamed.items()}
+        return {key: _respelled(item, schema["properties"].get(key, {})) for key, item in renamed.items()}
     if isinstance(value, list) and "items" in schema:
-        return [_respelled(item, schema["items"], definitions) for item in value]
+        return [_respelled(item, schema["items"]) for item in value]
     if "enum" in schema and isinstance(value, str | int | float):
         spelled = int(value) if isinstance(value, float) and value.is_integer() else value
         return next((choice for choice in schema["enum"] if _plain(str(choice)) == _plain(str(spelled))), value)
     return valid_unicode(value) if isinstance(value, str) else value
 
 
+@lru_cache(maxsize=1024)
 def _plain(word: str) -> str:
     return _INVISIBLE.sub("", word).strip().casefold()
 
