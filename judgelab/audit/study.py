@@ -46,7 +46,7 @@ def read_design(path: Path) -> pl.DataFrame:
 
 
 def verdict_table(
-    metric: str, records: pl.DataFrame, scores: pl.DataFrame, labels: pl.DataFrame, design: pl.DataFrame
+    metric: str, records: pl.DataFrame | pl.LazyFrame, scores: pl.DataFrame, labels: pl.DataFrame, design: pl.DataFrame
 ) -> pl.DataFrame:
     """One row for each record that the metric applies to, with `judge`, `human`, each person's label, and the design.
 
@@ -60,7 +60,7 @@ def verdict_table(
         .filter("applies")
         .drop("applies")
     )
-    table = records.select(*RECORD_KEY, "slice", "question", "answer", "references")
+    table = records.lazy().select(*RECORD_KEY, "slice", "question", "answer", "references").collect()
     table = table.join(judged, on=RECORD_KEY, maintain_order="left")
     given = labels.filter(pl.col("other_hash").is_null(), pl.col("value").is_not_null(), metric=metric)
     table = _with_people(table, given, ["record_hash"])

@@ -38,7 +38,7 @@ Row = dict[str, Any]
 
 
 def contamination(
-    outcomes: pl.DataFrame, records: pl.DataFrame, primary: str, settings: ContaminationSettings
+    outcomes: pl.DataFrame, records: pl.DataFrame | pl.LazyFrame, primary: str, settings: ContaminationSettings
 ) -> pl.DataFrame:
     """One row a system; none unless the settings name public questions or canaries.
 
@@ -47,6 +47,7 @@ def contamination(
     """
     if not (settings.public or settings.dated or settings.canaries):
         return CONTAMINATION.to_frame()
+    records = records.lazy().collect()
     questions = question_sets(records, settings)
     repeats = Counter(questions["repeat"])
     scored = {

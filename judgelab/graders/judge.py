@@ -24,8 +24,11 @@ is_abstention = lru_cache(maxsize=100_000)(abstention.is_abstention)
 
 
 class Judge:
-    def __init__(self, settings: JudgeSettings, repeat: int = 0, simulated: Grade | None = None) -> None:
-        self.settings, self.repeat, self.simulated = settings, repeat, simulated
+    def __init__(
+        self, settings: JudgeSettings, repeat: int = 0, simulated: Grade | None = None, token: str | None = None
+    ) -> None:
+        """Judges with one `token` share the replies of a custom endpoint that has no version to cache them under."""
+        self.settings, self.repeat, self.simulated, self.token = settings, repeat, simulated, token
         self._known: dict[str, dict[Record, Verdict]] = {}
 
     def grade(self, metric: str, records: Sequence[Record]) -> list[Verdict]:
@@ -59,7 +62,7 @@ class Judge:
         else:
             return grade_own(metric, records, self.settings, self.repeat, self.grade)
         if method == "custom":
-            return grade_by_custom(metric, records, self.settings.custom, self.repeat)
+            return grade_by_custom(metric, records, self.settings.custom, self.repeat, self.token)
         if method == "simulated" and self.simulated:
             return self.simulated(metric, records)
         return METHODS[metric][method](records, self.settings, self.repeat)

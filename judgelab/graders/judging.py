@@ -1,7 +1,9 @@
 """From a table of records to tables of scores, by one judge or a jury."""
 
-from collections import Counter
+import secrets
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import polars as pl
@@ -14,7 +16,9 @@ from judgelab.graders.retrieval import retrieval_metrics
 from judgelab.graders.settings import JudgeSettings
 from judgelab.graders.support import missing_columns
 from judgelab.hashing import digest
-from judgelab.models.endpoint.spend import measuring
+from judgelab.models.endpoint.spend import Usage, measuring
+from judgelab.progress import progress, step
+from judgelab.tables.batches import Spool, height, in_batches
 from judgelab.tables.schemas import RECORD_KEY, SCORES
 
 CODE = "code"  # the `judge` of metrics that take no judgement
@@ -35,24 +39,56 @@ _WORK = pl.Schema(
 
 
 class Judged(NamedTuple):
-    scores: pl.DataFrame
-    evidence: pl.DataFrame  # each claim's score, with its place in the answer and its best evidence
+    scores: pl.LazyFrame
+    evidence: pl.LazyFrame  # each claim's score, with its place in the answer and its best evidence
     judging: pl.DataFrame  # what really scored each metric, and at what cost
 
 
+@dataclass
+class _Work:
+    """What one metric took of one judge, over all batches."""
+
+    methods: Counter[str] = field(default_factory=Counter)
+    usages: list[Usage] = field(default_factory=list)
+
+    def totals(self) -> tuple[str, int, int, float | None]:
+        costs = [usage.cost for usage in self.usages]
+        return (
+            "; ".join(method for method, _ in self.methods.most_common()),
+            sum(usage.input_tokens for usage in self.usages),
+            sum(usage.output_tokens for usage in self.usages),
+            None if None in costs else sum(filter(None, costs)),
+        )
+
+
 def judge_records(
-    table: pl.DataFrame, judges: Mapping[str, JudgeSettings], simulator: Callable[[JudgeSettings, int], Grade]
+    records: pl.DataFrame | pl.LazyFrame,
+    judges: Mapping[str, JudgeSettings],
+    simulator: Callable[[JudgeSettings, int], Grade],
 ) -> Judged:
+    """A batch of records at a time. A call that an earlier batch paid for is found in the cache of calls."""
+    table, token = records.lazy(), secrets.token_hex()
     asked = {name: _supported(table, settings) for name, settings in judges.items()}
     by_anyone = list(dict.fromkeys(metric for metrics in asked.values() for metric in metrics))
-    sheet = _Sheet(table, columns_needed(by_anyone))
-    sheet.add_retrieval([metric for metric in by_anyone if metric in RETRIEVAL])
-    sheet.add(CODE, Judge(JudgeSettings()), [metric for metric in by_anyone if metric in BY_CODE])
-    for name, settings in judges.items():
-        metrics = [metric for metric in asked[name] if metric not in (*RETRIEVAL, *BY_CODE)]
-        for repeat in range(settings.repeats):
-            sheet.add(name, Judge(settings, repeat, simulator(settings, repeat)), metrics)
-    return sheet.tables()
+    judged = {name: [m for m in metrics if m not in (*RETRIEVAL, *BY_CODE)] for name, metrics in asked.items()}
+    turns = [(name, repeat) for name, settings in judges.items() for repeat in range(settings.repeats)]
+    scores, evidence, work = Spool(), Spool(), defaultdict[tuple[str, int, str], _Work](_Work)
+    rows = height(table)
+    with progress(f"judge ({rows:,} records)", rows * sum(len(judged[name]) for name, _ in turns)) as advance:
+        for batch in in_batches(table):
+            sheet = _Sheet(batch, columns_needed(by_anyone), work)
+            sheet.add_retrieval([metric for metric in by_anyone if metric in RETRIEVAL])
+            for metric in filter(BY_CODE.__contains__, by_anyone):
+                sheet.add(CODE, Judge(JudgeSettings()), metric)
+            for name, repeat in turns:
+                judge = Judge(judges[name], repeat, simulator(judges[name], repeat), token)
+                for metric in judged[name]:
+                    with step(advance, len(batch)):
+                        sheet.add(name, judge, metric)
+            scores.add(pl.concat(sheet.scores).select(name for name in SCORES if name in sheet.scores[0].columns))
+            evidence.add(pl.concat(sheet.claims))
+    done = [(*key, *each.totals()) for key, each in work.items() if each.methods]
+    return Judged(scores.scan(), evidence.scan(), pl.DataFrame(done, _WORK, orient="row"))
 
 
 def as_records(table: pl.DataFrame, columns: Sequence[str] = ()) -> list[Record]:
@@ -94,7 +130,7 @@ def record_hash(record: Record) -> str:
     return digest(record.question, record.history, record.contexts, record.answer, *record.steps)
 
 
-def _supported(table: pl.DataFrame, settings: JudgeSettings) -> list[str]:
+def _supported(table: pl.LazyFrame, settings: JudgeSettings) -> list[str]:
     metrics = expand(settings.metrics)
     missing = missing_columns(table, metrics)
     # The triad comes last, so that each edge is charged for its own calls.
@@ -102,17 +138,18 @@ def _supported(table: pl.DataFrame, settings: JudgeSettings) -> list[str]:
 
 
 class _Sheet:
-    """Collects the rows of the three tables."""
+    """Collects the scores and the claims of one batch."""
 
-    def __init__(self, table: pl.DataFrame, columns: Sequence[str]) -> None:
-        self.table, self.records = table, as_records(table, columns)
+    def __init__(self, table: pl.DataFrame, columns: Sequence[str], work: Mapping[tuple[str, int, str], _Work]) -> None:
+        self.table, self.records, self.work = table, as_records(table, columns), work
         hashes = pl.Series("record_hash", map(record_hash, self.records), pl.String)
         self.keys = table.select(name for name in RECORD_KEY if name in table.columns).with_columns(hashes)
         self.scores = [self._labelled(self.keys.clear().hstack(_VERDICT.to_frame()), CODE, 0, "")]
         self.claims = [self._claims([], CODE, 0)]
-        self.work: list[tuple[object, ...]] = []
 
     def add_retrieval(self, metrics: list[str]) -> None:
+        if not metrics:
+            return
         values = retrieval_metrics(self.table)
         for metric in metrics:
             status = pl.when(values[metric].is_null()).then(pl.lit("no_gold")).otherwise(self.table["status"])
@@ -121,28 +158,20 @@ class _Sheet:
                 self._labelled(self.keys.with_columns(score=score, status=status, reason=pl.lit("")), CODE, 0, metric)
             )
 
-    def add(self, name: str, judge: Judge, metrics: list[str]) -> None:
-        for metric in metrics:
-            blocked = self._blocked(metric)
-            with measuring() as usage:
-                graded = iter(judge.grade(metric, [r for r, why in zip(self.records, blocked, strict=True) if not why]))
-            verdicts = [why or next(graded) for why in blocked]
-            columns = {column: [getattr(verdict, column) for verdict in verdicts] for column in _VERDICT}
-            self.scores.append(
-                self._labelled(self.keys.hstack(pl.DataFrame(columns, _VERDICT)), name, judge.repeat, metric)
-            )
-            if metric == "groundedness":
-                self.claims.append(self._claims(verdicts, name, judge.repeat))
-            if methods := Counter(verdict.method for verdict in verdicts if verdict.method):
-                used = "; ".join(method for method, _ in methods.most_common())
-                self.work.append(
-                    (name, judge.repeat, metric, used, usage.input_tokens, usage.output_tokens, usage.cost)
-                )
-
-    def tables(self) -> Judged:
-        scores = pl.concat(self.scores)
-        ordered = scores.select(name for name in SCORES if name in scores.columns)
-        return Judged(ordered, pl.concat(self.claims), pl.DataFrame(self.work, _WORK, orient="row"))
+    def add(self, name: str, judge: Judge, metric: str) -> None:
+        blocked = self._blocked(metric)
+        with measuring() as usage:
+            graded = iter(judge.grade(metric, [r for r, why in zip(self.records, blocked, strict=True) if not why]))
+        verdicts = [why or next(graded) for why in blocked]
+        columns = {column: [getattr(verdict, column) for verdict in verdicts] for column in _VERDICT}
+        self.scores.append(
+            self._labelled(self.keys.hstack(pl.DataFrame(columns, _VERDICT)), name, judge.repeat, metric)
+        )
+        if metric == "groundedness":
+            self.claims.append(self._claims(verdicts, name, judge.repeat))
+        work = self.work[name, judge.repeat, metric]
+        work.methods.update(verdict.method for verdict in verdicts if verdict.method)
+        work.usages.append(usage)
 
     def _blocked(self, metric: str) -> list[Verdict | None]:
         """For each record, why no grader can see it: it has no answer, or says nothing of its contexts."""

@@ -4,28 +4,26 @@ import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
 from judgelab.labelling.store import LABELS
+from judgelab.tables.batches import distinct
 from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import RECORD_KEY, conform
 from judgelab.tables.source import verdicts
 from judgelab.tables.table import column_name
 
 
-def labels_in_column(metric: str, column: str, records: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
+def labels_in_column(metric: str, column: str, records: pl.LazyFrame, scores: pl.LazyFrame) -> pl.DataFrame:
     """LABELS, with the column's name as the annotator's."""
-    scored, column = scores.filter(metric=metric), column_name(column)
+    scored = scores.filter(metric=metric).select(*RECORD_KEY, "record_hash", "metric").collect()
     if scored.is_empty():
-        raise InputError(
-            f"labels.columns names {metric!r}, which is not scored. {did_you_mean(metric, set(scores['metric']))}"
-        )
-    if column not in records.columns:
-        raise InputError(
-            f"labels.columns: the records have no column {column!r}. {did_you_mean(column, records.columns)}"
-        )
-    values = verdicts(open_table(records.select(column)), column)
+        hint = did_you_mean(metric, distinct(scores, "metric"))
+        raise InputError(f"labels.columns names {metric!r}, which is not scored. {hint}")
+    column, columns = column_name(column), records.collect_schema().names()
+    if column not in columns:
+        raise InputError(f"labels.columns: the records have no column {column!r}. {did_you_mean(column, columns)}")
+    values = verdicts(open_table(records.select(column).collect()), column)
     if not values.drop_nulls().is_between(0, 1).all():
         raise InputError(f"labels.columns: {column!r} must hold pass or fail, or numbers from 0 to 1.")
-    rows = (
-        records.select(*RECORD_KEY, value=values).drop_nulls("value").join(scored, on=RECORD_KEY, maintain_order="left")
-    )
+    rows = records.select(RECORD_KEY).collect().with_columns(value=values).drop_nulls("value")
+    rows = rows.join(scored, on=RECORD_KEY, maintain_order="left")
     labels = rows.group_by("record_hash", "metric", maintain_order=True).agg(pl.median("value"))
     return conform(labels.with_columns(reason=pl.lit(""), annotator=pl.lit(column)), LABELS)

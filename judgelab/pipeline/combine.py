@@ -5,29 +5,27 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from judgelab.tables.parquet import to_parquet
+from judgelab.tables.batches import Frame
+from judgelab.tables.parquet import Content
 
 Tables = dict[str, pl.DataFrame]
 
 
-def as_files(outputs: Mapping[str, pl.DataFrame | bytes]) -> dict[str, bytes]:
-    return dict(
-        (name, output) if isinstance(output, bytes) else (f"{name}.parquet", to_parquet(output))
-        for name, output in outputs.items()
-    )
+def as_files(outputs: Mapping[str, pl.DataFrame | pl.LazyFrame | bytes]) -> dict[str, Content]:
+    return {name if isinstance(output, bytes) else f"{name}.parquet": output for name, output in outputs.items()}
 
 
-def rows_of(table: pl.DataFrame, variant: str) -> pl.DataFrame:
-    if "systems" in table.columns:
+def rows_of(table: pl.LazyFrame, variant: str) -> pl.LazyFrame:
+    if "systems" in table.collect_schema():
         return table.filter(pl.col("systems").list.contains(variant)).drop("systems")
     return table.filter(pl.col("system") == variant).drop("system")
 
 
-def by_variant(tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+def by_variant(tables: Mapping[str, Frame]) -> Frame:
     return pl.concat(table.select(pl.lit(name).alias("system"), pl.all()) for name, table in tables.items())
 
 
-def shared_by_variants(tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+def shared_by_variants(tables: Mapping[str, pl.LazyFrame]) -> pl.LazyFrame:
     """For large tables that many variants share, such as an index: each stands once, with a list of its `systems`."""
     users = defaultdict(list)
     for name, table in tables.items():

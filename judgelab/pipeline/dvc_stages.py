@@ -39,22 +39,21 @@ def _run_name() -> str:
 
 
 def _run(name: str) -> None:
-    import polars as pl
-
     from judgelab.models.cluster import using_cluster
     from judgelab.pipeline.budget import within_budget
     from judgelab.pipeline.publish import publish
     from judgelab.pipeline.runner import Runner
     from judgelab.pipeline.runs import answer_text, conclude
+    from judgelab.pipeline.stored import Stored
 
     stage = stages()[name]
     plan = StagePlan(**json.loads(stage.plan_file.read_bytes()))
-    tables = {path.stem: pl.read_parquet(path) for path in stage.inputs}
+    inputs = {path.name: path for path in stage.inputs}
     config = Config.model_validate_json(_OPERATIONS_FILE.read_bytes())
     run_state.join_run(run_state.Run(_run_name()))
     with within_budget(config.budget), using_cluster(config.cluster):
-        outputs = Runner().run_stage(stage, plan, tables)
+        outputs = Runner().run_stage(stage, plan, inputs)
     publish(outputs)
     if name == "report":
         print(answer_text(outputs, Path("reports")))
-        conclude({**tables, **outputs}, plan)
+        conclude(Stored(inputs | outputs.files), plan)

@@ -7,4 +7,6 @@ import polars as pl
 
 Params = Mapping[str, Any]
 # By file name. A table named "scores" is written as scores.parquet.
-Outputs = dict[str, pl.DataFrame | bytes]
+Outputs = dict[str, pl.DataFrame | pl.LazyFrame | bytes]
+# These grow with the number of answers, and need not fit in memory. A stage is handed them as LazyFrames.
+LAZY_INPUTS = ("logs", "records", "scores", "evidence")

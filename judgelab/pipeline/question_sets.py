@@ -11,7 +11,7 @@ from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.pipeline import run_state
 from judgelab.pipeline.combine import Tables
 from judgelab.pipeline.config import Config
-from judgelab.pipeline.outputs import Outputs, Params
+from judgelab.pipeline.outputs import Params
 from judgelab.pipeline.params import STUDY_PARAMS
 from judgelab.pipeline.plan import make_plan
 from judgelab.pipeline.resolve import writing_backend
@@ -79,5 +79,5 @@ def _stage(params: Params, world: Tables) -> Tables:
     return _tables(questions_stage.run(params, world["documents"], world["facts"]))
 
 
-def _tables(outputs: Outputs) -> Tables:
+def _tables(outputs: Mapping[str, object]) -> Tables:
     return {name: output for name, output in outputs.items() if isinstance(output, pl.DataFrame)}

@@ -13,17 +13,17 @@ from judgelab.models.endpoint.spend import Meter, metering
 from judgelab.pipeline import run_state
 from judgelab.pipeline.budget import spending_lines, within_budget
 from judgelab.pipeline.config import Config
-from judgelab.pipeline.outputs import Outputs
 from judgelab.pipeline.plan import WHOLE_STUDY, StagePlan, make_plan
 from judgelab.pipeline.publish import publish
 from judgelab.pipeline.runner import Runner
+from judgelab.pipeline.stored import Stored
 from judgelab.progress import say
 from judgelab.tables.schemas import SCORES
 
 UP_TO_JUDGE = ("world", "questions", "index", "retrieve", "generate", "judge")
 
 
-def run_study(config: Config, out: Path | None, runner: Runner | None = None) -> Outputs:
+def run_study(config: Config, out: Path | None, runner: Runner | None = None) -> Stored:
     """Run every stage, write the outputs, and print the answer."""
     if out and out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. --out takes a folder.")
@@ -64,13 +64,13 @@ def dry_run(config: Config) -> str:
     return "\n".join([*spending_lines(meter), f"This run would make {calls:,} calls of about {tokens:,} tokens{cost}."])
 
 
-def answer_text(outputs: Outputs, folder: Path | None) -> str:
+def answer_text(outputs: Stored, folder: Path | None) -> str:
     answer = outputs["answer.txt"]
     assert isinstance(answer, bytes)
     return f"\n{answer.decode()}" + (f"\nReport: {folder.absolute() / 'index.html'}" if folder else "")
 
 
-def conclude(outputs: Outputs, report_plan: StagePlan) -> None:
+def conclude(outputs: Stored, report_plan: StagePlan) -> None:
     """End the run. It fails, with its report written, when too many rows went unscored."""
     run_state.end_run()
     summary = outputs["summary"]

@@ -17,7 +17,8 @@ from judgelab.pipeline.publish import publish
 from judgelab.pipeline.runner import Runner
 from judgelab.pipeline.runs import answer_text, conclude
 from judgelab.progress import say
-from judgelab.tables.records import read_records
+from judgelab.tables.batches import Spool
+from judgelab.tables.records import record_batches
 from judgelab.tables.schemas import DOCUMENTS
 
 
@@ -48,7 +49,7 @@ def score(
     name = source.name if isinstance(source, Path) else "Records"
     config = records_config(name, columns or {}, limit, {**settings, **({"judge.backend": backend} if backend else {})})
     plan = make_plan(config, [stage for stage in stages() if stage != "world"])
-    logs = read_records(source, config.world.columns)
+    logs = Spool(record_batches(source, config.world.columns)).scan()
     given: Outputs = {"logs": logs, "documents": DOCUMENTS.to_frame(), "facts": pl.DataFrame()}
     run_state.begin_run()
     with within_budget(config.budget), using_cluster(config.cluster):

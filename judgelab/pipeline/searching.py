@@ -93,4 +93,4 @@ class _System:
         for name, plan in self.plan.items():
             inputs = {path.stem: tables[path.stem] for path in stages()[name].inputs}
             tables |= importlib.import_module(stages()[name].module).run(plan.jobs[self.name], **inputs)
-        return by_variant({self.name: tables["records"]}), by_variant({self.name: tables["scores"]})
+        return by_variant({self.name: tables["records"]}), by_variant({self.name: tables["scores"].lazy().collect()})

@@ -1,7 +1,7 @@
 """Stage outputs by key, shared by DVC stages and Hydra jobs."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +9,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from judgelab.models.cache import cache_root
-from judgelab.tables.parquet import write_whole
+from judgelab.tables.parquet import Content, write_whole
 
-Files = dict[str, bytes]
+Files = dict[str, Path]  # by name
 
 
 def store_root() -> Path:
@@ -22,13 +22,11 @@ def store_root() -> Path:
 class Entry:
     folder: Path
 
-    def read(self) -> Files | None:
-        if not self.folder.is_dir():
-            return None
+    def files(self) -> Files:
         files = sorted(file for file in self.folder.rglob("*") if file.is_file())
-        return {file.relative_to(self.folder).as_posix(): file.read_bytes() for file in files}
+        return {file.relative_to(self.folder).as_posix(): file for file in files}
 
-    def write(self, files: Files) -> None:
+    def write(self, files: Mapping[str, Content]) -> None:
         """The entry appears whole or not at all: it is written under another name and renamed."""
         self.delete()
         try:

@@ -17,6 +17,7 @@ from judgelab.report.results import Results, Row
 from judgelab.report.selection import selection_sentences
 from judgelab.report.summary import overall
 from judgelab.report.wording import counted, interval, listed, metric_name, metric_title, percent, points
+from judgelab.tables.batches import distinct
 
 TERMINAL_WIDTH = 110
 
@@ -39,7 +40,7 @@ def notes(results: Results) -> Iterator[str]:
     if study["simulated"]:
         yield f"{study['source']} is simulated: these figures show how the methods behave, not any real model."
     if study["limit"]:
-        yield f"Only a random sample was scored: {counted(results.records['question_id'].n_unique(), 'question')}."
+        yield f"Only a random sample was scored: {counted(results.question_count, 'question')}."
     if results.left_out and study["metrics"]["split"] == "held_out":
         yield "Only the held-out split is counted."
     elif results.left_out:
@@ -127,7 +128,7 @@ def _first_fix(results: Results) -> Iterator[Finding]:
 
 def _trust(results: Results) -> Finding:
     question = "Can the judge be trusted?"
-    judges = results.scores.filter(metric=results.primary)["judge"].unique(maintain_order=True).to_list()
+    judges = distinct(results.scores.filter(metric=results.primary), "judge").to_list()
     if judges == ["code"]:
         return Finding(question, "No judge was needed", f"{metric_title(results.primary)} is computed by code.")
     audited = results.audit.filter(by="all").sort(pl.col("metric") != results.primary, maintain_order=True)

@@ -10,6 +10,7 @@ from judgelab.graders.base import PASS_MARK
 from judgelab.graders.catalogue import EDGES
 from judgelab.graders.retrieval import gold_found
 from judgelab.stats.separation import auc
+from judgelab.tables.batches import in_batches
 from judgelab.tables.schemas import RECORD_KEY
 from judgelab.text import terms
 
@@ -71,14 +72,13 @@ CAUSES = {
 }
 
 
-def trace(records: pl.DataFrame, outcomes: pl.DataFrame, documents: pl.DataFrame, primary: str) -> pl.DataFrame:
-    """The records, with `passed`, `found` (whether retrieval brought the answer), and a `cause` for each failure."""
-    table = records.select(*RECORD_KEY, "question", "answer", "references", "answerable", "contexts", "context_dates")
-    table = table.with_columns(last_gold_rank=_last_gold_rank(records), agent_failure=classify_failures(records))
+def trace(records: pl.LazyFrame, outcomes: pl.LazyFrame, documents: pl.DataFrame, primary: str) -> pl.DataFrame:
+    """For each record: `passed`, `found` (whether retrieval brought the answer), and the `cause` of a failure."""
+    table = records.select(*RECORD_KEY, "split", "answerable").collect()
     for metric in _USED:
         rows = outcomes.filter(pl.col("metric") == metric)
         rows = rows.select(*RECORD_KEY, pl.col("value").alias(metric), pl.col("score").alias(f"{metric}_score"))
-        table = table.join(rows, on=RECORD_KEY, how="left", maintain_order="left")
+        table = table.join(rows.collect(), on=RECORD_KEY, how="left", maintain_order="left")
     success = pl.col("triad") if primary == "triad" else pl.coalesce("correctness", "triad")
     if table["abstained"].is_null().all():
         success = pl.coalesce(success, pl.col("recall").floor())  # a study of retrieval alone
@@ -86,8 +86,22 @@ def trace(records: pl.DataFrame, outcomes: pl.DataFrame, documents: pl.DataFrame
     table = table.with_columns(
         passed=success > PASS_MARK, found=pl.when(pl.col("answerable").ne_missing(False)).then(found)
     )
-    table = table.with_columns(absent=_absent_from(documents, table), stale=_follows_older_source(table))
-    return table.with_columns(cause=pl.when(~pl.col("passed")).then(_cause()))
+    absent, rest, causes = _absent_from(documents, records, table), table, []
+    for batch in in_batches(records):
+        own, rest = rest[: len(batch)], rest[len(batch) :]
+        causes.append(_causes(batch, own, absent))
+    return table.with_columns(pl.concat(causes))
+
+
+def _causes(records: pl.DataFrame, verdicts: pl.DataFrame, absent: pl.Expr) -> pl.Series:
+    table = verdicts.hstack(records["question", "answer", "references", "contexts", "context_dates"])
+    table = table.with_columns(
+        last_gold_rank=_last_gold_rank(records),
+        agent_failure=classify_failures(records),
+        absent=absent,
+        stale=_follows_older_source(table),
+    )
+    return table.select(cause=pl.when(~pl.col("passed")).then(_cause())).to_series()
 
 
 def breakdown(traced: pl.DataFrame) -> pl.DataFrame:
@@ -135,12 +149,11 @@ def _last_gold_rank(records: pl.DataFrame) -> pl.Series:
     return records.with_row_index("row").join(ranks, on="row", how="left", maintain_order="left")["rank"]
 
 
-def _absent_from(documents: pl.DataFrame, table: pl.DataFrame) -> pl.Expr:
+def _absent_from(documents: pl.DataFrame, records: pl.LazyFrame, table: pl.DataFrame) -> pl.Expr:
     """Whether a question with no gold documents has only short references, none of which stands in any document."""
     references = pl.col("references").list.eval(pl.element().str.to_lowercase())
-    sought = table.filter(pl.col("recall").is_null(), ~pl.col("found")).select(
-        references.explode().drop_nulls().unique()
-    )
+    missed = records.select("references").collect().filter(table["recall"].is_null() & ~table["found"])
+    sought = missed.select(references.explode().drop_nulls().unique())
     short = sought.filter(pl.col("references").str.len_chars() <= SHORT_REFERENCE_CHARACTERS).to_series().to_list()
     if documents.is_empty() or not short:
         return pl.lit(False)

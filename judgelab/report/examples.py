@@ -23,11 +23,11 @@ class Piece(NamedTuple):
 def examples(results: Results, most: int) -> list[Row]:
     """Every system's answer to each chosen question, so that any two can stand side by side. The best system first."""
     place = pl.col("system").replace_strict(results.systems, range(len(results.systems)), default=None)
-    keys = results.records.select(*RECORD_KEY, "status", size=_size()).with_row_index("row")
+    keys = results.records.select(*RECORD_KEY, "status", size=_size()).collect().with_row_index("row")
     keys = keys.join(results.failures, on=RECORD_KEY, how="left", maintain_order="left").with_columns(place=place)
     ordered = keys.join(_turns(keys), on="question_id").sort("trial", "turn", "place", "row").head(most)
     chosen = ordered.filter(pl.col("size").cum_sum() - pl.col("size") < MOST_CHARACTERS).sort("place", "turn", "trial")
-    records = results.records[chosen["row"]].select(
+    records = _rows_of(results.records, chosen).select(
         *RECORD_KEY, "slice", "question", "history", "answer", "references", "contexts", "steps", "status", "error"
     )
 
@@ -72,8 +72,14 @@ def _verdict(row: Row, primary: str) -> str:
     return "passed" if 2 * sum(score >= PASS_MARK for score in known) > len(known) else "failed"
 
 
-def _by_record(table: pl.DataFrame, chosen: pl.DataFrame) -> dict[tuple[object, ...], list[Row]]:
+def _rows_of(table: pl.LazyFrame, chosen: pl.DataFrame) -> pl.DataFrame:
+    """The rows of the chosen records, in their order."""
+    rows = table.filter(pl.col("question_id").is_in(chosen["question_id"].implode())).collect()
+    return chosen.select(RECORD_KEY).join(rows, on=RECORD_KEY, maintain_order="left_right")
+
+
+def _by_record(table: pl.LazyFrame, chosen: pl.DataFrame) -> dict[tuple[object, ...], list[Row]]:
     found: dict[tuple[object, ...], list[Row]] = {}
-    for row in table.join(chosen, on=RECORD_KEY, how="semi", maintain_order="left").iter_rows(named=True):
+    for row in _rows_of(table, chosen).iter_rows(named=True):
         found.setdefault(tuple(row[name] for name in RECORD_KEY), []).append(row)
     return found

@@ -106,10 +106,12 @@ def _changes(ordered: list[pl.DataFrame | None], baseline: pl.DataFrame | None) 
     return pl.DataFrame(rows, dict.fromkeys(["change", "change_lo", "change_hi", "change_p"], float), orient="row")
 
 
-def costs(records: pl.DataFrame, prices: Mapping[str, Mapping[str, Any]]) -> pl.DataFrame:
+def costs(records: pl.DataFrame | pl.LazyFrame, prices: Mapping[str, Mapping[str, Any]]) -> pl.DataFrame:
     """For each system: what an answer takes in context, tokens, seconds and money."""
-    table = records.group_by("system", maintain_order=True).agg(
-        context_characters=pl.col("contexts").list.eval(pl.element().str.len_chars()).list.sum().mean(),
+    characters = pl.col("contexts").list.eval(pl.element().str.len_chars()).list.sum()
+    sizes = records.lazy().select("system", characters, "input_tokens", "output_tokens", "seconds").collect()
+    table = sizes.group_by("system", maintain_order=True).agg(
+        context_characters=pl.col("contexts").mean(),
         input_tokens=pl.col("input_tokens").mean(),
         output_tokens=pl.col("output_tokens").mean(),
         median_seconds=pl.col("seconds").median(),

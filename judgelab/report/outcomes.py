@@ -1,17 +1,21 @@
 """One outcome for each record and metric, however many judges and repeats scored it."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
 from judgelab.graders.base import NOT_APPLICABLE, OK, PASS_MARK
 from judgelab.graders.catalogue import PASS_OR_FAIL
 from judgelab.stats.trials import pass_all_k, pass_at_k
+from judgelab.tables.batches import distinct, height
 from judgelab.tables.schemas import RECORD_KEY, TRUE_METRICS
 
+OUTCOMES_AT_ONCE = 500_000
 _TRIAL_COUNTS_SHOWN = (2, 5, 10)
 
 
-def outcomes_of(scores: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
+def outcomes_of(scores: pl.DataFrame | pl.LazyFrame, records: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
     """The record's key, `metric`, `value`, the judges' mean `score`, and `truth` where it is known.
 
     `value` is the majority's verdict (half for a split vote) on a pass-or-fail metric, and otherwise the median.
@@ -35,9 +39,16 @@ def outcomes_of(scores: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([outcomes, apart]).with_columns(truth=pl.coalesce(truths)).drop("answerable").collect()
 
 
-def choose_primary(primary: str, outcomes: pl.DataFrame, records: int) -> str:
+def outcomes_by_metrics(scores: pl.LazyFrame, records: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """The outcomes in parts, each with all the rows of as many metrics as fit."""
+    metrics, step = distinct(scores, "metric"), max(OUTCOMES_AT_ONCE // max(height(records), 1), 1)
+    for start in range(0, max(len(metrics), 1), step):
+        yield outcomes_of(scores.filter(pl.col("metric").is_in(metrics[start : start + step].implode())), records)
+
+
+def choose_primary(primary: str, outcomes: pl.DataFrame | pl.LazyFrame, records: int) -> str:
     """By default, the first of the usual measures of success that applies to at least half of the records."""
-    rows = dict(outcomes.group_by("metric", maintain_order=True).len().iter_rows())
+    rows = dict(outcomes.lazy().group_by("metric", maintain_order=True).len().collect().iter_rows())
     if not rows:
         raise InputError("None of judge.metrics can be scored on these records.")
     if primary == "auto":

@@ -78,8 +78,8 @@ def _metric_groups(results: Results) -> dict[str, list[str]]:
     return {name: [metric for metric in metrics if metric in scored] for name, metrics in groups.items()}
 
 
-def _unscored(scores: pl.DataFrame) -> list[Row]:
-    failed = scores.filter(~pl.col("status").is_in([OK, *NOT_APPLICABLE]))
+def _unscored(scores: pl.LazyFrame) -> list[Row]:
+    failed = scores.filter(~pl.col("status").is_in([OK, *NOT_APPLICABLE])).collect()
     return (
         failed.group_by("system", "status", maintain_order=True)
         .agg(
@@ -92,7 +92,8 @@ def _unscored(scores: pl.DataFrame) -> list[Row]:
 
 
 def _generation(results: Results) -> Row:
-    answers = results.records.group_by("system").agg(
+    tokens = results.records.select("system", "input_tokens", "output_tokens").collect()
+    answers = tokens.group_by("system").agg(
         tokens=(pl.col("input_tokens") + pl.col("output_tokens")).sum(), answers=pl.len()
     )
     priced = answers.join(results.leaderboard, on="system")

@@ -9,6 +9,7 @@ import polars as pl
 
 from judgelab.arena.ratings import ArenaTables, arena_tables
 from judgelab.report.summary import overall
+from judgelab.tables.batches import distinct, height
 
 Row = dict[str, Any]
 
@@ -17,13 +18,13 @@ Row = dict[str, Any]
 class Results:
     study: Mapping[str, Any]  # what the plan says of the study: its source, settings and variants
     left_out: int  # questions in the split that is not counted
-    records: pl.DataFrame
+    records: pl.LazyFrame
     search: pl.DataFrame
     rejected: pl.DataFrame
     question_checks: pl.DataFrame
     contamination: pl.DataFrame
-    scores: pl.DataFrame
-    evidence: pl.DataFrame
+    scores: pl.LazyFrame
+    evidence: pl.LazyFrame
     judging: pl.DataFrame
     battles: pl.DataFrame
     labels: pl.DataFrame
@@ -35,6 +36,14 @@ class Results:
     leaderboard: pl.DataFrame
     failures: pl.DataFrame
     breakdown: pl.DataFrame
+
+    @cached_property
+    def record_count(self) -> int:
+        return height(self.records)
+
+    @cached_property
+    def question_count(self) -> int:
+        return len(distinct(self.records, "question_id"))
 
     @cached_property
     def board(self) -> list[Row]:

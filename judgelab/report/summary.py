@@ -4,25 +4,27 @@ import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
 from judgelab.stats.intervals import bounded_mean
+from judgelab.tables.batches import distinct
 from judgelab.tables.schemas import RECORD_KEY
 
 ALL = "all"
 
 
-def summarise(outcomes: pl.DataFrame, records: pl.DataFrame, slice_columns: list[str]) -> pl.DataFrame:
+def summarise(outcomes: pl.DataFrame, records: pl.DataFrame | pl.LazyFrame, slice_columns: list[str]) -> pl.DataFrame:
     """One row for each system, metric, column (`by`) and value of it (`slice`); both are "all" for the whole system.
 
     Each question counts once, whatever its number of trials, so intervals cluster by question and `n` counts questions.
     `floor` and `ceiling` are the estimate if every unscored row had scored 0, or 1.
     """
     tables = [_estimates(outcomes.lazy().with_columns(by=pl.lit(ALL), slice=pl.lit(ALL)))]
+    plain = [name for name, dtype in records.collect_schema().items() if not dtype.is_nested()]
     for column in slice_columns:
-        if column not in records.columns or records[column].dtype.is_nested():
-            plain = [name for name, dtype in records.schema.items() if not dtype.is_nested()]
+        if column not in plain:
             raise InputError(f"metrics.slices names {column!r}, which is no column. {did_you_mean(column, plain)}")
-        slices = records.select(*RECORD_KEY, by=pl.lit(column), slice=pl.col(column).cast(str).fill_null("(blank)"))
-        if slices["slice"].n_unique() > 1:
-            tables.append(_estimates(outcomes.lazy().join(slices.lazy(), on=RECORD_KEY, maintain_order="left")))
+        named = pl.col(column).cast(str).fill_null("(blank)")
+        slices = records.lazy().select(*RECORD_KEY, by=pl.lit(column), slice=named)
+        if len(distinct(slices, "slice")) > 1:
+            tables.append(_estimates(outcomes.lazy().join(slices, on=RECORD_KEY, maintain_order="left")))
     return pl.concat(tables)
 
 

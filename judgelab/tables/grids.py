@@ -13,20 +13,22 @@ import polars as pl
 from judgelab.errors import InputError
 from judgelab.progress import say_once
 from judgelab.tables import cells, limits
+from judgelab.tables.batches import in_lists
 from judgelab.tables.files import NOT_UTF8, open_text
 from judgelab.tables.sheets import unescaped
 from judgelab.tables.table import Table, named_columns, within_limits
 
+Grid = tuple[pl.DataFrame, list[int]]  # cells, and the number of each row in the file
+
 SEPARATORS = ",;\t|"
 SAMPLE_ROWS = 50
 SAMPLE_LINES = 500
-BATCH_ROWS = 20_000
 
 _NOTE = re.compile(r"# .*|sep=|.*:")
 _TOTAL = re.compile(r"((grand )?totals?|sum|average):?", re.IGNORECASE)
 
 
-def read_delimited(path: Path) -> Table:
+def read_delimited(path: Path) -> Iterator[Table]:
     csv.field_size_limit(limits.MAX_CELL)
     with open_text(path) as file:
         sample = list(islice(file, SAMPLE_LINES))
@@ -34,8 +36,8 @@ def read_delimited(path: Path) -> Table:
             raise InputError(f"{path} {NOT_UTF8}")
         separator = _separator(sample, "\t" if path.suffix.lower() == ".tsv" else ",")
         rows = _rows(path, chain(sample, file), separator)
-        table = _table(str(path), rows, decimal_comma=separator == ";")
-    return table.with_columns(*map(unescaped, table.frame))
+        for table in _batches(str(path), rows, decimal_comma=separator == ";"):
+            yield table.with_columns(*map(unescaped, table.frame))
 
 
 def _separator(sample: list[str], usual: str) -> str:
@@ -67,7 +69,7 @@ def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[list[str
         ) from None
 
 
-def read_workbook(path: Path) -> Table:
+def read_workbook(path: Path) -> Iterator[Table]:
     """The first sheet that holds a table."""
     import fastexcel
 
@@ -81,10 +83,10 @@ def read_workbook(path: Path) -> Table:
     within_limits(Table(grid, str(path), range(1, grid.height + 1)))  # before a huge cell is copied
     if sum(other.height > 0 for other in sheets) > 1:
         say_once(f"{path} has several sheets: reading {sheet.name!r}.")
-    return _table(str(path), map(list, grid.fill_null("").iter_rows()))
+    return _batches(str(path), map(list, grid.fill_null("").iter_rows()))
 
 
-def _table(source: str, rows: Iterator[list[str]], decimal_comma: bool = False) -> Table:
+def _batches(source: str, rows: Iterator[list[str]], decimal_comma: bool = False) -> Iterator[Table]:
     sample = list(islice(rows, SAMPLE_ROWS))
     start = _header_index(sample)
     if start is None:
@@ -92,15 +94,27 @@ def _table(source: str, rows: Iterator[list[str]], decimal_comma: bool = False) 
     header = sample[start]
     if len(header) > limits.MAX_COLUMNS:
         raise InputError(f"{source}: {limits.MANY_COLUMNS}.")
-    body = islice(chain(sample[start + 1 :], rows), limits.MAX_ROWS + 1)
-    grid = _grid(source, body, len(header), first_row=start + 2)
-    filled = grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    grid, numbers = grid.filter(filled), (filled.arg_true() + start + 2).to_list()
-    if grid.height > 1 and _is_total(grid.row(-1)):
+    for grid, numbers in _without_total(
+        source, _grids(source, chain(sample[start + 1 :], rows), len(header), start + 2)
+    ):
+        frame = named_columns(source, header, grid.get_columns())
+        yield Table(frame, source, numbers, all_text=True, decimal_comma=decimal_comma)
+
+
+def _without_total(source: str, grids: Iterator[Grid]) -> Iterator[Grid]:
+    """The grids that have rows, or else the first."""
+    (grid, numbers), earlier = next(grids), 0
+    for following in grids:
+        if following[1]:
+            if numbers:
+                yield grid, numbers
+            earlier += len(numbers)
+            grid, numbers = following
+    if earlier + len(numbers) > 1 and _is_total(grid.row(-1)):
         say_once(f"{source}: left out row {numbers.pop()}, which sums up the others.")
         grid = grid.head(-1)
-    frame = named_columns(source, header, grid.get_columns())
-    return Table(frame, source, numbers, all_text=True, decimal_comma=decimal_comma)
+    if numbers or not earlier:
+        yield grid, numbers
 
 
 def _header_index(sample: list[list[str]]) -> int | None:
@@ -133,17 +147,19 @@ def _is_total(row: tuple[str | None, ...]) -> bool:
     return bool(_TOTAL.fullmatch(first.strip()) and rest) and not figures.has_nulls()
 
 
-def _grid(source: str, rows: Iterator[list[str]], width: int, first_row: int) -> pl.DataFrame:
+def _grids(source: str, rows: Iterator[list[str]], width: int, first_row: int) -> Iterator[Grid]:
+    """The rows that are not blank, a batch at a time. The first batch is empty."""
     schema = {str(position): pl.String for position in range(width)}
-    batches = [pl.DataFrame(schema=schema)]
-    while batch := list(islice(rows, BATCH_ROWS)):
+    yield pl.DataFrame(schema=schema), []
+    for batch in in_lists(rows):
         for number, row in enumerate(batch, start=first_row):
             if len(row) > width and "".join(row[width:]).strip():
                 raise InputError(
                     f"{source}, row {number}: it has {len(row)} cells, and the header has {width}. "
                     "Put quotes around a cell that holds the separator."
                 )
-        columns = zip_longest(schema, *batch)
-        batches.append(pl.DataFrame({name: values for name, *values in islice(columns, width)}, schema=schema))
+        columns = islice(zip_longest(schema, *batch), width)
+        grid = pl.DataFrame([cells.texts(pl.Series(name, values, pl.String)) for name, *values in columns])
+        filled = grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        yield grid.filter(filled), (filled.arg_true() + first_row).to_list()
         first_row += len(batch)
-    return pl.DataFrame([cells.texts(column) for column in pl.concat(batches, rechunk=True)])

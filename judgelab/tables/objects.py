@@ -1,8 +1,8 @@
 """JSON and JSON Lines, and Python values as columns."""
 
 import json
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from types import NoneType
 from typing import Any
@@ -25,34 +25,46 @@ _SCALARS: list[tuple[set[type], type[pl.DataType]]] = [
     ({int, float}, pl.Float64),
 ]
 _DECODER = json.JSONDecoder(strict=False)
+_BLOCK = 2**20  # characters
+_skip_space = json.decoder.WHITESPACE.match  # type: ignore[attr-defined]
 
 
 def read_json(path: Path) -> tuple[list[Any], list[int]]:
-    """Every top-level value, with the line on which it starts: one for JSON, and one a line for JSON Lines."""
+    """Every top-level value, and the line on which each starts."""
+    values, lines = zip(*islice(json_values(path), limits.MAX_ROWS + 1), strict=True)
+    return list(values), list(lines)
+
+
+def json_values(path: Path) -> Iterator[tuple[Any, int]]:
+    """Each top-level value, with the line on which it starts: one for JSON, and one a line for JSON Lines."""
+    line, is_empty = 1, True
     with open_text(path) as file:
-        text = file.read()
-    values: list[Any] = []
-    lines: list[int] = []
-    line, previous, end = 1, 0, 0
-    skip_space = json.decoder.WHITESPACE.match  # type: ignore[attr-defined]
-    try:
-        while (start := skip_space(text, end).end()) < len(text) and len(values) <= limits.MAX_ROWS:
-            line += text.count("\n", previous, start)
-            value, end = _DECODER.raw_decode(text, previous := start)
-            values.append(value)
-            lines.append(line)
-    except json.JSONDecodeError as error:
-        within = f" The value starts on line {line}." if line != error.lineno else ""
-        raise InputError(
-            f"{path}, line {error.lineno}: not valid JSON ({error.msg}: column {error.colno}).{within}"
-        ) from None
-    except RecursionError:
-        raise InputError(f"{path}, line {line}: {limits.DEEP_NESTING}.") from None
-    except ValueError:
-        raise InputError(f"{path}, line {line}: a number has too many digits. Put it in quotes.") from None
-    if not values:
+        while text := file.read(_BLOCK) + file.readline():
+            previous = end = 0
+            while (start := _skip_space(text, end).end()) < len(text):
+                line += text.count("\n", previous, start)
+                try:
+                    value, end = _DECODER.raw_decode(text, previous := start)
+                except (ValueError, RecursionError) as error:
+                    if not (rest := file.read()):
+                        raise _fault(path, line, start, error) from None
+                    text += rest  # the value may only go on past this block
+                else:
+                    is_empty = False
+                    yield value, line
+            line += text.count("\n", previous)
+    if is_empty:
         raise InputError(f"{path} is empty.")
-    return values, lines
+
+
+def _fault(path: Path, line: int, start: int, error: Exception) -> InputError:
+    if isinstance(error, json.JSONDecodeError):
+        further = error.doc.count("\n", start, error.pos)
+        within = f" The value starts on line {line}." if further else ""
+        return InputError(f"{path}, line {line + further}: not valid JSON ({error.msg}: column {error.colno}).{within}")
+    if isinstance(error, RecursionError):
+        return InputError(f"{path}, line {line}: {limits.DEEP_NESTING}.")
+    return InputError(f"{path}, line {line}: a number has too many digits. Put it in quotes.")
 
 
 def objects_table(source: str, objects: Sequence[Any], rows: Sequence[int] | None = None, unit: str = "item") -> Table:

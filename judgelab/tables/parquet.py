@@ -1,39 +1,75 @@
 """Writing files so that equal tables give equal bytes, and so that no reader sees half a file."""
 
-import hashlib
 import io
+import os
 import secrets
+import shutil
 from pathlib import Path
+from typing import IO, Any
 
 import polars as pl
 
 FORMAT_VERSION = 1
 DECIMALS = 6
+ROW_GROUP = 10_000  # fixed, so that the bytes do not depend on how a table came in batches
 _FORMAT_KEY = "judgelab.format"
+
+Content = bytes | Path | pl.DataFrame | pl.LazyFrame  # of a file; a path is another file to copy
 
 
 def to_parquet(table: pl.DataFrame) -> bytes:
-    """Row order is kept, so a stage must order its rows by its inputs alone."""
     buffer = io.BytesIO()
-    # Sums differ in their last bits with the number of threads; adding 0 turns -0.0 into 0.0.
-    steady = table.with_columns(pl.col(pl.Float64).round(DECIMALS) + 0.0).rechunk()
-    steady.write_parquet(buffer, compression_level=1, metadata={_FORMAT_KEY: str(FORMAT_VERSION)})
+    _write_table(table.lazy(), buffer)
     return buffer.getvalue()
 
 
-def table_digest(table: pl.DataFrame) -> str:
-    return hashlib.sha256(to_parquet(table)).hexdigest()[:32]
-
-
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: Content) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     # Not named by the process id, which threads, and machines that share a folder, can have in common.
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
-        partial.write_bytes(content)
+        if isinstance(content, bytes):
+            partial.write_bytes(content)
+        elif isinstance(content, Path):
+            shutil.copyfile(content, partial)
+        else:
+            with partial.open("wb") as file:
+                _write_table(content.lazy(), file)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _write_table(table: pl.LazyFrame, file: IO[bytes]) -> None:
+    """Row order is kept, so a stage must order its rows by its inputs alone."""
+    # Sums differ in their last bits with the number of threads; adding 0 turns -0.0 into 0.0.
+    steady = table.with_columns(pl.col(pl.Float64).round(DECIMALS) + 0.0)
+    metadata, watched = {_FORMAT_KEY: str(FORMAT_VERSION)}, _Watched(file)
+    try:
+        steady.sink_parquet(watched, compression_level=1, row_group_size=ROW_GROUP, metadata=metadata)
+    except pl.exceptions.PolarsError as error:
+        raise watched.error or error from None
+
+
+class _Watched(io.BytesIO):
+    """Passes writes on, and keeps the error of a full disk, which Polars reports as a malformed file."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+        self.error: OSError | None = None
+
+    def write(self, content: Any, /) -> int:
+        try:
+            return self.file.write(content)
+        except OSError as error:
+            self.error = error
+            raise
+
+
+def scan_table(path: Path) -> pl.LazyFrame:
+    # Polars reads further ahead the more cores it has, which on a large machine is most of the file.
+    os.environ.setdefault("POLARS_ROW_GROUP_PREFETCH_SIZE", "4")
+    return pl.scan_parquet(path, glob=False)
 
 
 def is_ours(path: Path) -> bool:

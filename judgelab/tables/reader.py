@@ -1,8 +1,10 @@
 """The one way in for tables, whatever their container."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,10 +12,12 @@ import polars as pl
 
 from judgelab.errors import InputError
 from judgelab.tables import exports, limits, traces
+from judgelab.tables.batches import Spool, in_batches, in_lists
 from judgelab.tables.files import must_exist
 from judgelab.tables.grids import read_delimited, read_workbook
-from judgelab.tables.objects import objects_table, read_json, series
-from judgelab.tables.table import Table, named_columns, within_limits
+from judgelab.tables.objects import json_values, objects_table, series
+from judgelab.tables.parquet import scan_table
+from judgelab.tables.table import Table, named_columns, stacked, within_limits
 
 
 class PandasFrame(Protocol):
@@ -33,23 +37,46 @@ def read_table(source: Source) -> pl.DataFrame:
 
 def open_table(source: Source) -> Table:
     """The table, for a caller that parses its cells and wants errors to name the file's own rows."""
-    if isinstance(source, Path | str):
-        table = _read_file(Path(source))
-    else:
-        columns = source.get_columns() if isinstance(source, pl.DataFrame) else _from_pandas(source)
-        table = _frame_table("The table", columns, first_row=0)
-    if traces.are_spans([dict.fromkeys(table.frame.columns)]):
-        table = _unpacked(table.source, table.frame.to_dicts(), "OpenInference", traces.trace_records)
-    return within_limits(table)
+    with _collector_paused():
+        return stacked(list(_batches(source)))
 
 
-def _read_file(path: Path) -> Table:
+def open_batches(source: Source) -> Iterator[Table]:
+    """The table a batch at a time. Each has every column, also one that JSON Lines first names in its last line."""
+    spool, emptied = Spool(), []
+    with _collector_paused():
+        for batch in _batches(source):
+            spool.add(batch.frame)
+            emptied.append(replace(batch, frame=batch.frame.clear()))
+    names = dict.fromkeys(name for batch in emptied for name in batch.frame.columns)
+    for batch, frame in zip(emptied, spool, strict=True):
+        yield replace(batch, frame=pl.DataFrame(list(map(replace(batch, frame=frame).optional, names))))
+
+
+def _batches(source: Source) -> Iterator[Table]:
+    """At least one."""
+    read = _read_file(Path(source)) if isinstance(source, Path | str) else _read_frame(source)
+    rows = 0
+    for batch in read:
+        if not rows and traces.are_spans([dict.fromkeys(batch.frame.columns)]):
+            spans = stacked([batch, *read]).frame.to_dicts()  # the spans of one trace can lie anywhere
+            yield within_limits(_unpacked(batch.source, spans, "OpenInference", traces.trace_records))
+        else:
+            yield within_limits(batch, rows)
+        rows += batch.frame.height
+
+
+def _read_frame(frame: pl.DataFrame | PandasFrame) -> Iterator[Table]:
+    columns = frame.get_columns() if isinstance(frame, pl.DataFrame) else _from_pandas(frame)
+    yield _frame_table("The table", columns, first_row=0)
+
+
+def _read_file(path: Path) -> Iterator[Table]:
     must_exist(path)
     reader = READERS.get(path.suffix.lower())
     if reader is None or path.is_dir():
         raise InputError(f"{path} is not a table. A table's name ends in one of: {', '.join(READERS)}.")
-    with _collector_paused():
-        return reader(path)
+    return reader(path)
 
 
 @contextmanager
@@ -64,13 +91,21 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path) -> Iterator[Table]:
+    first_row = 1
+    for frame in _parquet_frames(path):
+        within_limits(Table(frame, str(path), range(first_row, first_row + len(frame))))  # before a huge cell is copied
+        yield _frame_table(str(path), frame.get_columns(), first_row)
+        first_row += len(frame)
+
+
+def _parquet_frames(path: Path) -> Iterator[pl.DataFrame]:
     try:
-        frame = pl.read_parquet(path, n_rows=limits.MAX_ROWS + 1, glob=False)
+        # Each read decodes from the start of a row group, and pandas puts a million rows in one. So reads are few.
+        for frame in in_batches(scan_table(path), times=5):
+            yield from in_batches(frame.lazy())
     except (pl.exceptions.PolarsError, OSError) as error:
         raise InputError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from None
-    within_limits(Table(frame, str(path), range(1, frame.height + 1)))  # before a huge cell is copied
-    return _frame_table(str(path), frame.get_columns(), first_row=1)
 
 
 def _frame_table(source: str, columns: list[pl.Series], first_row: int) -> Table:
@@ -101,15 +136,27 @@ def _from_pandas(frame: PandasFrame) -> list[pl.Series]:
     return columns
 
 
-def _read_objects(path: Path) -> Table:
-    values, lines = read_json(path)
+def _read_objects(path: Path) -> Iterator[Table]:
+    found = json_values(path)
+    first = list(islice(found, traces.SPANS_SAMPLED))
+    values = [value for value, _ in first]
     rows = exports.unwrapped(values[0]) if len(values) == 1 else None
     for items in (values, rows or []):
-        if export := exports.recognise(items):
-            return _unpacked(str(path), items, *export)
-        if not limits.too_deep(items[:50]) and traces.are_spans(items):
-            return _unpacked(str(path), items, "OpenInference", traces.trace_records)
-    return objects_table(str(path), values, lines, "line") if rows is None else objects_table(str(path), rows)
+        if export := _export(items):
+            yield _unpacked(str(path), [*items, *(value for value, _ in found)], *export)
+            return
+    if rows is not None:
+        yield objects_table(str(path), rows)
+        return
+    for batch in in_lists(chain(first, found)):
+        yield objects_table(str(path), [value for value, _ in batch], [line for _, line in batch], "line")
+
+
+def _export(items: list[Any]) -> tuple[str, exports.Unpack] | None:
+    if export := exports.recognise(items):
+        return export
+    is_spans = not limits.too_deep(items[: traces.SPANS_SAMPLED]) and traces.are_spans(items)
+    return ("OpenInference", traces.trace_records) if is_spans else None
 
 
 def _unpacked(source: str, items: list[Any], tool: str, unpack: exports.Unpack) -> Table:
@@ -125,7 +172,7 @@ def _unpacked(source: str, items: list[Any], tool: str, unpack: exports.Unpack) 
     return objects_table(source, rows, unit="record")
 
 
-READERS = {
+READERS: dict[str, Callable[[Path], Iterator[Table]]] = {
     ".csv": read_delimited,
     ".tsv": read_delimited,
     ".json": _read_objects,

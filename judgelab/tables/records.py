@@ -1,40 +1,64 @@
 """An application's logged questions and answers, in our columns or another tool's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
 from judgelab.errors import InputError
 from judgelab.tables import cells
+from judgelab.tables.batches import Spool
 from judgelab.tables.dialects import ANSWER_NAMES, QUESTION_NAMES, in_our_names, with_recorded_scores
 from judgelab.tables.lists import without_blanks
 from judgelab.tables.questions import carried, question_columns
-from judgelab.tables.reader import Source, open_table
+from judgelab.tables.reader import Source, open_batches
 from judgelab.tables.runs import RUN_NAMES, with_runs
-from judgelab.tables.schemas import RECORDS, SPANS, TEXTS, conform
-from judgelab.tables.table import Table, shown
+from judgelab.tables.schemas import RECORDS, RUNS, SPANS, TEXTS, conform
+from judgelab.tables.table import Table, shown, stacked
 
 MAX_TRIAL = 2**31 - 1
 
 
 def read_records(source: Source, columns: Mapping[str, str] = {}) -> pl.DataFrame:
     """RECORDS, then the other columns. `contexts` is null, not empty, if the source has no such column."""
-    table = open_table(source)
+    return pl.concat(record_batches(source, columns), rechunk=True)
+
+
+def record_batches(source: Source, columns: Mapping[str, str] = {}) -> Iterator[pl.DataFrame]:
+    """The same, a batch at a time. Only the keys and the user's other columns are ever held whole.
+
+    Those need it: trials are counted over the file, and a column holds numbers only if all of its cells do.
+    """
+    spool, others, has_contexts = Spool(), [], False
+    for batch in open_batches(source):
+        table = _in_our_columns(batch, columns)
+        records = _records(table)
+        spool.add(conform(records, RECORDS))
+        has_contexts |= "contexts" in table
+        others.append(table.drop("context_doc_ids", *records.columns).with_columns(*records["system", "question_id"]))
+    rest = with_recorded_scores(stacked(others))
+    keys = rest.frame.select("system", "question_id", _trials(rest, spool.scan()))
+    whole = keys.select("trial", *carried(rest, keys))
+    del others, rest
+    for records in spool:
+        own, whole = whole[: len(records)], whole[len(records) :]
+        yield records.with_columns(*own, contexts="contexts" if has_contexts else pl.lit(None, TEXTS))
+
+
+def _in_our_columns(table: Table, columns: Mapping[str, str]) -> Table:
     if table.frame.is_empty():
         raise InputError(f"{table.source} holds no records.")
-    table = with_recorded_scores(in_our_names(table, columns, {**QUESTION_NAMES, **ANSWER_NAMES, **RUN_NAMES}))
-    table = with_runs(table)
+    table = with_runs(in_our_names(table, columns, {**QUESTION_NAMES, **ANSWER_NAMES, **RUN_NAMES}))
     table.require("question", "answer")
     if not _written_by_us(table):
-        table = table.set_aside(["status", "retrieved"])
-    elif table.optional("contexts").count() == 0:
-        table = table.drop("contexts")
+        return table.set_aside(["status", "retrieved"])
+    return table if table.optional("contexts").count() else table.drop("contexts")
+
+
+def _records(table: Table) -> pl.DataFrame:
     answer = cells.texts(table.column("answer"))
     system = cells.texts(table.optional("system")).str.strip_chars().fill_null("system")
-    records = question_columns(table).with_columns(system, answer, _status(table, answer), *_contexts(table))
-    records = records.with_columns(_trials(table, records))
-    records = conform(records.hstack(carried(table.drop("context_doc_ids"), records)), RECORDS)
-    return records if "contexts" in table else records.with_columns(contexts=pl.lit(None, TEXTS))
+    runs = [column for column in table.frame if column.name in RUNS]
+    return question_columns(table).with_columns(system, answer, _status(table, answer), *_contexts(table), *runs)
 
 
 def _written_by_us(table: Table) -> bool:
@@ -46,15 +70,20 @@ def _status(table: Table, answer: pl.Series) -> pl.Series:
     return table.optional("status").fill_null(status)
 
 
-def _trials(table: Table, records: pl.DataFrame) -> pl.Series:
+def _trials(table: Table, records: pl.LazyFrame) -> pl.Series:
     if table.optional("trial").count() == 0:
-        return records.select(trial=pl.int_range(pl.len()).over("system", "question_id")).to_series()
+        counted = pl.int_range(pl.len(), dtype=pl.Int32).over("system", "question_id")
+        return table.frame.select(trial=counted).to_series()
     trials = table.numbers("trial")
     whole = (trials == trials.round()) & trials.is_between(0, MAX_TRIAL)
     table.refuse(~whole.fill_null(False), lambda _: "trial must be a whole number, from 0 up")
-    keys = records.select(pl.struct("system", "question_id", trials)).to_series()
-    table.refuse_repeats(keys, lambda at: f"trial {trials[at]:.0f} of {shown(records['question'][at])} for this system")
-    return trials
+
+    def describe(at: int) -> str:
+        question = records.select("question").slice(at, 1).collect().item()
+        return f"trial {trials[at]:.0f} of {shown(question)} for this system"
+
+    table.refuse_repeats(table.frame.select(pl.struct("system", "question_id", trials)).to_series(), describe)
+    return trials.cast(pl.Int32)
 
 
 def _contexts(table: Table) -> list[pl.Series]:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from judgelab.tables.batches import Frame
+
 TEXTS = pl.List(pl.String())
 # Character offsets into a document's text. Both are null where only the document is known.
 SPANS = pl.List(pl.Struct({"doc_id": pl.String(), "start": pl.Int64(), "end": pl.Int64()}))
@@ -85,6 +87,6 @@ def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     return table.select(*(column(name, dtype) for name, dtype in schema.items()), pl.exclude(schema.names()))
 
 
-def set_aside(table: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+def set_aside(table: Frame, names: Iterable[str]) -> Frame:
     """Rename the user's columns that have these names, which a stage is about to use."""
     return table.rename({name: f"given_{name}" for name in names}, strict=False)

@@ -4,6 +4,7 @@ import polars as pl
 
 from judgelab.errors import InputError
 from judgelab.hashing import uniform
+from judgelab.tables.batches import Frame, height
 from judgelab.tables.cells import keywords
 
 HELD_OUT_SHARE = 0.2
@@ -19,14 +20,15 @@ def split_of(key: str) -> str:
     return "held_out" if uniform("split", key) < HELD_OUT_SHARE else "dev"
 
 
-def in_split(table: pl.DataFrame, split: str) -> pl.DataFrame:
+def in_split(table: Frame, split: str) -> Frame:
     """`split` is all, dev, held_out, or auto: dev, unless the user has put every question in the other one."""
     if split == "all":
         return table
     rows = table.filter(split="dev" if split == "auto" else split)
-    if rows.is_empty() and split != "auto":
+    is_empty = height(rows) == 0
+    if is_empty and split != "auto":
         raise InputError(f"metrics.split is {split}, but no question is in that split.")
-    return table if rows.is_empty() else rows
+    return table if is_empty else rows
 
 
 def named_splits(column: pl.Series) -> pl.Series:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from typing import Self
 
 import polars as pl
@@ -171,8 +172,25 @@ class Table:
                 )
 
 
-def within_limits(table: Table) -> Table:
-    if table.frame.height > limits.MAX_ROWS:
+def stacked(batches: Sequence[Table]) -> Table:
+    """One table from its batches. A column that holds several kinds of value becomes text, as it does within one."""
+    kinds: dict[str, set[pl.DataType]] = {}
+    for column in chain.from_iterable(batch.frame for batch in batches):
+        kinds.setdefault(column.name, set()).update([column.dtype] if column.count() else [])
+    mixed = {name for name, dtypes in kinds.items() if len(dtypes) > 1 and dtypes != {pl.Int64(), pl.Float64()}}
+
+    def alike(column: pl.Series) -> pl.Series:
+        if column.count() == 0 and kinds[column.name]:
+            return pl.repeat(None, len(column), eager=True).alias(column.name)
+        return cells.texts(column) if column.name in mixed else column
+
+    frames = [batch.frame.with_columns(map(alike, batch.frame)) for batch in batches]
+    rows = list(chain.from_iterable(batch.rows for batch in batches))
+    return replace(batches[0], frame=pl.concat(frames, how="diagonal_relaxed", rechunk=True), rows=rows)
+
+
+def within_limits(table: Table, earlier_rows: int = 0) -> Table:
+    if earlier_rows + table.frame.height > limits.MAX_ROWS:
         raise InputError(f"{table.source}: {limits.MANY_ROWS}.")
     for column in table.frame:
         table.refuse(limits.too_long(column), lambda _: limits.LONG_CELL)

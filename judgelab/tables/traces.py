@@ -20,6 +20,7 @@ START_TIMES = ("start_time", "startTimeUnixNano", "startTime")
 STATUS_CODES = ("status_code", "status.status_code", "status.code")
 STATUS_MESSAGES = ("status_message", "status.description", "status.message")
 FAILED = ("ERROR", "STATUS_CODE_ERROR", 2)
+SPANS_SAMPLED = 50
 _ROLES = {"question": "user", "answer": "assistant"}
 
 
@@ -27,7 +28,7 @@ def are_spans(items: list[Any]) -> bool:
     """Whether these are spans: as OTLP sends them, or with attributes nested, dotted or in columns of their own."""
     if any(isinstance(dig(item, "resourceSpans"), list) for item in items[:1]):
         return True
-    flat = (dict(_flattened(item)) for item in items[:50] if isinstance(item, dict))
+    flat = (dict(_flattened(item)) for item in items[:SPANS_SAMPLED] if isinstance(item, dict))
     return any("input.value" in span and _is_span(span) for span in flat)
 
 

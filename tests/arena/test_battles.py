@@ -139,7 +139,7 @@ def test_with_no_key_the_better_pointwise_score_wins(records_of, recorded):
     answers = {"a": ["Paris.", "Paris.", "Rome."], "b": ["Lyon.", "It is Paris.", "Paris."]}
     records = records_of(answers, references=["Paris"], error=None)
     judges = {"lexical": JudgeSettings(backend="lexical", metrics=["correctness"])}
-    scores = judge_records(records, judges, lambda *_: None).scores if recorded else None
+    scores = judge_records(records, judges, lambda *_: None).scores.collect() if recorded else None
     assert fight(records, pair_judges(judges, ArenaSettings(), scores, None))["score_a"].to_list() == [1, 0.5, 0]
     if recorded:
         unscored = pair_judges(judges, ArenaSettings(metrics=["triad"]), scores, None)

@@ -2,13 +2,18 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import polars as pl
 import pytest
 
 from judgelab.errors import InputError
 from judgelab.graders.base import Record
 from judgelab.graders.custom import grade_by_custom
 from judgelab.graders.custom_settings import CustomJudgeSettings
+from judgelab.graders.judging import judge_records
+from judgelab.graders.settings import JudgeSettings
 from judgelab.models.endpoint.spend import Meter, metering
+from judgelab.tables import batches
+from judgelab.tables.records import read_records
 
 RECORD = Record("Where?", "Oslo.", ("It is in Oslo.",), ("Oslo",), ("user: Hello",))
 SENT = {"question": "Where?", "answer": "Oslo.", "contexts": ["It is in Oslo."], "references": ["Oslo"]}
@@ -106,3 +111,12 @@ def test_a_dry_run_counts_and_sends_nothing(server):
     with metering(Meter(dry_run=True)) as meter:
         assert grade(CustomJudgeSettings(target=server.url)).status == "dry_run"
     assert (meter.by_label["custom judge"].paid_calls, server.bodies) == (1, [])
+
+
+def test_an_endpoint_with_no_version_sees_a_record_once_in_a_run_of_many_batches(server, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_ROWS", 1)
+    records = read_records(pl.DataFrame({"question": ["Where?"] * 3, "answer": ["Oslo."] * 3, "error": None}))
+    judge = JudgeSettings(backend="custom", metrics=["answer_relevance"], custom={"target": server.url})
+    for runs in (1, 2):
+        assert judge_records(records, {"mine": judge}, lambda *_: None).scores.collect()["score"].sum() == 0.75
+        assert len(server.bodies) == runs

@@ -26,8 +26,8 @@ def measured(scores, records=None, documents=(), **settings):
     return metrics.run(
         {"metrics": MetricsSettings(**{"split": "all"} | settings).model_dump(), "prices": {}},
         corpus,
-        table,
-        scores,
+        table.lazy(),
+        scores.lazy(),
         CORRECTED.to_frame(),
     )
 

@@ -4,13 +4,14 @@ import polars as pl
 
 from judgelab.audit import study
 from judgelab.pipeline.outputs import Outputs, Params
+from judgelab.tables.batches import distinct
 from judgelab.tables.splits import in_split
 
 
 def run(
     params: Params,
-    records: pl.DataFrame,
-    scores: pl.DataFrame,
+    records: pl.LazyFrame,
+    scores: pl.LazyFrame,
     battles: pl.DataFrame,
     labels: pl.DataFrame,
     design: pl.DataFrame,
@@ -18,11 +19,12 @@ def run(
     audits, differing, rates = [study.AUDIT.to_frame()], [study.DISAGREEMENTS.to_frame()], [study.CORRECTED.to_frame()]
     records = in_split(records, params["split"])
     for metric in labels["metric"].unique().sort():
-        table = study.verdict_table(metric, records, scores, labels, design)
+        scored = scores.filter(metric=metric).collect()
+        table = study.verdict_table(metric, records, scored, labels, design)
         if table.drop_nulls(["judge", "human"]).height:
-            audits.append(study.audit_of(metric, table, scores))
+            audits.append(study.audit_of(metric, table, scored))
             differing.append(study.disagreements_of(metric, table))
-            rates.append(study.corrected_rates(metric, table, params["baseline"] or records["system"][0]))
+            rates.append(study.corrected_rates(metric, table, params["baseline"] or distinct(records, "system")[0]))
     return {
         "audit": pl.concat([*audits, study.pairwise_audit(battles, labels)], how="diagonal_relaxed"),
         "disagreements": pl.concat(differing),

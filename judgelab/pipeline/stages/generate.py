@@ -16,7 +16,7 @@ from judgelab.worlds.varn.generator import simulate_answers
 
 
 def run(
-    params: Params, questions: pl.DataFrame, retrieved: pl.DataFrame, facts: pl.DataFrame, logs: pl.DataFrame
+    params: Params, questions: pl.DataFrame, retrieved: pl.DataFrame, facts: pl.DataFrame, logs: pl.LazyFrame
 ) -> Outputs:
     if "generate" not in params:
         unknown = [pl.lit(None, dtype).alias(name) for name, dtype in GENERATION.items()]

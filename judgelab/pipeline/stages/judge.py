@@ -8,7 +8,7 @@ from judgelab.pipeline.outputs import Outputs, Params
 from judgelab.worlds.judges import WORLD_JUDGES
 
 
-def run(params: Params, records: pl.DataFrame) -> Outputs:
+def run(params: Params, records: pl.LazyFrame) -> Outputs:
     judges = {name: JudgeSettings.model_validate(values) for name, values in params["judges"].items()}
     world = WORLD_JUDGES[params["world"]]
     return judge_records(

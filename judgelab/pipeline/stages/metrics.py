@@ -8,10 +8,11 @@ from judgelab.evalsets.contamination import contamination
 from judgelab.pipeline.outputs import Outputs, Params
 from judgelab.report.diagnosis import breakdown, trace
 from judgelab.report.leaderboard import costs, rank_systems, with_frontier
-from judgelab.report.outcomes import choose_primary, outcomes_of, over_trials
+from judgelab.report.outcomes import choose_primary, outcomes_by_metrics, over_trials
 from judgelab.report.selection import selection
 from judgelab.report.settings import MetricsSettings
 from judgelab.report.summary import overall, summarise
+from judgelab.tables.batches import Spool, height
 from judgelab.tables.schemas import RECORD_KEY
 from judgelab.tables.splits import in_split
 
@@ -19,25 +20,31 @@ DECIMALS = 3
 
 
 def run(
-    params: Params, documents: pl.DataFrame, records: pl.DataFrame, scores: pl.DataFrame, corrected: pl.DataFrame
+    params: Params, documents: pl.DataFrame, records: pl.LazyFrame, scores: pl.LazyFrame, corrected: pl.DataFrame
 ) -> Outputs:
     settings = MetricsSettings.model_validate(params["metrics"])
-    records = in_split(records, settings.split)
-    outcomes = outcomes_of(scores, records)
-    primary = choose_primary(settings.primary, outcomes, len(records))
-    summary = summarise(pl.concat([outcomes, over_trials(outcomes, primary)]), records, settings.slices)
+    counted = in_split(records, settings.split)
+    parts = Spool(outcomes_by_metrics(scores, counted))
+    primary = choose_primary(settings.primary, parts.scan(), height(counted))
+    summary = pl.concat(
+        summarise(pl.concat([part, over_trials(part, primary)]), counted, settings.slices) for part in parts
+    )
+    # A system that the primary metric does not apply to can still be the baseline, so each keeps its first row.
+    outcomes = pl.concat(
+        part.filter((pl.col("metric") == primary) | pl.col("system").is_first_distinct()) for part in parts
+    )
     board = rank_systems(outcomes, summary, primary, settings.baseline)
-    board = with_frontier(board.join(costs(records, params["prices"]), on="system", maintain_order="left"))
+    board = with_frontier(board.join(costs(counted, params["prices"]), on="system", maintain_order="left"))
     by_labels = corrected.filter(metric=primary).select(
         "system", "labelled", "worth", corrected="estimate", corrected_lo="lo", corrected_hi="hi"
     )
     board = board.join(by_labels, on="system", how="left", maintain_order="left")
-    traced = trace(records, outcomes, documents, primary)
+    traced = in_split(trace(records, parts.scan(), documents, primary), settings.split)
     return {
         "summary": summary,
         "leaderboard": board,
         "selection": selection(outcomes, board),
-        "contamination": contamination(outcomes, records, primary, settings.contamination),
+        "contamination": contamination(outcomes, counted, primary, settings.contamination),
         "failures": traced.select(*RECORD_KEY, "cause").drop_nulls("cause"),
         "breakdown": breakdown(traced),
         "leaderboard.csv": board.select("system", "estimate", "lo", "hi").write_csv(float_precision=DECIMALS).encode(),

@@ -1,6 +1,6 @@
 """The page, its figures, and its answer as text."""
 
-import polars as pl
+from typing import Any
 
 from judgelab.evalsets.search_log import read_findings
 from judgelab.pipeline.outputs import Outputs, Params
@@ -9,12 +9,13 @@ from judgelab.report.gallery import draw_figures
 from judgelab.report.page import write_page
 from judgelab.report.results import Results
 from judgelab.report.settings import ReportSettings
+from judgelab.tables.batches import distinct
 from judgelab.tables.splits import in_split
 
 
-def run(params: Params, **tables: pl.DataFrame) -> Outputs:
+def run(params: Params, **tables: Any) -> Outputs:
     counted = in_split(tables["records"], params["metrics"]["split"])
-    left_out = tables["records"]["question_id"].n_unique() - counted["question_id"].n_unique()
+    left_out = len(distinct(tables["records"], "question_id")) - len(distinct(counted, "question_id"))
     results = Results(params, left_out, search=read_findings(), **{**tables, "records": counted})
     figures = draw_figures(results)
     return {

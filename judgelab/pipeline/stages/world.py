@@ -5,8 +5,9 @@ from pathlib import Path
 import polars as pl
 
 from judgelab.pipeline.outputs import Outputs, Params
+from judgelab.tables.batches import Spool
 from judgelab.tables.documents import read_documents
-from judgelab.tables.records import read_records
+from judgelab.tables.records import record_batches
 from judgelab.tables.schemas import DOCUMENTS, RECORDS
 from judgelab.worlds.orrin import corpus as orrin
 from judgelab.worlds.orrin.agent import simulate_runs
@@ -31,6 +32,7 @@ def run(params: Params) -> Outputs:
             )
     if params.get("documents"):
         documents = read_documents(Path(params["documents"]))
+    outputs: Outputs = {"documents": documents, "facts": facts, "logs": logs}
     if params.get("records"):
-        logs = read_records(Path(params["records"]), params["columns"])
-    return {"documents": documents, "facts": facts, "logs": logs}
+        outputs["logs"] = Spool(record_batches(Path(params["records"]), params["columns"])).scan()
+    return outputs

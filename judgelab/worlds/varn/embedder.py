@@ -26,7 +26,7 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
         for word in dict.fromkeys(words(text)):
             vector += _word_vector(word)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
-    return vectors.round(4)
+    return vectors.round(4, out=vectors)
 
 
 @lru_cache(maxsize=100_000)
