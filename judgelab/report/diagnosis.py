@@ -97,7 +97,7 @@ def _causes(records: pl.DataFrame, verdicts: pl.DataFrame, absent: pl.Expr) -> p
     table = verdicts.hstack(records["question", "answer", "references", "contexts", "context_dates"])
     table = table.with_columns(
         last_gold_rank=_last_gold_rank(records),
-        agent_failure=classify_failures(records),
+        agent_failure=classify_failures(records) if records["steps"].list.len().sum() else None,
         absent=absent,
         stale=_follows_older_source(table),
     )

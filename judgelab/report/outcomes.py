@@ -41,9 +41,16 @@ def outcomes_of(scores: pl.DataFrame | pl.LazyFrame, records: pl.DataFrame | pl.
 
 def outcomes_by_metrics(scores: pl.LazyFrame, records: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     """The outcomes in parts, each with all the rows of as many metrics as fit."""
-    metrics, step = distinct(scores, "metric"), max(OUTCOMES_AT_ONCE // max(height(records), 1), 1)
-    for start in range(0, max(len(metrics), 1), step):
-        yield outcomes_of(scores.filter(pl.col("metric").is_in(metrics[start : start + step].implode())), records)
+    at_once = max(OUTCOMES_AT_ONCE // max(height(records), 1), 1)
+    for part in _by_metrics(scores, at_once):
+        # Cut again, since abstentions bring rows of further metrics.
+        yield from map(pl.LazyFrame.collect, _by_metrics(outcomes_of(part, records).lazy(), at_once))
+
+
+def _by_metrics(table: pl.LazyFrame, at_once: int) -> Iterator[pl.LazyFrame]:
+    metrics = distinct(table, "metric")
+    for start in range(0, max(len(metrics), 1), at_once):
+        yield table.filter(pl.col("metric").is_in(metrics[start : start + at_once].implode()))
 
 
 def choose_primary(primary: str, outcomes: pl.DataFrame | pl.LazyFrame, records: int) -> str:
