@@ -1,7 +1,6 @@
 """The docs' examples run, their commands exist, and their links lead somewhere."""
 
 import re
-import shlex
 import shutil
 
 import pytest
@@ -41,7 +40,7 @@ def test_commands_options_and_keys_exist(page):
     for line in [*lines, *re.findall(r"`(judgelab [^`]+)`", text)]:
         if found := re.match(r"[\s$]*(?:- run: )?judgelab ([a-z]+)([^|>;&]*)", line):
             options = {option for param in COMMANDS[found[1]].params for option in param.opts}
-            words = shlex.split(found[2], comments=True)
+            words = [word.strip("'\"") for word in found[2].partition(" #")[0].split()]
             for before, word in zip(["", *words], words, strict=False):
                 if re.fullmatch(r"--?[a-z][a-z-]*", word):
                     assert word in {*options, "--help"}, line

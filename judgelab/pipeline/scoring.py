@@ -12,7 +12,7 @@ from judgelab.pipeline.budget import within_budget
 from judgelab.pipeline.config import Config, merged, nested, parse_config
 from judgelab.pipeline.graph import stages
 from judgelab.pipeline.outputs import Outputs
-from judgelab.pipeline.plan import make_plan
+from judgelab.pipeline.plan import WHOLE_STUDY, make_plan
 from judgelab.pipeline.publish import publish
 from judgelab.pipeline.runner import Runner
 from judgelab.pipeline.runs import answer_text, conclude
@@ -49,6 +49,7 @@ def score(
     name = source.name if isinstance(source, Path) else "Records"
     config = records_config(name, columns or {}, limit, {**settings, **({"judge.backend": backend} if backend else {})})
     plan = make_plan(config, [stage for stage in stages() if stage != "world"])
+    plan["report"].jobs[WHOLE_STUDY]["text_only"] = not out
     logs = Spool(record_batches(source, config.world.columns)).scan()
     given: Outputs = {"logs": logs, "documents": DOCUMENTS.to_frame(), "facts": pl.DataFrame()}
     run_state.begin_run()

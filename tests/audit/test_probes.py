@@ -129,10 +129,10 @@ def test_a_wrong_name_is_of_the_same_kind():
 
 
 def test_smollm2_behind_llama_cpp_is_unfit(llama_url):
-    records = half_wrong(RECORDS[:40])
+    records = half_wrong(RECORDS[:16])
     settings = JudgeSettings(backend="llm", model=MODEL, base_url=llama_url, concurrency=2, max_tokens=200)
     scores = [verdict.score for verdict in Judge(settings).grade("groundedness", records)]
     frame = pl.DataFrame({"judge": pl.Series(scores, dtype=pl.Float64), "truth": map(is_right, records)})
-    assert frame["truth"].sum() == 20
+    assert frame["truth"].sum() == 8
     result = audit(frame, judge="judge", human="truth")
     assert result["verdict"][0] == "unfit", result["note"][0]

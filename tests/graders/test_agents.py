@@ -69,7 +69,7 @@ def test_a_record_with_no_run_has_no_class():
 
 
 def test_a_run_is_shown_step_by_step_as_text():
-    loader = FileSystemLoader(Path(judgelab.report.__file__).parent)
+    loader = FileSystemLoader(Path(judgelab.report.__file__).parent / "templates")
     show = (
         Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template("trace.html").module.steps
     )

@@ -17,6 +17,8 @@ def run(params: Params, **tables: Any) -> Outputs:
     counted = in_split(tables["records"], params["metrics"]["split"])
     left_out = len(distinct(tables["records"], "question_id")) - len(distinct(counted, "question_id"))
     results = Results(params, left_out, search=read_findings(), **{**tables, "records": counted})
+    if params.get("text_only"):
+        return {"answer.txt": as_text(results).encode()}
     figures = draw_figures(results)
     return {
         "index.html": write_page(results, figures, ReportSettings.model_validate(params["report"])),
