@@ -1,5 +1,6 @@
 """Where the user's own application or judge is, and how patiently to call it."""
 
+import re
 from typing import ClassVar
 
 from pydantic import Field, field_validator
@@ -21,8 +22,8 @@ class TargetSettings(Section):
     @field_validator("target")
     @classmethod
     def _no_password(cls, target: str | None) -> str | None:
-        if target and "://" in target and "@" in target.split("/")[2]:
-            raise ValueError("must hold no password. Name the variable that holds it in headers_env")
+        if target and re.search(r"://[^/]*@|[?&][\w-]*(?:key|token|secret|password|sig)\w*=", target, re.IGNORECASE):
+            raise ValueError("must hold no password or key. Name the variable that holds it in headers_env")
         return target
 
     @property

@@ -59,7 +59,7 @@ class Runner:
         with locked_entry(stage.name, key) as entry:
             if not recomputing() and entry.folder.is_dir():
                 return entry.files()
-            if not self.dry_run:
+            if params and not self.dry_run:
                 say(f"{stage.name}: computing {variant}".rstrip())
             tables = {path.stem: _as_input(path) for path in inputs.values()}
             outputs = importlib.import_module(stage.module).run(params, **tables)

@@ -21,7 +21,7 @@ class Piece(NamedTuple):
 
 
 def examples(results: Results, most: int) -> list[Row]:
-    """Every system's answer to each chosen question, so that any two can stand side by side. The best system first."""
+    """Every system's answer to each chosen question, so that any two can stand side by side. Failures come first."""
     place = pl.col("system").replace_strict(results.systems, range(len(results.systems)), default=None)
     keys = results.records.select(*RECORD_KEY, "status", size=_size()).collect().with_row_index("row")
     keys = keys.join(results.failures, on=RECORD_KEY, how="left", maintain_order="left").with_columns(place=place)
@@ -40,7 +40,7 @@ def examples(results: Results, most: int) -> list[Row]:
         row["verdicts"], row["claims"] = verdicts.get(key, []), claims.get(key, [])
         row["pieces"] = marked(row["answer"] or "", row["claims"])
         row["verdict"] = _verdict(row, results.primary)
-    return rows
+    return sorted(rows, key=lambda row: row["verdict"] == "passed")
 
 
 def marked(answer: str, claims: list[Row]) -> list[Piece]:

@@ -42,6 +42,7 @@ def test_every_overlay_composes(here, overlay):
         ({"variants": {"a": {"retrieve.methd": "dense"}}}, "variant 'a': .* Did you mean 'retrieve.method'"),
         ({"variants": {"a": {"world.towns": 4}}}, "all variants of one leaderboard share"),
         ({"report": {"title": "${oc.env:HOME}"}}, r"report.title holds '\$\{'"),
+        ({"app": {"target": "http://127.0.0.1/ask?api_key=hunter2"}}, "no password or key"),
         ({"format": 2}, "newer judgelab"),
         ({"judge": {"backend": "llm"}}, "needs judge.model and judge.base_url"),
         ({"judge": {"base_url": "http://127.0.0.1:9/v1"}}, "Set judge.backend to llm"),
