@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from judgelab.cli.estimating import TableFile
-from judgelab.cli.options import Columns, column_map, file_and_overrides
+from judgelab.cli.options import Columns, column_map, file_and_overrides, file_argument
 from judgelab.cli.tables_output import AsJson, show
 from judgelab.errors import InputError
 from judgelab.progress import say
@@ -82,10 +82,8 @@ def _show_audit(result: pl.DataFrame) -> None:
 def probe(
     arguments: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[RECORDS] [KEY=VALUE]...",
-            help="Logged answers, or else the study's own; then keys of params.yaml, such as judge.backend=llm.",
-            show_default=False,
+        file_argument(
+            "RECORDS", "Logged answers, or else the study's own; then keys of params.yaml, such as judge.backend=llm."
         ),
     ] = None,
     judge: Annotated[str | None, typer.Option(help="Your own judge: file.py:function, or a URL.")] = None,

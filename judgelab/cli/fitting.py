@@ -6,17 +6,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from judgelab.cli.options import Columns, column_map, file_and_overrides
+from judgelab.cli.options import Columns, column_map, file_and_overrides, file_argument
 from judgelab.errors import InputError
 
 
 def fit(
     arguments: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[RECORDS] [KEY=VALUE]...",
-            help="Labelled answers, or else the study's own with its labels; then keys such as judge.backend=lexical.",
-            show_default=False,
+        file_argument(
+            "RECORDS",
+            "Labelled answers, or else the study's own with its labels; then keys such as judge.backend=lexical.",
         ),
     ] = None,
     human: Annotated[str, typer.Option(metavar="COL", help="In RECORDS: whether each answer is grounded.")] = "human",

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from judgelab.cli.options import Columns, column_map
+from judgelab.cli.options import Columns, column_map, file_and_overrides, file_argument
 from judgelab.errors import InputError
 
 WEAK = "That is near chance: the definitions may be sound, but this judge cannot tell the runs apart by them."
@@ -16,11 +16,7 @@ WEAK = "That is near chance: the definitions may be sound, but this judge cannot
 def induce(
     arguments: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[TABLE] [KEY=VALUE]...",
-            help="Without a table, the study's labels are read. Keys are those of params.yaml.",
-            show_default=False,
-        ),
+        file_argument("TABLE", "Without a table, the study's labels are read. Keys are those of params.yaml."),
     ] = None,
     feedback: Annotated[str | None, typer.Option(help="The column of free text; for labels, `reason`.")] = None,
     rating: Annotated[str | None, typer.Option(help="The column of ratings; for labels, their metric.")] = None,
@@ -48,8 +44,7 @@ def induce(
     from judgelab.pipeline import run_state
     from judgelab.pipeline.budget import within_budget
 
-    overrides = list(arguments or [])
-    table = Path(overrides.pop(0)) if overrides and ("=" not in overrides[0] or Path(overrides[0]).exists()) else None
+    table, overrides = file_and_overrides(arguments)
     config = _config(table, overrides)
     shared: dict[str, Any] = {"judge": config.judge, "columns": column_map(column), "seed": config.seed}
     run_state.begin_run()

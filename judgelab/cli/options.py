@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,6 +24,10 @@ def column_map(pairs: list[str] | None) -> dict[str, str]:
         if "=" not in pair:
             raise InputError(f"--column {pair}: write ours=theirs, such as answer=bot_reply.")
     return {ours.strip(): theirs for ours, _, theirs in (pair.partition("=") for pair in pairs or [])}
+
+
+def file_argument(name: str, meaning: str) -> Any:
+    return typer.Argument(metavar=f"[{name}] [KEY=VALUE]...", help=meaning, show_default=False)
 
 
 def file_and_overrides(arguments: list[str] | None) -> tuple[Path | None, list[str]]:

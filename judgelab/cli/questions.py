@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from judgelab.cli.options import Columns, column_map, file_and_overrides
+from judgelab.cli.options import Columns, column_map, file_and_overrides, file_argument
 from judgelab.cli.tables_output import AsJson, show
 from judgelab.errors import InputError
 from judgelab.progress import say
@@ -22,10 +22,8 @@ DEFAULT_FILE = Path("questions.csv")
 def questions(
     arguments: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[DOCUMENTS] [KEY=VALUE]...",
-            help="A folder or table of documents (by default, the study's), and keys of params.yaml.",
-            show_default=False,
+        file_argument(
+            "DOCUMENTS", "A folder or table of documents (by default, the study's), and keys of params.yaml."
         ),
     ] = None,
     out: Annotated[

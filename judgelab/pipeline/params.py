@@ -35,7 +35,11 @@ def _questions(config: Config) -> Values:
     if config.has_logs:
         return {}
     questions, documents = config.questions, config.world.documents
-    params = {"limit": questions.limit, "seed": config.world.seed, "reviews": _reviews(Path(config.labels.file))}
+    params: Values = {
+        "limit": questions.limit,
+        "seed": config.world.seed,
+        "reviews": _reviews(Path(config.labels.file)),
+    }
     if config.simulated and questions.write.backend == "auto":
         return {**params, "world": config.world.name, "comparisons": questions.comparisons}
     if file := questions.file or (documents if documents and brings_questions(Path(documents)) else None):

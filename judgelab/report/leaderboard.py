@@ -135,4 +135,6 @@ def with_frontier(board: pl.DataFrame) -> pl.DataFrame:
             return priced.with_columns(
                 frontier=pl.Series(on_frontier(quality, priced["cost"].to_numpy()) & np.isfinite(quality))
             )
-    return board.with_columns(cost=pl.lit(None, float), cost_unit=pl.lit(None, str), frontier=pl.lit(None, bool))
+    return board.with_columns(
+        cost=pl.lit(None, pl.Float64), cost_unit=pl.lit(None, pl.String), frontier=pl.lit(None, pl.Boolean)
+    )

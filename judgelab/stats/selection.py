@@ -27,7 +27,7 @@ def winner_estimate(values: ArrayLike, confidence: float = 0.95) -> Interval:
     """
     values = np.asarray(values, float)
     means, counts = np.nanmean(values, axis=0), np.isfinite(values).sum(axis=0)
-    root = np.linalg.qr(np.nan_to_num(values - means) / counts, mode="r")
+    root = np.asarray(np.linalg.qr(np.nan_to_num(values - means) / counts, mode="r"))
     # The signs of a QR factor are arbitrary, and would make the draws differ between machines.
     root *= np.copysign(1, root.diagonal())[:, None]
     noise = np.random.default_rng(0).standard_normal((DRAWS // 2, len(root))) @ root
@@ -45,7 +45,8 @@ def rerun_variance(values: ArrayLike) -> float:
     For reruns of one system that is all chance; for systems that differ it is more than a rerun would show.
     `values` is (questions, systems), NaN where unscored. Without shared questions, it is the whole variance.
     """
-    centred = np.asarray(values, float) - np.nanmean(values, axis=0)
+    values = np.asarray(values, float)
+    centred = values - np.nanmean(values, axis=0)
     shared = centred[np.isfinite(centred).sum(axis=1) > 1]
     return float(np.nanvar(shared, axis=1, ddof=1).mean() if len(shared) > 1 else np.nanvar(centred))
 

@@ -6,8 +6,8 @@ import typer
 from typer.testing import CliRunner
 
 from judgelab.cli import ranking
-from judgelab.pipeline.pair_probing import pair_probes
 from judgelab.errors import InputError
+from judgelab.pipeline.pair_probing import pair_probes
 
 
 def run(*arguments):
