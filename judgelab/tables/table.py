@@ -174,6 +174,8 @@ class Table:
 
 def stacked(batches: Sequence[Table]) -> Table:
     """One table from its batches. A column that holds several kinds of value becomes text, as it does within one."""
+    if len(batches) == 1:
+        return batches[0]
     kinds: dict[str, set[pl.DataType]] = {}
     for column in chain.from_iterable(batch.frame for batch in batches):
         kinds.setdefault(column.name, set()).update([column.dtype] if column.count() else [])
