@@ -44,7 +44,8 @@ for command in (
     upkeep.doctor,
     upkeep.cache,
 ):
-    app.command()(clear_errors()(command))  # Typer would end a command on Ctrl-C without a word
+    # Left alone, Typer cuts a summary short, and ends a command on Ctrl-C without a word.
+    app.command(short_help=str(command.__doc__).partition("\n")[0])(clear_errors()(command))
 
 
 def main() -> None:

@@ -122,7 +122,7 @@ def _first_fix(results: Results) -> Iterator[Finding]:
     if total := sum(counts.values()):
         top = max(counts, key=counts.__getitem__)
         cause = CAUSES[top]
-        detail = f"In {counts[top]:,} of the {counted(total, 'failure')} of {best}, {cause.meaning}. {cause.advice}"
+        detail = f"{best} has {counted(total, 'failure')}. In {counts[top]:,}, {cause.meaning}. {cause.advice}"
         yield Finding("What to fix first?", f"The commonest failure: {cause.label.lower()}", detail)
 
 
