@@ -22,7 +22,7 @@ from judgelab.models.cache import cache_root
 from judgelab.pipeline.config import Config, Values, Variant, differences, flattened, merged, nested, parse_config
 from judgelab.pipeline.launch import Launch, launching
 from judgelab.progress import say
-from judgelab.section import known_keys
+from judgelab.section import known_keys, read_yaml
 from judgelab.study import TEMPLATE, conf_files, study_file
 
 GROUPS = ("world", "retrieve", "generate", "judge", "experiment")
@@ -130,8 +130,12 @@ def _job_name(overrides: Sequence[str], swept: list[str]) -> str:
 @contextmanager
 def _hydra(base: Config) -> Iterator[None]:
     ConfigStore.instance().store("params", {**base.model_dump(), "variants": {}})
+    entry = study_file("conf/config.yaml")
+    is_ours = "params" in read_yaml(entry).get("defaults", [])  # another project's Hydra config may lie here
     try:
-        with initialize_config_dir(str(study_file("conf/config.yaml").parent.absolute()), version_base="1.3"):
+        with initialize_config_dir(
+            str((entry.parent if is_ours else TEMPLATE / "conf").absolute()), version_base="1.3"
+        ):
             # Overlays that this release ships are found after the study's own.
             GlobalHydra.instance().config_loader().get_search_path().append("judgelab", f"file://{TEMPLATE / 'conf'}")
             yield

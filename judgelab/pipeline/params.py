@@ -53,7 +53,8 @@ def _questions(config: Config) -> Values:
 
 def _reviews(labels_file: Path) -> list[Values]:
     """Only verdicts on questions, so that a label on an answer reruns nothing before the labels stage."""
-    reviews = [label for label in latest_labels(labels_file) if label.metric == QUESTION_METRIC]
+    labels = latest_labels(labels_file) if _is_ours(labels_file) else []
+    reviews = [label for label in labels if label.metric == QUESTION_METRIC]
     return [label.model_dump(include={"record_hash", "metric", "value"}) for label in reviews]
 
 
@@ -146,11 +147,17 @@ def _arena(config: Config) -> Values:
 
 
 def _labels(config: Config) -> Values:
-    files = {
-        path: path_digest(Path(path)) for path in (config.labels.file, config.labels.sample) if Path(path).exists()
-    }
+    files = {path: path_digest(Path(path)) for path in (config.labels.file, config.labels.sample) if _is_ours(path)}
     simulated = {"primary": config.metrics.primary, "split": config.split, "seed": config.seed}
     return {"labels": config.labels.model_dump(), "files": files, **simulated}
+
+
+def _is_ours(path: str | Path, mark: bytes = b"record_hash") -> bool:
+    """`score` runs in any folder, where a data/sample.csv may well be something else."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return mark in file.read(100_000)
 
 
 def _audit(config: Config) -> Values:
@@ -179,7 +186,7 @@ def _report(config: Config) -> Values:
     return {
         "report": config.report.model_dump(),
         "metrics": {**config.metrics.model_dump(), "split": config.split},
-        "search": _digests(SEARCH_LOG if SEARCH_LOG.exists() else None),
+        "search": _digests(SEARCH_LOG if not config.has_logs and _is_ours(SEARCH_LOG, b"region_size") else None),
         "style": config.arena.style,
         "opens_held_out": len(variants) > 1 and config.split in ("all", "held_out"),
         "params": config.model_dump(mode="json", exclude={"variants", "budget", "cluster"}),

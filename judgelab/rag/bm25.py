@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from judgelab.text import terms
 
 K1, B = 1.5, 0.75
+COMMON_SHARE = 0.1
 POSTINGS = pl.Schema({"term": pl.String(), "chunks": pl.List(pl.UInt32()), "weights": pl.List(pl.Float32())})
 
 
@@ -43,9 +44,17 @@ def bm25_scores(postings: pl.DataFrame, size: int, queries: Sequence[str]) -> It
     ends = needed["chunks"].list.len().cum_sum().to_list()
     place = dict(zip(needed["term"], map(slice, [0, *ends], ends), strict=True))
     chunks, weights = needed["chunks"].explode().to_numpy().astype(np.intp), needed["weights"].explode().to_numpy()
+    # Adding a whole row is quicker than scattering, once a term is in more than a few of the texts.
+    common = {
+        term: np.zeros(size, np.float32) for term, at in place.items() if at.stop - at.start > COMMON_SHARE * size
+    }
+    for term, row in common.items():
+        row[chunks[place[term]]] = weights[place[term]]
     for query in analysed:
         scores = np.zeros(size, np.float32)
         for term in query:
-            if term in place:
+            if term in common:
+                scores += common[term]
+            elif term in place:
                 np.add.at(scores, chunks[place[term]], weights[place[term]])
         yield scores

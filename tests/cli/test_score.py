@@ -83,3 +83,11 @@ def test_code_checks_pass_on_only_what_they_cannot_decide(here):
     rows = [{"question": "Who?", "answer": answer, "references": ["Ida"]} for answer in ("7", "Ida", "Olav")]
     scores, _ = score(write_lines("logs.jsonl", rows), "judge.metrics=[mine]")
     assert [value >= 0.5 for value in scores["score"]] == [True, True, False]
+
+
+def test_another_projects_files_at_our_usual_paths_are_left_alone(here, cases):
+    theirs = {"data/sample.csv": "a,b\n1,2", "data/labels.jsonl": '{"cat": 1}', "data/search.jsonl": '{"q": 1}'}
+    for name, text in (theirs | {"conf/config.yaml": "defaults: [model/big]", "params.yaml": "lr: 1"}).items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    assert scores_of(score(cases / "records_clean.jsonl")[0], "contains") == [1, 0, 1]

@@ -5,10 +5,10 @@ from pathlib import Path
 import polars as pl
 
 from judgelab.audit.design import CHOSEN
-from judgelab.audit.study import read_design
+from judgelab.audit.study import SAMPLE, read_design
 from judgelab.labelling.columns import labels_in_column
 from judgelab.labelling.settings import LabelsSettings
-from judgelab.labelling.store import read_labels
+from judgelab.labelling.store import LABELS, read_labels
 from judgelab.pipeline.outputs import Outputs, Params
 from judgelab.tables.batches import distinct, height
 from judgelab.tables.schemas import TRUE_METRICS
@@ -18,8 +18,8 @@ from judgelab.worlds.labellers import simulate_labels
 
 def run(params: Params, records: pl.LazyFrame, scores: pl.LazyFrame) -> Outputs:
     settings = LabelsSettings.model_validate(params["labels"])
-    design = read_design(Path(settings.sample))
-    labels = read_labels(Path(settings.file))
+    design = read_design(Path(settings.sample)) if settings.sample in params["files"] else SAMPLE.to_frame()
+    labels = read_labels(Path(settings.file)) if settings.file in params["files"] else LABELS.to_frame()
     scored = distinct(scores.filter(pl.col("record_hash").is_in(labels["record_hash"].implode())), "record_hash")
     labels = labels.filter(pl.col("record_hash").is_in(scored.implode()))
     given = [labels_in_column(metric, column, records, scores) for metric, column in settings.columns.items()]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from judgelab.evalsets.search_log import read_findings
+from judgelab.evalsets.search_log import FINDINGS, read_findings
 from judgelab.pipeline.outputs import Outputs, Params
 from judgelab.report.answer import as_text
 from judgelab.report.gallery import draw_figures
@@ -16,7 +16,8 @@ from judgelab.tables.splits import in_split
 def run(params: Params, **tables: Any) -> Outputs:
     counted = in_split(tables["records"], params["metrics"]["split"])
     left_out = len(distinct(tables["records"], "question_id")) - len(distinct(counted, "question_id"))
-    results = Results(params, left_out, search=read_findings(), **{**tables, "records": counted})
+    search = read_findings() if params["search"] else FINDINGS.to_frame()
+    results = Results(params, left_out, search=search, **{**tables, "records": counted})
     if params.get("text_only"):
         return {"answer.txt": as_text(results).encode()}
     figures = draw_figures(results)

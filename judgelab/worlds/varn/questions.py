@@ -1,12 +1,13 @@
 """Questions about the island, in slices that each stress one weakness."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import polars as pl
 
 from judgelab.hashing import uniform
+from judgelab.tables.batches import in_lists
 from judgelab.tables.schemas import QUESTIONS, conform
 from judgelab.tables.splits import split_of
 from judgelab.worlds.varn.vocabulary import COMPARISONS, FACTS, UNRECORDED, wins_comparison
@@ -19,8 +20,9 @@ SELDOM_PUBLISHED = {"mayor": 0.2, "festival": 0.2}  # times that chance
 
 
 def build_questions(facts: pl.DataFrame, comparisons: bool) -> pl.DataFrame:
-    rows = [*_about_facts(facts), *_unanswerable(facts), *(_comparing(facts) if comparisons else ())]
-    return conform(pl.DataFrame(rows, {**QUESTIONS, "public": pl.Boolean}), QUESTIONS)
+    rows = chain(_about_facts(facts), _unanswerable(facts), _comparing(facts) if comparisons else ())
+    tables = (pl.DataFrame(batch, {**QUESTIONS, "public": pl.Boolean}) for batch in in_lists(rows))
+    return conform(pl.concat(tables, rechunk=True), QUESTIONS)
 
 
 def public_questions(facts: pl.DataFrame) -> list[str]:
