@@ -160,6 +160,8 @@ def _parse(overrides: Sequence[str]) -> list[Override]:
 def _check(key: str, equals: str, value: str) -> None:
     if not equals:
         raise InputError(f"{key!r} is not a setting. Write key=value, such as retrieve.k=5.")
+    if not key.isascii() or " " in key:
+        raise InputError(f"The command line cannot take the key {key!r}. Write such a name in params.yaml.")
     if "${" in value:
         raise InputError(f"The value of {key} holds '${{', which is never resolved. Write the value itself.")
     if key == "hydra/launcher" and value in ("ray", "joblib"):

@@ -1,7 +1,5 @@
 """What each stage is handed: only the params, and the digests of the files, that can change its result."""
 
-import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from judgelab.errors import InputError
@@ -11,7 +9,7 @@ from judgelab.hashing import digest
 from judgelab.labelling.store import QUESTION_METRIC, latest_labels
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.target_settings import TargetSettings
-from judgelab.pipeline import run_state
+from judgelab.pipeline import provenance, run_state
 from judgelab.pipeline.config import Config, Values, Variant, differences
 from judgelab.pipeline.fingerprint import path_digest
 from judgelab.pipeline.resolve import base_variant, judge_files, judges_of, resolve_variants, writing_backend
@@ -190,35 +188,20 @@ def _report(config: Config) -> Values:
         "style": config.arena.style,
         "opens_held_out": len(variants) > 1 and config.split in ("all", "held_out"),
         "params": config.model_dump(mode="json", exclude={"variants", "budget", "cluster"}),
-        "files": {file.name: path_digest(file)[:8] for file in _files_used(config)},
+        "models": dict(
+            pair for variant in resolve_variants(config).values() for pair in provenance.models_used(variant, config)
+        ),
+        "files": {file.name: path_digest(file)[:8] for file in provenance.files_used(config)},
         "asked_for": config.judge.metrics,
         "simulated": config.simulated,
         "source": Path(config.world.records or config.world.documents or config.questions.file or world).name,
         "limit": config.questions.limit,
         "changes": {} if config.has_logs else changes,
         "settings": differences(Config().base_values(), base),
-        "own_judges": {name: judge for name, variant in variants.items() for judge in _judges_of_own_family(variant)},
+        "own_judges": {
+            name: judge for name, variant in variants.items() for judge in provenance.judges_of_own_family(variant)
+        },
     }
-
-
-def _files_used(config: Config) -> Iterator[Path]:
-    for variant in resolve_variants(config).values():
-        if variant.generate.backend == "llm" and not (variant.app.target or config.has_logs):
-            yield prompt_file(variant.generate.prompt)
-        for judge in judges_of(variant.judge).values():
-            yield from judge_files(judge)
-
-
-def _judges_of_own_family(variant: Variant) -> list[str]:
-    """A family is the first word of a model's name, after any publisher: gpt, claude, llama."""
-
-    def family(model: str | None) -> list[str]:
-        return re.findall(r"[a-z]+", (model or "").rpartition("/")[2].lower())[:1]
-
-    if variant.generate.backend != "llm" or variant.app.target:
-        return []
-    judges = judges_of(variant.judge).items()
-    return [name for name, j in judges if j.calls_endpoint and family(j.model) == family(variant.generate.model)]
 
 
 def _digests(*paths: str | Path | None) -> list[str]:

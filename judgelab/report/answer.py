@@ -40,7 +40,7 @@ def notes(results: Results) -> Iterator[str]:
     if study["simulated"]:
         yield f"{study['source']} is simulated: these figures show how the methods behave, not any real model."
     if study["limit"]:
-        yield f"Only a random sample was scored: {counted(results.question_count, 'question')}."
+        yield f"Only a random sample was scored: {counted(results.question_count + results.left_out, 'question')}."
     if results.left_out and study["metrics"]["split"] == "held_out":
         yield "Only the held-out split is counted."
     elif results.left_out:
@@ -134,8 +134,8 @@ def _trust(results: Results) -> Finding:
     audited = results.audit.filter(by="all").sort(pl.col("metric") != results.primary, maintain_order=True)
     if audited.is_empty():
         detail = (
-            f"These are the verdicts of {listed(judges)}. The intervals allow for chance, not for a judge's mistakes. "
-            "Label some answers with `judgelab label` to check it and correct its rates."
+            f"The judge was {listed(judges)}. The intervals allow for chance, not for a judge's mistakes. "
+            "To check it and correct its rates, label some answers: judgelab label"
         )
         return Finding(question, "No human label has checked the judge", detail)
     row = audited.row(0, named=True)

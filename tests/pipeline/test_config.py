@@ -63,6 +63,7 @@ def test_bad_config_is_refused(values, message):
         ("judge.metrics=[groundednes]", "Did you mean 'groundedness'"),
         ("report.title=${oc.env:HOME}", "never resolved"),
         ("verbose", "key=value"),
+        ("variants.整段.seed=1", "in params.yaml"),
     ],
 )
 def test_a_bad_override_is_refused(here, override, message):

@@ -1,0 +1,50 @@
+"""The models and files that a study uses, for its report to name."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from judgelab.models import cross_encoder, embedder, reader
+from judgelab.pipeline.config import Config, Variant
+from judgelab.pipeline.resolve import judge_files, judges_of, resolve_variants
+from judgelab.rag.prompts import prompt_file
+
+
+def models_used(variant: Variant, config: Config) -> Iterator[tuple[str, str]]:
+    """Each model that retrieves or answers, with its job. The judge's verdicts name their own."""
+
+    def named(setting: str, english: str, other: str) -> str:
+        return f"{english}, or for other languages {other}" if setting == "auto" else setting
+
+    if variant.app.target or config.has_logs:
+        return
+    index, generate = variant.index, variant.generate
+    if variant.retrieve.embeds:
+        local = named(index.embedder, embedder.ENGLISH, embedder.MULTILINGUAL)
+        yield str(index.endpoint.model) if index.embedder == "llm" else local, "Embedder"
+    if variant.retrieve.rerank:
+        yield named(variant.retrieve.reranker, cross_encoder.ENGLISH, cross_encoder.MULTILINGUAL), "Reranker"
+    if generate.backend == "local":
+        yield named(generate.reader, reader.ENGLISH, cross_encoder.MULTILINGUAL), "Reader"
+    if generate.backend == "llm":
+        yield f"{generate.model} at {generate.base_url}", "Generator"
+
+
+def files_used(config: Config) -> Iterator[Path]:
+    for variant in resolve_variants(config).values():
+        if variant.generate.backend == "llm" and not (variant.app.target or config.has_logs):
+            yield prompt_file(variant.generate.prompt)
+        for judge in judges_of(variant.judge).values():
+            yield from judge_files(judge)
+
+
+def judges_of_own_family(variant: Variant) -> list[str]:
+    """A family is the first word of a model's name, after any publisher: gpt, claude, llama."""
+
+    def family(model: str | None) -> list[str]:
+        return re.findall(r"[a-z]+", (model or "").rpartition("/")[2].lower())[:1]
+
+    if variant.generate.backend != "llm" or variant.app.target:
+        return []
+    judges = judges_of(variant.judge).items()
+    return [name for name, j in judges if j.calls_endpoint and family(j.model) == family(variant.generate.model)]
