@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -27,6 +28,8 @@ class RunStopped(JudgelabError):
 @contextmanager
 def clear_errors() -> Iterator[None]:
     """End the process with one message and the right exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that lacks a character must not fail a run
     try:
         yield
     except JudgelabError as error:

@@ -42,7 +42,7 @@ CAUSES = {
     ),
     "not_used": Cause(
         "Not used",
-        "the right passage was shown, but the answer took something else from the context",
+        "the right passage was shown, but the answer is still wrong or incomplete",
         "Show fewer look-alike passages (rerank, or a smaller k), or use a stronger generator.",
     ),
     "invented": Cause(
