@@ -25,6 +25,8 @@ def blocks(page, *languages):
 
 @pytest.mark.parametrize("name", GUIDES)
 def test_a_guides_examples_run(here, name):
+    if name in ("guide-documents.md", "guide-logs.md"):
+        pytest.importorskip("torch")
     shutil.copytree(ROOT / "examples", "examples")
     steps = blocks(ROOT / "docs" / name, "bash", "python")
     assert steps

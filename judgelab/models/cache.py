@@ -162,7 +162,8 @@ class LocalResults(ResultCache):
 def open_cache(name: CacheName) -> Iterator[ResultCache]:
     """`calls` holds paid calls, and `models` what local models computed."""
     folder = cache_root() / name / f"v{FORMAT_VERSION}"
-    if not folder.exists() and any(folder.parent.glob("v*")):
+    versions = set(folder.parent.glob("v*"))  # read once: another process may be making ours right now
+    if versions and folder not in versions:
         raise InputError(f"{folder.parent} was written by a newer judgelab. Upgrade judgelab to use it.")
     cache = PaidCalls(folder) if name == "calls" else LocalResults(folder)
     try:

@@ -27,6 +27,8 @@ def test_every_dialect_gives_the_scores_of_the_clean_file(here, cases):
 
 @pytest.mark.parametrize("backend", ["lexical", "local"])
 def test_the_edge_cases(here, cases, backend):
+    if backend == "local":
+        pytest.importorskip("torch")
     scores = library.score(cases / "records_edge.jsonl", "out", backend=backend)
     grounded = {row["question_id"]: row for row in scores.filter(metric="groundedness").to_dicts()}
     assert all(grounded[name]["score"] < 0.5 for name in ("blank-context", "bare-name-wrong", "borrowed-value"))

@@ -80,6 +80,7 @@ def test_the_cluster_reaches_dvc_stages_and_no_key(here):
 
 
 def test_a_dry_run_launches_nothing_and_the_cluster_cannot_be_swept(here, monkeypatch):
+    pytest.importorskip("hydra_plugins")
     monkeypatch.setitem(sys.modules, "ray", None)
     assert "cannot be swept" in judgelab("run", "-m", "cluster.shard=true,false", "--out", "out").err
     if find_spec("hydra_plugins.hydra_ray_launcher"):
