@@ -15,7 +15,7 @@ from judgelab.graders.llm.pointwise import answer_relevance
 from judgelab.graders.llm.settings import LlmJudgeSettings
 
 PEERS = {RAGAS: triad.ragas, DEEPEVAL: triad.deepeval, TRULENS: triad.trulens, INSPECT: triad.inspect}
-RECORDS, LATENCY = 192, 0.2
+RECORDS, LONG_RUN, LATENCY = 192, 1280, 0.2
 # Five letters a word on average, as in English prose.
 WORDS = """the of and in was harbour river market northern council founded century bridge trade mayor festival
     village export timber coast winter island people built old road for with by its large stone""".split()  # noqa: SIM905
@@ -43,18 +43,18 @@ def ours(data):
     return triad.warmed_up(judge, data)
 
 
-def costs(driver, peer=None) -> dict[str, float | str]:
-    records = [make_record(number) for number in range(RECORDS + 1)]
+def costs(driver, peer=None, count=RECORDS) -> dict[str, float | str]:
+    records = [make_record(number) for number in range(count + 1)]
     with SharedEndpoint(latency=LATENCY) as server:
         data = {"url": server.url, "warm_up": records[:1], "records": records[1:]}
         outcome = measure(driver, data, peer, calls=(1, 1))["triad"]
-    if not isinstance(outcome, str) and sum(math.isfinite(score) for score in outcome.values) != 3 * RECORDS:
+    if not isinstance(outcome, str) and sum(math.isfinite(score) for score in outcome.values) != 3 * count:
         outcome = "left rows unscored"
     return {
         "calls": figure(outcome, lambda _: server.requests / len(records)),
         "characters": figure(outcome, lambda _: sum(map(prompt_characters, server.calls)) / len(records)),
-        "cpu": figure(outcome, lambda timing: 1000 * timing.cpu / RECORDS),
-        "speed": figure(outcome, lambda timing: RECORDS / timing.wall),
+        "cpu": figure(outcome, lambda timing: 1000 * timing.cpu / count),
+        "speed": figure(outcome, lambda timing: count / timing.wall),
     }
 
 
@@ -68,3 +68,6 @@ def rows() -> Iterator[Row]:
     yield row("prompt characters a record", "characters")
     yield row("client CPU a record, ms", "cpu", target=1 / 4)
     yield row("records a second", "speed", target=2.5, more_is_better=True)
+    allowed = {"what the server allows": triad.CONCURRENCY / LATENCY / 3}
+    steady = costs(ours, count=LONG_RUN)["speed"]
+    yield Row(f"Triad: records a second over {LONG_RUN:,}", steady, allowed, target=0.85, more_is_better=True)
