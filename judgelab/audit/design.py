@@ -57,7 +57,7 @@ def clusters(table: Table) -> Ints:
     alone = np.arange(table.frame.height)
     if "question_id" not in table:
         return alone
-    questions = cells.texts(table.column("question_id")).str.strip_chars()
+    questions = cells.stripped(table.column("question_id"))
     return np.where(questions.is_null(), alone + len(alone), numbered(questions))
 
 
@@ -78,7 +78,7 @@ def recorded(table: Table) -> tuple[pl.Series, Floats] | None:
     """Each row's stratum and round (NaN if it is not in the sample), if `sample` has written them."""
     if STRATUM not in table and ROUND not in table:
         return None
-    strata, rounds = cells.texts(table.column(STRATUM)).str.strip_chars(), table.numbers(ROUND).to_numpy()
+    strata, rounds = cells.stripped(table.column(STRATUM)), table.numbers(ROUND).to_numpy()
     if np.isnan(rounds).all():
         return None
     if CHANCE in table and not np.isnan(rounds).any() and (table.numbers(CHANCE) < 0.9).any():

@@ -73,7 +73,7 @@ def winner_scores(table: Table, name: str) -> pl.Series:
     column = table.column(name)
     column = column if column.dtype == pl.String else cells.texts(column)
     spellings = column.unique()  # a million verdicts are spelled in a few ways
-    tidy = cells.texts(spellings).str.strip_chars()
+    tidy = cells.stripped(spellings)
     meanings = cells.keywords(tidy).replace_strict(WINNERS, default=None, return_dtype=pl.Float64)
     written, scores = (column.replace_strict(spellings, values) for values in (tidy, meanings))
     first, second = (table.optional(side).cast(pl.String) for side in ("model_a", "model_b"))

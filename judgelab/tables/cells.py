@@ -42,12 +42,23 @@ def whole_characters(text: str) -> str:
 
 def texts(column: pl.Series) -> pl.Series:
     """Any column as text, where a blank is null and the number 7.0 is "7"."""
+    column = _as_strings(column)
+    return column.set(~column.str.contains(r"\S").fill_null(True), None)
+
+
+def stripped(column: pl.Series) -> pl.Series:
+    """As `texts`, without white space at the edges: for ids and names."""
+    column = _as_strings(column).str.strip_chars()
+    blank = column.str.len_bytes() == 0
+    return column.set(blank.fill_null(True), None) if blank.any() else column
+
+
+def _as_strings(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested():
         column = pl.Series(column.name, map(as_text, column.to_list()), pl.String)
     elif column.dtype.is_float():
         column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    column = column.cast(pl.String)
-    return column.set(~column.str.contains(r"\S").fill_null(True), None)
+    return column.cast(pl.String)
 
 
 def numbers(column: pl.Series, decimal_comma: bool = False) -> pl.Series:

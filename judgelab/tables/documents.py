@@ -42,7 +42,7 @@ def read_documents(path: Path) -> pl.DataFrame:
         say_once(f"{path}: {text.null_count():,} documents have no text, first in {first}.")
     ids = table.names("doc_id") if "doc_id" in table else pl.int_range(1, len(text) + 1, eager=True).alias("doc_id")
     table.refuse_repeats(ids, lambda index: f"the doc_id {shown(ids[index])}")
-    title, date = (cells.texts(table.optional(name)).str.strip_chars() for name in ("title", "date"))
+    title, date = (cells.stripped(table.optional(name)) for name in ("title", "date"))
     columns = [ids, title, date.str.replace(_MIDNIGHT, ""), text.fill_null(""), *table.typed(without=DOCUMENTS)]
     return conform(pl.DataFrame(columns), DOCUMENTS)
 

@@ -75,7 +75,7 @@ def question_columns(table: Table) -> pl.DataFrame:
         "gold_doc_ids": gold,
         "gold_grades": _grades(table, gold),
         "answerable": table.labels("answerable").fill_null(answerable) if "answerable" in table else answerable,
-        "slice": cells.texts(table.optional("slice")).str.strip_chars().fill_null("all"),
+        "slice": cells.stripped(table.optional("slice")).fill_null("all"),
         "split": _splits(table, question),
         "history": history,
     }
@@ -94,7 +94,7 @@ def _trimmed(column: pl.Series) -> pl.Series:
 
 
 def _ids(table: Table, question: pl.Series, history: pl.Series) -> pl.Series:
-    given = cells.texts(table.optional("question_id")).str.strip_chars()
+    given = cells.stripped(table.optional("question_id"))
     asked = pl.DataFrame([question, history]).select(pl.concat_list("history", "question").list.join("\n")).to_series()
     return _filled(given, asked, lambda text: sha256(text.encode()).hexdigest()[:16])
 
@@ -129,7 +129,7 @@ def _spans(table: Table) -> pl.Series | None:
     column = table.optional("gold_spans")
     if column.dtype == SPANS:
         return column
-    written = cells.texts(column).str.strip_chars().replace("[]", None)
+    written = cells.stripped(column).replace("[]", None)
     if "gold_spans" not in table or (written.count() and not written.str.contains("doc_id").any()):
         return None
     spans = pl.Series("gold_spans", [_read_spans(cell) for cell in written], SPANS)

@@ -56,7 +56,7 @@ def _in_our_columns(table: Table, columns: Mapping[str, str]) -> Table:
 
 def _records(table: Table) -> pl.DataFrame:
     answer = cells.texts(table.column("answer"))
-    system = cells.texts(table.optional("system")).str.strip_chars().fill_null("system")
+    system = cells.stripped(table.optional("system")).fill_null("system")
     runs = [column for column in table.frame if column.name in RUNS]
     return question_columns(table).with_columns(system, answer, _status(table, answer), *_contexts(table), *runs)
 

@@ -29,7 +29,7 @@ def groups(table: Table, *names: str) -> pl.Series:
     """Each row's group, as text: its cells in these columns, or "all" when none is named."""
     if not names:
         return pl.repeat(ALL, table.frame.height, eager=True).alias("group")
-    parts = [cells.texts(table.column(name)).str.strip_chars().fill_null(BLANK) for name in names]
+    parts = [cells.stripped(table.column(name)).fill_null(BLANK) for name in names]
     return pl.select(group=pl.concat_str(map(pl.lit, parts), separator=" / ")).to_series()
 
 

@@ -94,7 +94,7 @@ class Table:
 
     def names(self, name: str) -> pl.Series:
         """Ids and other names, of which none may be blank."""
-        values = cells.texts(self.column(name)).str.strip_chars()
+        values = cells.stripped(self.column(name))
         self.refuse(values.is_null(), lambda _: f"{name} is blank")
         return values
 
@@ -127,7 +127,7 @@ class Table:
 
     def _typed(self, column: pl.Series) -> pl.Series:
         if _ID.fullmatch(column.name) and not column.dtype.is_nested():
-            return cells.texts(column).str.strip_chars()
+            return cells.stripped(column)
         if self.all_text and column.dtype == pl.String and not _TEXT.fullmatch(column.name):
             return cells.inferred(column.str.strip_chars(), self.decimal_comma)
         return column
