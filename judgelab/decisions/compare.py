@@ -15,9 +15,9 @@ from judgelab.evalsets import held_out as log
 from judgelab.graders.base import PASS_MARK
 from judgelab.hashing import digest
 from judgelab.report.leaderboard import ALPHA, difference, p_value, paired
-from judgelab.report.summary import ALL
 from judgelab.report.wording import counted
 from judgelab.stats.significance import holm
+from judgelab.tables.source import ALL, BLANK
 
 Row = dict[str, Any]
 DEV, HELD_OUT = pl.col("split") == "dev", pl.col("split") == "held_out"
@@ -123,7 +123,7 @@ def _slices(pair: Pair, where: pl.Expr) -> Iterator[tuple[Row, pl.DataFrame, pl.
     records = pair.after.table("records").filter(system=pair.b), pair.before.table("records").filter(system=pair.a)
     for by in pair.after.table("summary")["by"].unique(maintain_order=True):
         if by != ALL:
-            name = pl.col(by).cast(str).fill_null("(blank)").alias("name")
+            name = pl.col(by).cast(str).fill_null(BLANK).alias("name")
             names = pl.concat(side.select("question_id", name) for side in records if by in side.columns)
             names = names.unique("question_id", keep="first")
             old, new = (

@@ -15,9 +15,9 @@ from judgelab.decisions.sheet import literal
 from judgelab.errors import InputError
 from judgelab.evalsets import suites
 from judgelab.graders.base import PASS_MARK
-from judgelab.report.summary import ALL
 from judgelab.report.wording import counted, listed, points
 from judgelab.section import Probability, Section, validated
+from judgelab.tables.source import ALL
 
 
 class Rules(Section):

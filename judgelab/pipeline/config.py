@@ -65,6 +65,15 @@ class Config(Variant):
         is_choice = len(self.variants or ()) > 1 and not self.has_logs
         return "all" if self.metrics.split == "auto" and not is_choice else self.metrics.split
 
+    @property
+    def baseline(self) -> str | None:
+        """By default the variant that changes nothing, or else the first. Logs have no variants to take it from."""
+        if self.metrics.baseline is not None or self.has_logs:
+            return self.metrics.baseline
+        variants, base = self.each_variant(), self.base_values()
+        unchanged = [name for name, variant in variants.items() if variant.model_dump() == base]
+        return next(iter([*unchanged, *variants]))
+
     def base_values(self) -> Values:
         return self.model_dump(include=set(Variant.model_fields))
 

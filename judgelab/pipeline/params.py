@@ -159,13 +159,7 @@ def _is_ours(path: str | Path, mark: bytes = b"record_hash") -> bool:
 
 
 def _audit(config: Config) -> Values:
-    """By default the baseline is the variant that changes nothing, or else the first."""
-    baseline = config.metrics.baseline
-    if baseline is None and not config.has_logs:
-        variants = config.each_variant()
-        unchanged = [name for name, variant in variants.items() if variant.model_dump() == config.base_values()]
-        baseline = next(iter([*unchanged, *variants]))
-    return {"baseline": baseline, "split": config.split}
+    return {"baseline": config.baseline, "split": config.split}
 
 
 def _metrics(config: Config) -> Values:

@@ -15,7 +15,6 @@ from judgelab.pipeline.budget import within_budget
 from judgelab.pipeline.combine import Tables, by_variant
 from judgelab.pipeline.config import Config
 from judgelab.pipeline.graph import stages
-from judgelab.pipeline.params import STUDY_PARAMS
 from judgelab.pipeline.plan import Plan, make_plan
 from judgelab.pipeline.runner import Runner
 from judgelab.progress import progress
@@ -31,7 +30,7 @@ def search_study(config: Config, variant: str | None, budget: int) -> int:
     """
     if config.has_logs:
         raise InputError("A search asks new questions, and logged answers cannot. Set app.target and questions.file.")
-    name = variant or STUDY_PARAMS["metrics"](config)["metrics"]["baseline"]
+    name = variant or str(config.baseline)
     if name not in config.each_variant():
         raise InputError(f"There is no variant {name!r}. {did_you_mean(name, config.each_variant())}")
     unlimited = config.questions.model_copy(update={"limit": None})

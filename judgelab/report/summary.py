@@ -6,8 +6,7 @@ from judgelab.errors import InputError, did_you_mean
 from judgelab.stats.intervals import bounded_mean
 from judgelab.tables.batches import distinct
 from judgelab.tables.schemas import RECORD_KEY
-
-ALL = "all"
+from judgelab.tables.source import ALL, BLANK
 
 
 def summarise(outcomes: pl.DataFrame, records: pl.DataFrame | pl.LazyFrame, slice_columns: list[str]) -> pl.DataFrame:
@@ -21,7 +20,7 @@ def summarise(outcomes: pl.DataFrame, records: pl.DataFrame | pl.LazyFrame, slic
     for column in slice_columns:
         if column not in plain:
             raise InputError(f"metrics.slices names {column!r}, which is no column. {did_you_mean(column, plain)}")
-        named = pl.col(column).cast(str).fill_null("(blank)")
+        named = pl.col(column).cast(str).fill_null(BLANK)
         slices = records.lazy().select(*RECORD_KEY, by=pl.lit(column), slice=named)
         if len(distinct(slices, "slice")) > 1:
             tables.append(_estimates(outcomes.lazy().join(slices, on=RECORD_KEY, maintain_order="left")))

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from judgelab.hashing import digest
 from judgelab.text import STOP_WORDS, words
-from judgelab.worlds.varn.vocabulary import ATTRIBUTES, TOWN_PATTERN
+from judgelab.worlds.varn.vocabulary import MEANINGS, TOWN_PATTERN
 
 DIMENSIONS = 256
 NAME_DIMENSIONS = 4  # all names crowd into these few
 MEANING_WEIGHT, NAME_WEIGHT, OTHER_WEIGHT = 1.0, 1.0, 0.25
 
-_MEANING = {synonym: name for name, attribute in ATTRIBUTES.items() for synonym in attribute.synonyms}
 _TOWN = re.compile(TOWN_PATTERN)
 
 
@@ -31,8 +30,8 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
 
 @lru_cache(maxsize=100_000)
 def _word_vector(word: str) -> NDArray[np.float64]:
-    if word in _MEANING:
-        return MEANING_WEIGHT * _direction(_MEANING[word])
+    if word in MEANINGS:
+        return MEANING_WEIGHT * _direction(MEANINGS[word])
     if _TOWN.fullmatch(word.capitalize()):
         pieces = [word[start : start + 3] for start in range(len(word) - 2)]
         name = np.zeros(DIMENSIONS)

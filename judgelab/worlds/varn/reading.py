@@ -5,11 +5,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from judgelab.text import sentences, words
-from judgelab.worlds.varn.vocabulary import ATTRIBUTES, TOWN_PATTERN
+from judgelab.worlds.varn.vocabulary import ATTRIBUTES, MEANINGS, TOWN_PATTERN
 
 _TOWN = re.compile(TOWN_PATTERN)
 _VALUES = {name: re.compile(rf"\b(?:{attribute.values.pattern})\b") for name, attribute in ATTRIBUTES.items()}
-_MEANING = {synonym: name for name, attribute in ATTRIBUTES.items() for synonym in attribute.synonyms}
 
 
 class Claim(NamedTuple):
@@ -42,7 +41,7 @@ def read_statements(text: str) -> tuple[Statement, ...]:
 
 @lru_cache(maxsize=100_000)
 def read_question(question: str) -> Ask:
-    attribute = next((_MEANING[word] for word in words(question) if word in _MEANING), None)
+    attribute = next((MEANINGS[word] for word in words(question) if word in MEANINGS), None)
     return Ask(tuple(match[0] for match in _TOWN.finditer(question)), attribute)
 
 

@@ -112,6 +112,7 @@ UNRECORDED = {
 
 LANDMARK = Attribute(_one_of(_LANDMARKS.split(",")), ("{town} also has a {value}.", "{town} boasts a {value} too."))
 ATTRIBUTES = {**FACTS, **UNRECORDED, "landmark": LANDMARK}
+MEANINGS = {synonym: name for name, attribute in ATTRIBUTES.items() for synonym in attribute.synonyms}
 
 COMPARISONS = {
     "founded": "Which is older, {first} or {second}?",
