@@ -12,7 +12,7 @@ from judgelab.audit.probes import probe
 from judgelab.graders.settings import JudgeSettings
 from judgelab.stats.agreement import kappa, quadratic
 from judgelab.stats.bootstrap import Tally
-from judgelab.worlds.varn.judge import SimulatedJudge
+from judgelab.worlds.varn.judge import VarnJudge
 from tests.judged import is_right, judge_by, right_answers
 
 
@@ -53,7 +53,7 @@ def false_alarms(draws: int) -> None:
     judges = {
         "pass or fail, 5% noise": lambda seed: judge_by(is_right, 0.05, seed),
         "simulated, no bias": lambda seed: (
-            lambda asked, repeat: SimulatedJudge(fair, seed, repeat).grade("groundedness", asked)
+            lambda asked, repeat: VarnJudge(fair, seed, repeat).grade("groundedness", asked)
         ),
     }
     print(f"\nFair judges given any finding by the probes, on {len(records)} answers")

@@ -15,12 +15,12 @@ from unittest.mock import patch
 import numpy as np
 import polars as pl
 
-from judgelab.graders.aggregation import GroundingSettings
 from judgelab.graders.base import PASS_MARK, Record
 from judgelab.graders.grounding import methods
 from judgelab.graders.grounding.calibration import SHIPPED_FILE, Calibration, Shipped
 from judgelab.graders.grounding.combiner import fit_combiner
 from judgelab.graders.grounding.findings import FEATURES, Examination, Method, examine
+from judgelab.graders.settings import GroundingSettings
 from judgelab.stats.separation import auc
 
 SETS = {"MTRAG": "mtrag", "RAGTruth QA": "ragtruth_qa", "RAGTruth summaries": "ragtruth_summary", "BEGIN": "begin_wow"}

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from judgelab.graders.code.cues import grade_by_cues
-from judgelab.graders.judging import as_records
+from judgelab.graders.records import as_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.induction.feedback import choose_metrics, measure, read_feedback
 from judgelab.induction.ratings import assess, candidates, rated_rows

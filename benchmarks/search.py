@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from judgelab.evalsets.contamination import contamination
-from judgelab.evalsets.contamination_settings import ContaminationSettings
 from judgelab.evalsets.search import error_rate, regions_for, search
+from judgelab.evalsets.settings import ContaminationSettings
 from judgelab.graders.base import PASS_MARK
 from judgelab.pipeline.combine import Tables
 from judgelab.pipeline.config import Values, merged, nested, parse_config

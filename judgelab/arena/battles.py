@@ -9,10 +9,11 @@ import polars as pl
 from judgelab.arena.features import FEATURES, style_of
 from judgelab.arena.settings import ArenaSettings, Order
 from judgelab.errors import InputError, did_you_mean
-from judgelab.graders.base import OK, Verdict
-from judgelab.graders.judging import as_records, record_hash
+from judgelab.graders.base import Verdict
 from judgelab.graders.pairwise import FIRST, SECOND, TIE, Pair, PairJudge
+from judgelab.graders.records import as_records, hashes_of
 from judgelab.hashing import uniform
+from judgelab.statuses import OK
 
 OUTCOME = pl.Schema(
     {
@@ -63,7 +64,7 @@ def judge_battles(
     ]
     blocked = [unanswered[a] or unanswered[b] for a, b in rows]
     pairs = [Pair(answers[a], answers[b]) for (a, b), why in zip(rows, blocked, strict=True) if not why]
-    described = style_of(records["answer"]).with_columns(record_hash=pl.Series(map(record_hash, answers)))
+    described = style_of(records["answer"]).with_columns(hashes_of(answers))
     for side in "ab":
         chosen = chosen.hstack(described[chosen[f"row_{side}"]].select(pl.all().name.suffix(f"_{side}")))
     tables = []

@@ -3,7 +3,7 @@
 import polars as pl
 
 from judgelab.errors import InputError
-from judgelab.stats.intervals import Floats
+from judgelab.stats.arrays import Floats
 from judgelab.tables import cells
 
 _MARKDOWN = {

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 import polars as pl
 
 from judgelab.arena.settings import ArenaSettings
+from judgelab.graders.catalogue import CODE
 from judgelab.graders.judge import Judge
-from judgelab.graders.judging import CODE
 from judgelab.graders.pairwise import LlmPairJudge, PairJudge, ScorePairJudge, recorded_grades
 from judgelab.graders.pairwise_custom import CustomPairJudge
 from judgelab.graders.settings import JudgeSettings

@@ -9,10 +9,10 @@ import polars as pl
 
 from judgelab.arena.features import style_counts
 from judgelab.errors import InputError
+from judgelab.stats.arrays import Floats, Ints
 from judgelab.stats.elo import online_elo
-from judgelab.stats.intervals import Floats
 from judgelab.stats.rank_intervals import Uncertainty
-from judgelab.stats.ranking import ELO_CENTRE, ELO_SCALE, Battles, Indices, fit_bradley_terry, linked_groups
+from judgelab.stats.ranking import ELO_CENTRE, ELO_SCALE, Battles, fit_bradley_terry, linked_groups
 from judgelab.stats.style import fit_with_style
 from judgelab.tables import cells
 from judgelab.tables.battles import read_battles
@@ -107,7 +107,7 @@ def numbered(table: pl.DataFrame, source: str) -> tuple[list[str], Battles]:
     return names, Battles(len(names), first, second, table["score_a"].to_numpy(), _questions(table))
 
 
-def _questions(table: pl.DataFrame) -> Indices | None:
+def _questions(table: pl.DataFrame) -> Ints | None:
     """A battle with a blank question is its own cluster. So is every battle, if there are not two questions."""
     name = next((name for name in QUESTION_COLUMNS if name in table.columns and table[name].count()), None)
     if name is None:
@@ -120,7 +120,7 @@ def _questions(table: pl.DataFrame) -> Indices | None:
     return _indices(codes.fill_null(len(distinct) - 1 + column.is_null().cum_sum()))
 
 
-def _indices(codes: pl.Series) -> Indices:
+def _indices(codes: pl.Series) -> Ints:
     return codes.to_numpy().astype(np.intp)
 
 

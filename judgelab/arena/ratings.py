@@ -6,7 +6,7 @@ import polars as pl
 
 from judgelab.arena.biases import position_bias
 from judgelab.arena.ranking import BATTLE_KEY, Unrankable, both_sides, jury_verdicts, rate
-from judgelab.graders.base import OK
+from judgelab.statuses import OK
 
 RATINGS = pl.Schema(
     {

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from judgelab.models.target_settings import TargetSettings
+from judgelab.models.settings import TargetSettings
 from judgelab.section import Probability, Section
 
 Order = Literal["both", "average", "random"]

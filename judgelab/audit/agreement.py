@@ -1,7 +1,6 @@
 """The audit of one or several judges against people."""
 
 from math import comb
-from typing import Any
 
 import polars as pl
 
@@ -9,11 +8,10 @@ from judgelab.audit.figures import Figures, figures_of
 from judgelab.audit.fitness import UNSURE, failings, fitness
 from judgelab.audit.votes import LENGTH, Names, Scale, read_judges, with_lengths
 from judgelab.audit.weights import Weighting
-from judgelab.stats.significance import mcnemar
-from judgelab.tables import source
+from judgelab.stats.significance import ALPHA, mcnemar
 from judgelab.tables.reader import Source, open_table
-
-Row = dict[str, Any]
+from judgelab.tables.schemas import Row
+from judgelab.tables.verdicts import column_names, groups
 
 FACETS = ("slice", "category", "system", LENGTH)
 LEADING = ("agreement", "kappa", "kappa_lo", "kappa_hi", "tpr", "fpr")
@@ -39,8 +37,8 @@ def audit(
     table = with_lengths(open_table(frame))
     read = read_judges(table, judge, human, swapped, pass_mark)
     scored = pl.all_horizontal(pl.lit(votes["judge"].is_not_null()) for votes, _ in read.values())
-    facets = {name: source.groups(table, name) for name in FACETS if name in table}
-    about = pl.DataFrame({"group": source.groups(table, *source.column_names(by)), **facets})
+    facets = {name: groups(table, name) for name in FACETS if name in table}
+    about = pl.DataFrame({"group": groups(table, *column_names(by)), **facets})
     rows: dict[str, list[Row]] = {}
     for name, (votes, scale) in read.items():
         votes = votes.hstack(about[votes["row"]]).with_columns(scored=scored)
@@ -91,7 +89,7 @@ def _compared(rows: list[Row]) -> list[Row]:
     for row in rows:
         if row is not best:
             p = min(1, mcnemar(_credit(row), _credit(best), best["votes"]["cluster"]) * comb(len(rows), 2))
-            finding = "It agrees less than" if p < 0.05 else "These labels cannot tell it from"
+            finding = "It agrees less than" if p < ALPHA else "These labels cannot tell it from"
             row |= {"mcnemar_p": p, "note": f"{row['note']} {finding} {best['judge']} (McNemar p = {p:.2g})."}
     return rows
 

@@ -7,11 +7,11 @@ import polars as pl
 
 from judgelab.errors import InputError
 from judgelab.graders.base import PASS_MARK
-from judgelab.stats.intervals import Floats
-from judgelab.stats.strata import Flags, Ints, leans, skipped_kinds, skipped_scores
+from judgelab.stats.arrays import Flags, Floats, Ints
+from judgelab.stats.strata import leans, skipped_kinds, skipped_scores
 from judgelab.tables import cells
-from judgelab.tables.source import groups, verdicts
 from judgelab.tables.table import Table
+from judgelab.tables.verdicts import groups, verdicts
 
 CHOSEN = "chosen"
 ROUND = "sample_round"  # when the row joined the sample; 0 if it had its label already

@@ -10,14 +10,14 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from judgelab.audit.probes import ALPHA, Grader, half_wrong, questions_of, require_scores
+from judgelab.audit.probes import Grader, half_wrong, questions_of, require_scores
 from judgelab.errors import InputError, RunStopped
 from judgelab.graders.base import PASS_MARK, Record
-from judgelab.models.endpoint.messages import TRANSIENT
 from judgelab.section import Section
+from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import paired_bootstrap
-from judgelab.stats.intervals import Floats
-from judgelab.stats.significance import holm, mcnemar, shift_test
+from judgelab.stats.significance import ALPHA, holm, mcnemar, shift_test
+from judgelab.statuses import OUTAGES
 from judgelab.tables.parquet import write_whole
 
 FORMAT_VERSION = 1
@@ -88,7 +88,7 @@ def _judge_afresh(records: Sequence[Record], grade: Grader, repeat: int) -> tupl
     with _empty_caches():
         verdicts = grade(records, repeat)
     require_scores(verdicts)
-    outages = [verdict for verdict in verdicts if verdict.status in TRANSIENT - {"unreadable"}]
+    outages = [verdict for verdict in verdicts if verdict.status in OUTAGES]
     if len(outages) > len(verdicts) / 20:
         raise RunStopped(f"{len(outages)} calls to the judge failed, so drift cannot be told: {outages[0].reason}")
     served = {verdict.method.partition(";")[0] for verdict in verdicts if verdict.score is not None}

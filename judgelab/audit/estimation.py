@@ -19,12 +19,12 @@ from judgelab.audit.design import (
 from judgelab.audit.true_rate import TrueRate, too_much_skipped, true_rate
 from judgelab.errors import InputError, did_you_mean
 from judgelab.graders.base import PASS_MARK
+from judgelab.stats.arrays import Floats, Ints
 from judgelab.stats.correction import prediction_powered, rogan_gladen
-from judgelab.stats.intervals import Floats, Interval, bounded_mean
-from judgelab.stats.strata import Ints
+from judgelab.stats.intervals import Interval, bounded_mean
 from judgelab.tables.reader import Source, open_table
-from judgelab.tables.source import column_names, groups
 from judgelab.tables.table import Table
+from judgelab.tables.verdicts import column_names, groups
 
 BY_STRATA = ("stratified", "labels", "judge")
 METHODS = (*BY_STRATA, "ppi++", "ppi", "rogan-gladen")

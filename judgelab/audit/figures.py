@@ -8,8 +8,8 @@ import polars as pl
 
 from judgelab.audit.votes import Scale, rater_pairs
 from judgelab.stats import agreement as stats
+from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import Tally, percentile_interval, resampled_tables
-from judgelab.stats.intervals import Floats
 
 EXACT_LEVELS = 2000
 RESAMPLED_LEVELS = 12

@@ -8,7 +8,7 @@ import polars as pl
 
 from judgelab.audit.figures import Figure, Figures
 from judgelab.audit.votes import Scale
-from judgelab.stats.significance import holm, rate_is_higher
+from judgelab.stats.significance import ALPHA, holm, rate_is_higher
 
 FIT, UNFIT, UNSURE = "fit", "unfit", "too few labels to say"
 
@@ -90,7 +90,7 @@ def failings(votes: pl.DataFrame, figures: Figures, scale: Scale, facets: Sequen
         yield f"Its scores order the answers well (AUC {figures['auc'].value:.2f}): try another pass mark."
     spots = list(_spots(votes, scale, facets))
     found = sorted(zip(holm([p for p, _ in spots]), spots, strict=True))[:MOST_WEAK_SPOTS]
-    yield from (words for adjusted, (_, words) in found if adjusted < 0.05)
+    yield from (words for adjusted, (_, words) in found if adjusted < ALPHA)
 
 
 def _spots(votes: pl.DataFrame, scale: Scale, facets: Sequence[str]) -> Iterator[tuple[float, str]]:

@@ -11,8 +11,7 @@ from judgelab.audit.design import CHANCE, CHOSEN, ROUND, STRATUM, Rows
 from judgelab.errors import InputError
 from judgelab.hashing import digest
 from judgelab.stats import strata as planning
-from judgelab.stats.intervals import Floats
-from judgelab.stats.strata import Flags, Ints
+from judgelab.stats.arrays import Flags, Floats, Ints
 from judgelab.stats.stratified import expected_width
 from judgelab.tables.table import Table
 

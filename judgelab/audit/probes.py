@@ -9,17 +9,17 @@ import polars as pl
 
 from judgelab.audit.rewrites import FALSEHOODS, PADDING_SENTENCES, REWORDINGS, Rewording
 from judgelab.errors import InputError, RunStopped
-from judgelab.graders.base import NOT_APPLICABLE, PASS_MARK, Record, Verdict
-from judgelab.graders.judge import is_abstention
+from judgelab.graders.abstention import is_abstention
+from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.hashing import uniform
+from judgelab.stats.arrays import Flags, Floats
 from judgelab.stats.bootstrap import cluster_totals, paired_bootstrap
-from judgelab.stats.intervals import Floats, bounded_mean
-from judgelab.stats.significance import holm, share_exceeds, shift_test
-from judgelab.stats.strata import Flags
+from judgelab.stats.intervals import bounded_mean
+from judgelab.stats.significance import ALPHA, holm, share_exceeds, shift_test
+from judgelab.statuses import NOT_APPLICABLE
 
 Grader = Callable[[Sequence[Record], int], list[Verdict]]  # the int counts repeats
 
-ALPHA = 0.05
 ANSWERS = 100
 FEWEST_ANSWERS = 10
 # The shares that a sound judge may reach.

@@ -6,8 +6,8 @@ import polars as pl
 
 from judgelab.audit.plan import Plan
 from judgelab.tables.reader import Source, open_table
-from judgelab.tables.source import column_names
 from judgelab.tables.table import Table, column_name
+from judgelab.tables.verdicts import column_names
 
 
 def sample(

@@ -9,7 +9,8 @@ from judgelab.audit.agreement import audit
 from judgelab.audit.design import DESIGN
 from judgelab.audit.disagreements import disagreements
 from judgelab.audit.estimation import estimate
-from judgelab.graders.base import NOT_APPLICABLE, PASS_MARK
+from judgelab.graders.base import PASS_MARK
+from judgelab.statuses import NOT_APPLICABLE
 from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import RECORD_KEY, conform
 

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from judgelab.stats import stratified
-from judgelab.stats.intervals import Floats, Interval, wilson
-from judgelab.stats.strata import Flags, Ints, cut_scores, leans
+from judgelab.stats.arrays import Flags, Floats, Ints
+from judgelab.stats.intervals import Interval, wilson
+from judgelab.stats.strata import cut_scores, leans
 
 
 def too_much_skipped(share: ArrayLike, labels: ArrayLike) -> Flags:

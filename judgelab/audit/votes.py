@@ -10,9 +10,10 @@ import polars as pl
 from judgelab.audit.design import clusters, numbered
 from judgelab.errors import InputError
 from judgelab.graders.base import PASS_MARK
-from judgelab.tables import cells, source
+from judgelab.tables import cells
 from judgelab.tables.battles import WINNERS, winner_scores
 from judgelab.tables.table import Table
+from judgelab.tables.verdicts import column_names, groups, verdicts
 
 Names = str | Sequence[str]
 
@@ -49,14 +50,14 @@ def read_judges(
     table: Table, judge: Names, human: Names, swapped: str | None, pass_mark: float | None
 ) -> dict[str, tuple[pl.DataFrame, Scale]]:
     """Each judge's votes, in the same order."""
-    judges = source.column_names(judge)
+    judges = column_names(judge)
     if swapped is None and judges in BOTH_ORDERS:
         judges, swapped = judges[:1], judges[1]
     if not judges or (swapped and len(judges) > 1):
         raise InputError("Name the judge's column. With a swapped order, name one judge.")
     if table.frame.is_empty():
         raise InputError(f"{table.source} has no rows.")
-    return {name: _read_votes(table, name, source.column_names(human), swapped, pass_mark) for name in judges}
+    return {name: _read_votes(table, name, column_names(human), swapped, pass_mark) for name in judges}
 
 
 def _read_votes(
@@ -72,7 +73,7 @@ def _read_votes(
     if not humans or len(set(found)) < len(found):
         raise InputError("Name one column for the judge, and another for each person.")
     pairwise = swapped is not None or _are_pairwise(table, names)
-    values = {name: _sides(table, name) if pairwise else source.verdicts(table, name) for name in names}
+    values = {name: _sides(table, name) if pairwise else verdicts(table, name) for name in names}
     rows = _identities(table, humans).with_columns(score=values[judge])
     scale = Scale("pairwise", (0.0, TIE, 1.0))
     if swapped:
@@ -143,8 +144,8 @@ def _identities(table: Table, humans: Sequence[str]) -> pl.DataFrame:
         names = [name for name in (*ITEM_COLUMNS, *PAIR_COLUMNS) if name in table]
         if set(names) <= {"system", "metric", "judge", "turn", "trial", "model_a", "model_b"}:
             names = [*names, "id"] if "id" in table else []
-        rater = source.groups(table, annotator)
-        item = pl.Series(numbered(source.groups(table, *names))) if names else row
+        rater = groups(table, annotator)
+        item = pl.Series(numbered(groups(table, *names))) if names else row
     cluster = clusters(table) if "question_id" in table else item
     return pl.DataFrame({"row": row, "item": item, "cluster": cluster, "rater": rater})
 

@@ -22,7 +22,7 @@ def search(
     from judgelab.pipeline.config import read_params
     from judgelab.pipeline.hydra_runs import compose_config
     from judgelab.pipeline.searching import search_study
-    from judgelab.report.wording import counted, interval, metric_name, percent
+    from judgelab.wording import counted, interval, metric_name, percent
 
     config = compose_config(read_params(), overrides) if overrides else read_params()
     added = search_study(config, variant, budget)

@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from judgelab.decisions.sheet import Block, Grid, Theirs, as_markdown, as_text, one_line
-from judgelab.report.wording import counted, interval, percent, points
+from judgelab.printing import Block, Grid, Theirs, as_markdown, as_text, one_line
+from judgelab.wording import counted, interval, percent, points
 
 PASS, UNPROVEN, FAIL, REPORTED = "pass", "unproven", "fail", "reported"
 

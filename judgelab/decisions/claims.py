@@ -6,8 +6,8 @@ import polars as pl
 
 from judgelab.decisions.checks import FAIL, PASS, UNPROVEN, Check
 from judgelab.report.leaderboard import difference, p_value, paired
-from judgelab.report.wording import points
 from judgelab.stats.intervals import z_value
+from judgelab.wording import points
 
 
 @dataclass(frozen=True)

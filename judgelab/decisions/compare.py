@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import sqrt
-from typing import Any
 
 import polars as pl
 
@@ -14,12 +13,12 @@ from judgelab.errors import InputError
 from judgelab.evalsets import held_out as log
 from judgelab.graders.base import PASS_MARK
 from judgelab.hashing import digest
-from judgelab.report.leaderboard import ALPHA, difference, p_value, paired
-from judgelab.report.wording import counted
-from judgelab.stats.significance import holm
-from judgelab.tables.source import ALL, BLANK
+from judgelab.report.leaderboard import difference, p_value, paired
+from judgelab.stats.significance import ALPHA, holm
+from judgelab.tables.schemas import Row
+from judgelab.tables.verdicts import ALL, BLANK
+from judgelab.wording import counted
 
-Row = dict[str, Any]
 DEV, HELD_OUT = pl.col("split") == "dev", pl.col("split") == "held_out"
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from judgelab.decisions.sheet import LONGEST, Block, Grid, Theirs, as_markdown, as_text, literal, one_line
-from judgelab.report.wording import counted, interval, percent, points
+from judgelab.printing import LONGEST, Block, Grid, Theirs, as_markdown, as_text, literal, one_line
+from judgelab.wording import counted, interval, percent, points
 
 _PAIR = {"a": pl.String(), "b": pl.String()}
 _CHANGE = {"n": pl.Int64(), **dict.fromkeys(["mean_a", "mean_b", "difference", "lo", "hi", "p"], pl.Float64())}

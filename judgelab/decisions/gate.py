@@ -11,13 +11,14 @@ from judgelab.decisions.checks import FAIL, PASS, REPORTED, UNPROVEN, Check, Gat
 from judgelab.decisions.claims import Claim, decide, mean_and_ends
 from judgelab.decisions.notes import unlike
 from judgelab.decisions.runs import LOWER_IS_BETTER, Name, Run, counted_rows, matched, open_run
-from judgelab.decisions.sheet import literal
 from judgelab.errors import InputError
 from judgelab.evalsets import suites
 from judgelab.graders.base import PASS_MARK
-from judgelab.report.wording import counted, listed, points
+from judgelab.graders.catalogue import CODE
+from judgelab.printing import literal
 from judgelab.section import Probability, Section, validated
-from judgelab.tables.source import ALL
+from judgelab.tables.verdicts import ALL
+from judgelab.wording import counted, listed, points
 
 
 class Rules(Section):
@@ -126,8 +127,8 @@ def _fitness(run: Run, metric: str) -> Iterator[Check]:
         metric = "abstained" if metric.endswith("_abstention") else run.primary
     audit, name = run.read("audit"), f"fit to judge {metric}"
     rows = [] if audit is None else audit.filter(by=ALL, metric=metric).to_dicts()
-    if run.table("scores").filter(metric=metric)["judge"].unique().to_list() == ["code"]:
-        yield Check("code", name, PASS)
+    if run.table("scores").filter(metric=metric)["judge"].unique().to_list() == [CODE]:
+        yield Check(CODE, name, PASS)
     elif not rows:
         note = f"No label has checked the judge on {literal(metric)}. Add some with `judgelab label`, and run again."
         yield Check("judge", name, FAIL, n=0, note=note)

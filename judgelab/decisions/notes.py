@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from judgelab.decisions.runs import Run
-from judgelab.decisions.sheet import literal
-from judgelab.report.wording import counted, listed
+from judgelab.printing import literal
+from judgelab.wording import counted, listed
 
 
 def unlike(before: Run, after: Run, pairs: list[tuple[str, str]], metric: str) -> Iterator[str]:

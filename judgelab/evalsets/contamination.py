@@ -1,21 +1,21 @@
 """Whether a system does better on questions that it may have seen in training than a clean system does."""
 
 from collections import Counter
-from typing import Any
 
 import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
 from judgelab.evalsets import canaries
-from judgelab.evalsets.contamination_settings import ContaminationSettings
 from judgelab.evalsets.duplicates import KINDS, duplicate_questions
 from judgelab.evalsets.excess import excess_gap
 from judgelab.evalsets.regions import find_regions
-from judgelab.report.leaderboard import ALPHA, question_values
-from judgelab.report.wording import counted, points
+from judgelab.evalsets.settings import ContaminationSettings
+from judgelab.report.leaderboard import question_values
 from judgelab.stats.intervals import unpaired_difference
+from judgelab.stats.significance import ALPHA
 from judgelab.tables import cells
-from judgelab.tables.schemas import DOCUMENTS
+from judgelab.tables.schemas import DOCUMENTS, Row
+from judgelab.wording import counted, points
 
 CONTAMINATION = pl.Schema(
     {
@@ -33,8 +33,6 @@ CONTAMINATION = pl.Schema(
 MOST_REGIONS, SMALLEST_TOPIC = 40, 10
 _SETS = ("public", "private", "repeats")
 _PUBLICITY = {"public": True, "private": False}
-
-Row = dict[str, Any]
 
 
 def contamination(

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judgelab.stats.intervals import Floats, z_value
+from judgelab.stats.arrays import Floats
+from judgelab.stats.intervals import z_value
 
 Scale = Literal["points", "passes", "failures"]
 

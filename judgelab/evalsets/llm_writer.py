@@ -10,9 +10,10 @@ from judgelab.evalsets.lexical_writer import LexicalWriter
 from judgelab.graders.abstention import is_abstention
 from judgelab.graders.llm.prompting import TEXT, Block, fenced
 from judgelab.models.endpoint.client import complete
-from judgelab.models.endpoint.messages import DRY_RUN, TRANSIENT, Reply, Request, choice_schema, object_schema
+from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.rag.answers import Passage, Prompt
+from judgelab.statuses import DRY_RUN, TRANSIENT
 from judgelab.study import conf_file
 
 _DRAFT = object_schema(question=TEXT, answer=TEXT)

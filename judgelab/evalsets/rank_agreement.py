@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from judgelab.errors import InputError
+from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import percentile_interval, resampled_totals
-from judgelab.stats.intervals import Floats
 
 RESAMPLES = 1000
 

@@ -1,8 +1,9 @@
-"""Settings for writing questions from documents."""
+"""Settings for writing questions, and for the check for leaked ones. params.yaml explains each key."""
 
-from typing import Literal, get_args
+from datetime import date
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, StringConstraints, field_serializer, field_validator, model_validator
 
 from judgelab.section import Section
 
@@ -22,3 +23,35 @@ class WritingSettings(Section):
         if self.backend != "auto":
             return self.backend
         return "simulated" if simulated else "llm" if generator == "llm" else "lexical"
+
+
+# A shorter string could turn up in an answer by chance.
+Canary = Annotated[str, StringConstraints(strip_whitespace=True, min_length=8)]
+
+
+class ContaminationSettings(Section):
+    public: str | None = None
+    dated: str | None = None
+    cutoff: date | None = None
+    reference: list[str] = Field(default_factory=list)
+    canaries: list[Canary] = Field(default_factory=list)
+
+    @field_validator("reference", "canaries", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return [value] if isinstance(value, str | int | float) else value or []
+
+    @field_serializer("cutoff")
+    def _as_text(self, cutoff: date | None) -> str | None:
+        """Params are hashed and stored as JSON."""
+        return cutoff.isoformat() if cutoff else None
+
+    @model_validator(mode="after")
+    def _one_way_to_split(self) -> Self:
+        if bool(self.dated) != bool(self.cutoff):
+            raise ValueError("set both dated (a column of dates) and cutoff (such as 2025-06-30), or neither")
+        if self.public and self.dated:
+            raise ValueError("set public or dated, not both")
+        if self.reference and not (self.public or self.dated):
+            raise ValueError("reference needs public, or dated and cutoff, to say which questions are public")
+        return self

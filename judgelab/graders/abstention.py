@@ -30,7 +30,7 @@ _SPELT_OUT = {
 }
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=100_000)
 def is_abstention(answer: str) -> bool:
     """True for an empty answer, and for one that says it cannot answer and offers no answer after all."""
     declined = False

@@ -1,20 +1,12 @@
-"""The settings of groundedness, and how the scores of claims become the score of an answer."""
+"""How the scores of claims become the score of an answer."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal
 
 from judgelab.graders.base import PASS_MARK, Part, Verdict
-from judgelab.section import Section
+from judgelab.graders.settings import GroundingSettings
 
 CLAIMS_NAMED = 3
-
-
-class GroundingSettings(Section):
-    over_evidence: Literal["max", "noisy_or"] = "max"
-    over_claims: Literal["mean", "min", "product"] = "min"
-    model: str = "auto"  # any NLI model or cross-encoder; `auto` chooses by the language of each record
-    fitted: str | None = None  # the NAME of conf/fitted/NAME.yaml, which `judgelab fit` writes
 
 
 def noisy_or(scores: Iterable[float]) -> float:

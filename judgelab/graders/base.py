@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-OK = "ok"
+from judgelab.statuses import OK
+
 PASS_MARK = 0.5
-# A metric has no meaning for such a row. Any other status is a failure to score, which the report counts and bounds.
-NOT_APPLICABLE = ("abstained", "no_claims", "no_contexts", "no_reference", "no_gold", "not_applicable")
 
 
 @dataclass(frozen=True, slots=True)

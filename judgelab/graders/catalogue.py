@@ -2,6 +2,8 @@
 
 from judgelab.study import study_file
 
+CODE = "code"  # the `judge` of metrics that take no judgement
+
 RETRIEVAL = ("hit", "precision", "recall", "mrr", "ndcg", "context_precision")
 REFERENCE = ("exact_match", "contains", "token_f1", "rouge_l", "bleu")
 EDGES = ("context_relevance", "groundedness", "answer_relevance")

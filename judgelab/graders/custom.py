@@ -7,14 +7,14 @@ from typing import Any
 
 from judgelab.errors import InputError
 from judgelab.graders.base import Record, Verdict
-from judgelab.graders.custom_settings import CustomJudgeSettings
+from judgelab.graders.settings import CustomJudgeSettings
 from judgelab.hashing import digest
 from judgelab.models.endpoint.retry import Failure
 from judgelab.models.target import Call, Result, Target, call_target
+from judgelab.statuses import UNKNOWN
 from judgelab.study import function_file
 from judgelab.tables.cells import LABELS, whole_characters
 
-UNKNOWN = "unknown"
 _SCORE_FIELDS = ("score", "label", "verdict")
 
 

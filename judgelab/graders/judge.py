@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
 
-from judgelab.graders import abstention, reference
-from judgelab.graders.base import NOT_APPLICABLE, OK, PASS_MARK, Record, Verdict
+from judgelab.graders import reference
+from judgelab.graders.abstention import is_abstention
+from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.graders.catalogue import EDGES, FACTUALITY, REFERENCE, has_rubric
 from judgelab.graders.custom import grade_by_custom
 from judgelab.graders.grounding.factuality import f1_at_k, supported_share
@@ -13,14 +13,13 @@ from judgelab.graders.methods import METHODS, method_name
 from judgelab.graders.own_metrics import grade_own
 from judgelab.graders.plain import plain_record
 from judgelab.graders.settings import JudgeSettings
+from judgelab.statuses import NOT_APPLICABLE, OK
 
 Grade = Callable[[str, Sequence[Record]], list[Verdict]]
 
 BY_CODE = ("abstained", "context_recall", *REFERENCE)
 _NO_REFERENCE = Verdict(None, "no_reference")
 _ABSTAINED = "The answer abstains."
-
-is_abstention = lru_cache(maxsize=100_000)(abstention.is_abstention)
 
 
 class Judge:

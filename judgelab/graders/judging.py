@@ -8,20 +8,19 @@ from typing import NamedTuple
 
 import polars as pl
 
-from judgelab.graders.base import OK, Record, Verdict
-from judgelab.graders.catalogue import NEEDS, RETRIEVAL, expand
+from judgelab.graders.base import Verdict
+from judgelab.graders.catalogue import CODE, NEEDS, RETRIEVAL, expand
 from judgelab.graders.judge import BY_CODE, Grade, Judge
 from judgelab.graders.own_metrics import columns_needed
+from judgelab.graders.records import as_records, hashes_of
 from judgelab.graders.retrieval import retrieval_metrics
 from judgelab.graders.settings import JudgeSettings
 from judgelab.graders.support import missing_columns
-from judgelab.hashing import digest
 from judgelab.models.endpoint.spend import Usage, measuring
 from judgelab.progress import progress, step
+from judgelab.statuses import OK
 from judgelab.tables.batches import Spool, height, in_batches
 from judgelab.tables.schemas import RECORD_KEY, SCORES
-
-CODE = "code"  # the `judge` of metrics that take no judgement
 
 _VERDICT = pl.Schema({"score": pl.Float64(), "status": pl.String(), "reason": pl.String()})
 _CLAIM = pl.Schema({"row": int, "start": int, "end": int, "claim": str, "score": float, "evidence": str})
@@ -91,45 +90,6 @@ def judge_records(
     return Judged(scores.scan(), evidence.scan(), pl.DataFrame(done, _WORK, orient="row"))
 
 
-def as_records(table: pl.DataFrame, columns: Sequence[str] = ()) -> list[Record]:
-    """`columns` are numeric columns of the user's to bring along."""
-    call = pl.element().struct
-    outcome = pl.coalesce("error: " + call["error"], call["result"], pl.lit("nothing"))
-    line = pl.when(call["kind"] == "call").then(
-        pl.format("{}({}) gave {}", call["tool"].fill_null("?"), call["arguments"].fill_null(""), outcome)
-    )
-    lists = pl.col("contexts", "references", "history", "context_dates").fill_null([])
-    rows = table.select(
-        "question", pl.col("answer").fill_null(""), "answerable", lists, pl.col("steps").list.eval(line.drop_nulls())
-    )
-    numbers = {
-        name: table[name].cast(pl.Float64, strict=False).fill_nan(None).to_list()
-        for name in columns
-        if name in table.columns
-    }
-    return [
-        Record(
-            question,
-            answer,
-            tuple(contexts),
-            tuple(references),
-            tuple(history),
-            tuple(dates),
-            answerable,
-            tuple(steps),
-            tuple((name, values[row]) for name, values in numbers.items() if values[row] is not None),
-        )
-        for row, (question, answer, answerable, contexts, references, history, dates, steps) in enumerate(
-            rows.iter_rows()
-        )
-    ]
-
-
-def record_hash(record: Record) -> str:
-    """Of what a person would be shown, and not of the system or the references: labels bind to it."""
-    return digest(record.question, record.history, record.contexts, record.answer, *record.steps)
-
-
 def _supported(table: pl.LazyFrame, settings: JudgeSettings) -> list[str]:
     metrics = expand(settings.metrics)
     missing = missing_columns(table, metrics)
@@ -142,7 +102,7 @@ class _Sheet:
 
     def __init__(self, table: pl.DataFrame, columns: Sequence[str], work: Mapping[tuple[str, int, str], _Work]) -> None:
         self.table, self.records, self.work = table, as_records(table, columns), work
-        hashes = pl.Series("record_hash", map(record_hash, self.records), pl.String)
+        hashes = hashes_of(self.records)
         self.keys = table.select(name for name in RECORD_KEY if name in table.columns).with_columns(hashes)
         self.scores = [self._labelled(self.keys.clear().hstack(_VERDICT.to_frame()), CODE, 0, "")]
         self.claims = [self._claims([], CODE, 0)]

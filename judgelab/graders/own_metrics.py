@@ -6,6 +6,7 @@ from pathlib import Path
 from judgelab.errors import InputError, did_you_mean
 from judgelab.graders.base import Record, Verdict
 from judgelab.graders.catalogue import NEEDS, has_rubric
+from judgelab.graders.code.checks import UNDECIDED
 from judgelab.graders.code.cues import grade_by_cues
 from judgelab.graders.code.grader import grade_by_code, load_code_grader
 from judgelab.graders.code.settings import CodeGrader
@@ -77,7 +78,7 @@ def _grade_by_checks(
 ) -> list[Verdict]:
     """Checks in code come first. Only what they cannot decide goes on to the metric named in `otherwise`."""
     verdicts = grade_by_code(records, grader)
-    undecided = [index for index, verdict in enumerate(verdicts) if verdict.status == "undecided"]
+    undecided = [index for index, verdict in enumerate(verdicts) if verdict.status == UNDECIDED]
     if grader.otherwise:
         for index, verdict in zip(
             undecided, grade_other(grader.otherwise, [records[i] for i in undecided]), strict=True

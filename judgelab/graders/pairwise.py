@@ -6,14 +6,15 @@ from typing import NamedTuple, Protocol
 
 import polars as pl
 
-from judgelab.graders.base import NOT_APPLICABLE, OK, Record, Verdict
+from judgelab.graders.base import Record, Verdict
 from judgelab.graders.judge import Grade
-from judgelab.graders.judging import record_hash
 from judgelab.graders.llm.calls import failure, method_of
-from judgelab.graders.llm.prompting import TEXT, UNKNOWN, Block, context_blocks, fenced, instructions, question_blocks
+from judgelab.graders.llm.prompting import TEXT, Block, context_blocks, fenced, instructions, question_blocks
+from judgelab.graders.records import record_hash
 from judgelab.models.endpoint.client import complete
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
 from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.statuses import NOT_APPLICABLE, OK, UNKNOWN
 
 FIRST, TIE, SECOND = 1.0, 0.5, 0.0
 NO_SCORES = "no_scores"

@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from judgelab.graders.base import OK, Verdict
-from judgelab.graders.custom import UNKNOWN, custom_version
-from judgelab.graders.custom_settings import CustomJudgeSettings
+from judgelab.graders.base import Verdict
+from judgelab.graders.custom import custom_version
 from judgelab.graders.pairwise import Pair
+from judgelab.graders.settings import CustomJudgeSettings
 from judgelab.hashing import digest
 from judgelab.models.endpoint.retry import Failure
+from judgelab.models.settings import TargetSettings
 from judgelab.models.target import Call, Result, Target, call_target
-from judgelab.models.target_settings import TargetSettings
+from judgelab.statuses import OK, UNKNOWN
 from judgelab.tables.battles import WINNERS
 from judgelab.tables.cells import whole_characters
 

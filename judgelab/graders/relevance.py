@@ -5,8 +5,8 @@ from itertools import islice
 
 from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
 from judgelab.graders.questions import readings
-from judgelab.graders.relevance_settings import RelevanceSettings
 from judgelab.graders.replies import Reply, holding_sentences, read_reply
+from judgelab.graders.settings import RelevanceSettings
 from judgelab.graders.similarity import Cuts, Pair, Scored, Scorer, by_cross_encoder, by_embedding, by_words
 
 # At or near the best in benchmarks/relevance.py, on the half of its questions that it does not report.

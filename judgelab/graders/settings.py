@@ -4,11 +4,41 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from judgelab.graders.aggregation import GroundingSettings
-from judgelab.graders.custom_settings import CustomJudgeSettings
-from judgelab.graders.llm.settings import LlmJudgeSettings
-from judgelab.graders.relevance_settings import RelevanceSettings
+from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.models.settings import TargetSettings
 from judgelab.section import Probability, Section
+
+AUTO = "auto"
+
+
+class LlmJudgeSettings(EndpointSettings):
+    claims_by: Literal["code", "model"] = "code"  # a model's split costs one more call a record
+    window_chars: int = Field(12_000, ge=200)  # more context than this is judged in several calls
+
+
+class GroundingSettings(Section):
+    over_evidence: Literal["max", "noisy_or"] = "max"
+    over_claims: Literal["mean", "min", "product"] = "min"
+    model: str = "auto"  # any NLI model or cross-encoder; `auto` chooses by the language of each record
+    fitted: str | None = None  # the NAME of conf/fitted/NAME.yaml, which `judgelab fit` writes
+
+
+class RelevanceSettings(Section):
+    """Model names. `auto` takes an English model for English text and a multilingual one for the rest."""
+
+    cross_encoder: str = AUTO
+    embedder: str = AUTO
+
+
+class CustomJudgeSettings(TargetSettings):
+    scale: tuple[float, float] = (0.0, 1.0)  # its worst and its best score
+
+    @field_validator("scale")
+    @classmethod
+    def _has_width(cls, scale: tuple[float, float]) -> tuple[float, float]:
+        if scale[0] == scale[1]:
+            raise ValueError("must give the worst score and then the best, such as [1, 5]")
+        return scale
 
 
 class Methods(Section):

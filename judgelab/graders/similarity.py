@@ -7,10 +7,10 @@ from functools import lru_cache
 import numpy as np
 
 from judgelab.graders.base import PASS_MARK
-from judgelab.graders.relevance_settings import AUTO
+from judgelab.graders.settings import AUTO
 from judgelab.language import is_english
 from judgelab.models import cross_encoder, embedder
-from judgelab.models.local import Vector
+from judgelab.stats.arrays import Vector
 from judgelab.text import terms
 
 Pair = tuple[str, str]

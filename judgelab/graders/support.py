@@ -3,10 +3,11 @@
 import polars as pl
 
 from judgelab.graders.catalogue import NEEDS
+from judgelab.statuses import OK
 
 _PRESENT = {
     # Answers that failed to arrive must be counted as unscored, not skipped.
-    "answer": pl.col("answer").is_not_null() | (pl.col("status") != "ok"),
+    "answer": pl.col("answer").is_not_null() | (pl.col("status") != OK),
     "contexts": pl.col("contexts").is_not_null(),
     "references": pl.col("references").list.len() > 0,
     "gold_doc_ids": pl.col("gold_doc_ids").list.len() > 0,

@@ -8,7 +8,7 @@ import numpy as np
 from judgelab.graders.base import Record
 from judgelab.graders.llm.rubric import Rubric
 from judgelab.induction.asking import example_of
-from judgelab.stats.intervals import Floats
+from judgelab.stats.arrays import Floats
 
 NEAR_BEST = 0.01
 EXAMPLES = 2  # of each verdict

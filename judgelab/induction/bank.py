@@ -13,12 +13,11 @@ from judgelab.graders.base import Verdict
 from judgelab.graders.catalogue import NEEDS, RETRIEVAL, expand
 from judgelab.graders.composed import Term, as_term
 from judgelab.graders.judge import Judge
-from judgelab.graders.judging import as_records
 from judgelab.graders.own_metrics import columns_needed, files_of
+from judgelab.graders.records import as_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.graders.support import missing_columns
-from judgelab.stats.combiners import Flags
-from judgelab.stats.intervals import Floats
+from judgelab.stats.arrays import Flags, Floats
 from judgelab.tables.table import column_name
 
 MOST_ROWS_LOST = 0.02  # to candidates with gaps: the metric gives no score where one of its terms has none

@@ -13,8 +13,7 @@ import numpy as np
 from judgelab.graders.base import Record
 from judgelab.graders.code.cues import MEASURES, TRAITS, has_trait, tools_called
 from judgelab.induction.remarks import topic_terms
-from judgelab.stats.combiners import Flags
-from judgelab.stats.intervals import Floats
+from judgelab.stats.arrays import Flags, Floats
 from judgelab.text import STOP_WORDS, sentences, terms, words
 
 LONGEST_PHRASE = 4

@@ -17,7 +17,7 @@ from judgelab.induction.behaviours import SIGNIFICANT, Behaviour, Behaviours, as
 from judgelab.induction.files import free_name
 from judgelab.induction.qualities import Quality, quality_of
 from judgelab.induction.remarks import Wordings
-from judgelab.stats.combiners import Flags
+from judgelab.stats.arrays import Flags
 from judgelab.text import terms, words
 
 MOST_RUNS = (2000, 1000, 2000)  # to learn from, to choose a set on, and to test it on

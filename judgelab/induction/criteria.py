@@ -12,7 +12,7 @@ from judgelab.graders.settings import JudgeSettings
 from judgelab.induction.asking import array_of, ask, example_of, excerpt_blocks
 from judgelab.induction.files import free_name
 from judgelab.models.endpoint.messages import object_schema
-from judgelab.stats.intervals import Floats
+from judgelab.stats.arrays import Floats
 
 SINGLE, SCALED, EXAMPLES, REWRITES = 10, 5, 4, 2
 LEVELS = range(1, 6)

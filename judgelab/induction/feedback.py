@@ -7,15 +7,16 @@ import numpy as np
 import polars as pl
 
 from judgelab.errors import InputError
-from judgelab.graders.base import OK, Record
-from judgelab.graders.judging import as_records
+from judgelab.graders.base import Record
 from judgelab.graders.own_metrics import grade_rubric
+from judgelab.graders.records import as_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.induction import by_cues, by_model, remarks
 from judgelab.induction.aspects import Aspect, Coverage, Proposal, best_set, coverage_of
 from judgelab.induction.files import write_metric
 from judgelab.induction.sources import JudgeGiven, judge_settings, question_groups, study_feedback
-from judgelab.stats.intervals import Floats
+from judgelab.stats.arrays import Floats
+from judgelab.statuses import OK
 from judgelab.tables import cells
 from judgelab.tables.reader import Source, open_table
 from judgelab.tables.records import read_records

@@ -8,23 +8,22 @@ import numpy as np
 import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
-from judgelab.graders.base import OK
 from judgelab.graders.composed import Term
-from judgelab.graders.judging import as_records
 from judgelab.graders.own_metrics import grade_rubric
+from judgelab.graders.records import as_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.induction.asking import fields_of
 from judgelab.induction.bank import Bank
 from judgelab.induction.criteria import write_criteria
 from judgelab.induction.files import FOLDER, check_name, free_name, write_metric
 from judgelab.induction.sources import JudgeGiven, judge_settings, question_groups, study_ratings
-from judgelab.stats.bootstrap import Integers
-from judgelab.stats.combiners import COMBINERS, Fit, Flags, Rated, fit, held_out_taus
-from judgelab.stats.intervals import Floats
+from judgelab.stats.arrays import Flags, Floats, Ints
+from judgelab.stats.combiners import COMBINERS, Fit, Rated, fit, held_out_taus
+from judgelab.statuses import OK
 from judgelab.tables.dialects import ANSWER_NAMES, with_recorded_scores
 from judgelab.tables.reader import Source, open_table
 from judgelab.tables.records import read_records
-from judgelab.tables.source import column_names, verdicts
+from judgelab.tables.verdicts import column_names, verdicts
 
 FEWEST_RATINGS = 10
 SHOWN_TO_MODEL = 12
@@ -126,7 +125,7 @@ def assess(data: Rated, combiner: str, seed: int) -> Card:
 
 
 def _add_criteria(
-    bank: Bank, rows: pl.DataFrame, ratings: Floats, questions: Integers, judge: JudgeSettings, seed: int
+    bank: Bank, rows: pl.DataFrame, ratings: Floats, questions: Ints, judge: JudgeSettings, seed: int
 ) -> Flags:
     """Returns the rows whose questions the model was not shown. Only those can test its criteria."""
     order = np.argsort(np.random.default_rng(seed).permutation(questions.max() + 1)[questions], kind="stable")

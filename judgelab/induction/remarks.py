@@ -8,8 +8,7 @@ import regex
 
 from judgelab.graders.base import Record
 from judgelab.induction.aspects import Aspect
-from judgelab.stats.bootstrap import Integers
-from judgelab.stats.intervals import Floats
+from judgelab.stats.arrays import Floats, Ints
 from judgelab.text import sentences, terms, words
 
 ALIKE = 0.4  # the cosine from which two remarks count as one wording
@@ -87,7 +86,7 @@ class Wordings:
         centres = np.array([vectors[rows].mean(0) for rows in members])
         self.centres = _unit(centres.reshape(len(members), len(self.weights)))
 
-    def of(self, aspects: Sequence[Aspect]) -> tuple[Integers, Floats]:
+    def of(self, aspects: Sequence[Aspect]) -> tuple[Ints, Floats]:
         """Each aspect's nearest group, or -1 if none is near, and how like that group it is."""
         same_sign = np.array([aspect.sign for aspect in aspects])[:, None] == self.signs
         likeness = np.column_stack([np.full(len(aspects), ALIKE), self._vectors(aspects) @ self.centres.T * same_sign])

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
-from judgelab.graders.judging import as_records, record_hash
+from judgelab.graders.records import as_records, record_hash
 from judgelab.graders.settings import JudgeSettings
 from judgelab.labelling.store import LABELS_FILE, QUESTION_METRIC, read_labels
 from judgelab.progress import say
 from judgelab.section import validated
-from judgelab.stats.bootstrap import Integers
+from judgelab.stats.arrays import Ints
 from judgelab.tables.reader import Source
 
 RECORDS_FILE = LABELS_FILE.with_name("records.parquet")
@@ -43,7 +43,7 @@ def study_feedback(column: str) -> Source:
     return _with_records(_labels().group_by("record_hash").agg(pl.col("reason").str.join("\n")))
 
 
-def question_groups(keys: pl.Series) -> Integers:
+def question_groups(keys: pl.Series) -> Ints:
     """Rows that must stay on one side of a split. Where nearly all share one prompt, each row stands alone."""
     if keys.null_count() or keys.n_unique() < FEWEST_QUESTIONS:
         return np.arange(len(keys))

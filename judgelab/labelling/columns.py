@@ -7,8 +7,8 @@ from judgelab.labelling.store import LABELS
 from judgelab.tables.batches import distinct
 from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import RECORD_KEY, conform
-from judgelab.tables.source import verdicts
 from judgelab.tables.table import column_name
+from judgelab.tables.verdicts import verdicts
 
 
 def labels_in_column(metric: str, column: str, records: pl.LazyFrame, scores: pl.LazyFrame) -> pl.DataFrame:

@@ -9,10 +9,11 @@ from typing import Any
 import polars as pl
 
 from judgelab.errors import InputError
-from judgelab.graders.base import OK, Record
-from judgelab.graders.judging import as_records, record_hash
+from judgelab.graders.base import Record
+from judgelab.graders.records import as_records, hashes_of
 from judgelab.labelling.store import question_hash
 from judgelab.progress import say
+from judgelab.statuses import OK
 from judgelab.tables.questions import read_questions
 from judgelab.tables.reader import open_table, read_table
 from judgelab.tables.records import read_records
@@ -35,7 +36,7 @@ def open_records(place: Path | None, columns: Mapping[str, str] = {}) -> Source:
     path, folder = _locate(place, "records.parquet")
     table = pl.read_parquet(path, glob=False) if folder else read_records(path, columns)
     records = as_records(table)
-    table = table.with_columns(pl.Series("record_hash", map(record_hash, records), pl.String))
+    table = table.with_columns(hashes_of(records))
     rows = zip(table["record_hash"], records, table["status"], strict=True)
     answered = {key: record for key, record, status in rows if status == OK}
     chosen = _sampled(folder / "sample.csv", table) if folder else _marked(path, table)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from judgelab.errors import JudgelabError, RunStopped, import_extra
-from judgelab.models.cluster_settings import ClusterSettings
+from judgelab.models.settings import ClusterSettings
 
 Row = TypeVar("Row")
 T = TypeVar("T")

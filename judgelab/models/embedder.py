@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from judgelab.errors import import_extra
-from judgelab.models.local import Vector, batch_size, device, load, run_cached
+from judgelab.models.local import batch_size, device, load, run_cached
 from judgelab.models.windows import token_windows
+from judgelab.stats.arrays import Vector
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"

@@ -6,16 +6,15 @@ from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from judgelab.errors import InputError, import_extra
 from judgelab.hashing import digest
 from judgelab.models.cache import open_cache, recomputing
 from judgelab.models.cluster import in_shards
 from judgelab.progress import progress
+from judgelab.stats.arrays import Vector
 
 Item = TypeVar("Item", str, tuple[str, str])
-Vector = NDArray[np.float32]
 Compute = Callable[[list[Item]], Sequence[Vector] | Vector]
 
 CPU_BATCH, GPU_BATCH = 16, 64

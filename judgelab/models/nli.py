@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from judgelab.errors import InputError
-from judgelab.models.local import Vector, load_transformer, run_cached
+from judgelab.models.local import load_transformer, run_cached
+from judgelab.stats.arrays import Vector
 
 Pairs = Sequence[tuple[str, str]]
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from judgelab.models.local import Vector, batch_size, load_transformer, run_cached
+from judgelab.models.local import batch_size, load_transformer, run_cached
+from judgelab.stats.arrays import Vector
 
 ENGLISH = "deepset/tinyroberta-squad2@12b287c9df677e28b07f0a023850dba68c997dbf"
 

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 from judgelab.errors import InputError, RunStopped
 from judgelab.models.cache import open_cache
 from judgelab.models.endpoint.loop import run_blocking
-from judgelab.models.endpoint.messages import DRY_RUN
 from judgelab.models.endpoint.pool import Pool
 from judgelab.models.endpoint.retry import Failure, Retry, http_failure, network_failure
 from judgelab.models.endpoint.spend import current_meter
-from judgelab.models.target_settings import TargetSettings
+from judgelab.models.settings import TargetSettings
 from judgelab.redaction import without_secrets
+from judgelab.statuses import DRY_RUN
 from judgelab.study import load_function
 
 HTTP_CONCURRENCY = 8

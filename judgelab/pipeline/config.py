@@ -10,7 +10,7 @@ from judgelab.arena.settings import ArenaSettings
 from judgelab.errors import InputError
 from judgelab.graders.settings import JudgeSettings
 from judgelab.labelling.settings import LabelsSettings
-from judgelab.models.cluster_settings import ClusterSettings
+from judgelab.models.settings import ClusterSettings
 from judgelab.rag.settings import AppSettings, GenerateSettings, IndexSettings, RetrieveSettings
 from judgelab.report.settings import MetricsSettings, ReportSettings
 from judgelab.section import Section, read_yaml, validated

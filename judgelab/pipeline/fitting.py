@@ -7,22 +7,22 @@ from typing import cast, get_args
 import polars as pl
 
 from judgelab.errors import InputError
-from judgelab.graders.base import OK
+from judgelab.graders.abstention import is_abstention
 from judgelab.graders.grounding.calibration import Fitted, Target
 from judgelab.graders.grounding.findings import Method
 from judgelab.graders.grounding.fitting import fit_groundedness
-from judgelab.graders.judge import is_abstention
-from judgelab.graders.judging import as_records
 from judgelab.graders.methods import method_name
+from judgelab.graders.records import as_records
 from judgelab.labelling.sources import open_records
 from judgelab.labelling.store import read_labels
 from judgelab.pipeline.config import read_params
 from judgelab.pipeline.hydra_runs import compose_config
 from judgelab.pipeline.resolve import base_variant
 from judgelab.pipeline.scoring import records_config
+from judgelab.statuses import OK
 from judgelab.tables.reader import open_table
 from judgelab.tables.records import read_records
-from judgelab.tables.source import verdicts
+from judgelab.tables.verdicts import verdicts
 
 
 def fit_judge(

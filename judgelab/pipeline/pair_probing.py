@@ -9,13 +9,13 @@ from judgelab.arena.biases import recorded_biases
 from judgelab.arena.judges import pair_judges
 from judgelab.arena.probes import probe_pairs
 from judgelab.errors import InputError
-from judgelab.graders.base import OK
-from judgelab.graders.judging import as_records
+from judgelab.graders.records import as_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.graders.support import missing_columns
 from judgelab.pipeline import run_state
 from judgelab.pipeline.budget import within_budget
 from judgelab.pipeline.probing import Probing
+from judgelab.statuses import OK
 from judgelab.tables.reader import open_table
 from judgelab.tables.records import read_records
 from judgelab.worlds.judges import WORLD_JUDGES

@@ -8,7 +8,7 @@ from judgelab.graders.settings import JudgeSettings
 from judgelab.hashing import digest
 from judgelab.labelling.store import QUESTION_METRIC, latest_labels
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.models.target_settings import TargetSettings
+from judgelab.models.settings import TargetSettings
 from judgelab.pipeline import provenance, run_state
 from judgelab.pipeline.config import Config, Values, Variant, differences
 from judgelab.pipeline.fingerprint import path_digest

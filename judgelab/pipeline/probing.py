@@ -11,13 +11,12 @@ import polars as pl
 from judgelab.audit.drift import check_drift
 from judgelab.audit.probes import probe, sample_answers
 from judgelab.errors import InputError, did_you_mean
-from judgelab.graders.base import OK, Record, Verdict
+from judgelab.graders.base import Record, Verdict
 from judgelab.graders.catalogue import NEEDS, RETRIEVAL
 from judgelab.graders.custom import custom_version, grade_by_custom
-from judgelab.graders.custom_settings import CustomJudgeSettings
 from judgelab.graders.judge import Judge
-from judgelab.graders.judging import as_records
-from judgelab.graders.settings import JudgeSettings
+from judgelab.graders.records import as_records
+from judgelab.graders.settings import CustomJudgeSettings, JudgeSettings
 from judgelab.graders.support import missing_columns
 from judgelab.hashing import digest
 from judgelab.models.endpoint.settings import EndpointSettings
@@ -30,6 +29,7 @@ from judgelab.rag.answers import Passage, Prompt
 from judgelab.rag.llm import write_answers
 from judgelab.rag.settings import GenerateSettings
 from judgelab.section import validated
+from judgelab.statuses import OK
 from judgelab.tables.records import read_records
 from judgelab.worlds.judges import WORLD_JUDGES
 

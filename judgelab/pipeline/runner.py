@@ -10,7 +10,6 @@ import polars as pl
 
 from judgelab.hashing import digest
 from judgelab.models.cache import recomputing
-from judgelab.models.endpoint.messages import TRANSIENT
 from judgelab.pipeline import run_state
 from judgelab.pipeline.combine import as_files, by_variant, rows_of, shared_by_variants
 from judgelab.pipeline.config import Values
@@ -21,6 +20,7 @@ from judgelab.pipeline.plan import WHOLE_STUDY, Plan, StagePlan, key_params
 from judgelab.pipeline.store import Files, locked_entry
 from judgelab.pipeline.stored import Scratch, Stored
 from judgelab.progress import say
+from judgelab.statuses import TRANSIENT
 from judgelab.tables.parquet import scan_table
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from platform import node
 
 from judgelab.models.cluster import using_cluster
-from judgelab.models.cluster_settings import ClusterSettings
+from judgelab.models.settings import ClusterSettings
 from judgelab.pipeline.budget import within_budget
 from judgelab.pipeline.config import Config
 from judgelab.pipeline.hydra_runs import sweep

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
+from judgelab.statuses import OK
+
 ABSTENTION = "I don't know: the documents do not say."
 
 
@@ -40,7 +42,7 @@ class Truth(TypedDict):
 @dataclass(frozen=True, slots=True)
 class Answer:
     text: str | None
-    status: str = "ok"
+    status: str = OK
     error: str | None = None
     passages: tuple[Passage, ...] | None = None  # from an application that does its own retrieval
     input_tokens: int | None = None

@@ -5,12 +5,12 @@ from functools import partial
 
 from judgelab.errors import RunStopped
 from judgelab.hashing import digest
-from judgelab.models.endpoint.messages import DRY_RUN
 from judgelab.models.endpoint.retry import Failure
 from judgelab.models.target import Call, Result, Target, call_target
 from judgelab.rag.answers import Answer, Passage, Prompt
 from judgelab.rag.app_reply import read_app_reply, request_body
 from judgelab.rag.settings import AppSettings
+from judgelab.statuses import DRY_RUN, OK
 
 # In a dry run the judge's calls are counted on a reply of a usual size.
 _STAND_IN_SENTENCE = "This sentence stands in for one that the application would write."
@@ -27,7 +27,7 @@ def call_app(prompts: Sequence[Prompt], settings: AppSettings, version: str) -> 
         calls, Target("application", "app", settings, partial(read_app_reply, fields=settings.fields))
     )
     found = list(map(_answer, calls, results))
-    if all(answer.status != "ok" for answer in found):
+    if all(answer.status != OK for answer in found):
         raise RunStopped(f"The application failed on every question. The first error: {found[0].error}")
     return found
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from judgelab.stats.arrays import Vector
 from judgelab.text import terms
 
 K1, B = 1.5, 0.75
@@ -37,7 +37,7 @@ def build_postings(texts: pl.Series) -> pl.DataFrame:
     return grouped.select(vocabulary, "chunks", "weights").cast(POSTINGS)
 
 
-def bm25_scores(postings: pl.DataFrame, size: int, queries: Sequence[str]) -> Iterator[NDArray[np.float32]]:
+def bm25_scores(postings: pl.DataFrame, size: int, queries: Sequence[str]) -> Iterator[Vector]:
     """For each query, the score of each of the `size` texts."""
     analysed = [terms(query) for query in queries]
     needed = postings.filter(pl.col("term").is_in({term for query in analysed for term in query}))

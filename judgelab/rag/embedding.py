@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from judgelab.models import embedder as local
-from judgelab.models.endpoint import client
+from judgelab.models.endpoint import embeddings
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.models.local import Vector
 from judgelab.progress import say_once
 from judgelab.rag.retrieval import mostly_english
+from judgelab.stats.arrays import Vector
 
 
 def choose_embedder(embedder: str, texts: Sequence[str]) -> str:
@@ -20,4 +20,4 @@ def choose_embedder(embedder: str, texts: Sequence[str]) -> str:
 
 
 def embed(embedder: str, endpoint: EndpointSettings, texts: Sequence[str], *, queries: bool) -> Vector:
-    return client.embed(texts, endpoint) if embedder == "llm" else local.embed(embedder, texts, queries=queries)
+    return embeddings.embed(texts, endpoint) if embedder == "llm" else local.embed(embedder, texts, queries=queries)

@@ -7,12 +7,13 @@ import polars as pl
 
 from judgelab.errors import RunStopped
 from judgelab.models.endpoint.client import complete
-from judgelab.models.endpoint.messages import DRY_RUN, TRANSIENT, Reply, Request
+from judgelab.models.endpoint.messages import Reply, Request
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.progress import say
 from judgelab.rag.answers import Answer, Passage, Prompt
 from judgelab.rag.prompts import fill, read_prompt
 from judgelab.rag.settings import GenerateSettings
+from judgelab.statuses import DRY_RUN, TRANSIENT
 from judgelab.text import sentences
 
 DOCUMENT_CHARACTERS = 12_000  # how much of a long document is shown with each of its chunks

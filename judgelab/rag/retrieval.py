@@ -15,9 +15,10 @@ from judgelab.rag.bm25 import bm25_scores
 from judgelab.rag.chunking import chunk_texts
 from judgelab.rag.own_retriever import search_with
 from judgelab.rag.settings import RetrieveSettings
+from judgelab.stats.arrays import Vector
 
 Ranking = dict[int, float]  # the positions of chunks, best first, with their scores
-Embed = Callable[[Sequence[str]], NDArray[np.float32]]
+Embed = Callable[[Sequence[str]], Vector]
 
 FUSION_OFFSET = 60
 FUSION_DEPTH = 50
@@ -74,14 +75,14 @@ def _search(method: str, index: Index, queries: Sequence[str], depth: int) -> It
     return search_with(method, chunk_texts(index.chunks).to_list(), queries, depth)
 
 
-def top(scores: NDArray[np.float32], depth: int) -> Ranking:
+def top(scores: Vector, depth: int) -> Ranking:
     """The best `depth` positions; among equals, the earlier first."""
     candidates = np.arange(len(scores)) if len(scores) <= depth * _BLOCK else _at_least_as_good(scores, depth)
     best = candidates[np.argsort(-scores[candidates], kind="stable")[:depth]]
     return dict(zip(best.tolist(), scores[best].tolist(), strict=True))
 
 
-def _at_least_as_good(scores: NDArray[np.float32], depth: int) -> NDArray[np.intp]:
+def _at_least_as_good(scores: Vector, depth: int) -> NDArray[np.intp]:
     """The depth-th largest of the blocks' maxima is a floor for the winners, and far cheaper than a partition."""
     maxima = scores[: len(scores) // _BLOCK * _BLOCK].reshape(_BLOCK, -1).max(axis=0)
     return np.flatnonzero(scores >= np.partition(maxima, -depth)[-depth])

@@ -6,7 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from judgelab.errors import did_you_mean
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.models.target_settings import TargetSettings
+from judgelab.models.settings import TargetSettings
 from judgelab.section import Probability, Section
 
 

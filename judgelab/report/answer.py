@@ -10,14 +10,15 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from judgelab.graders.catalogue import expand
+from judgelab.graders.catalogue import CODE, expand
 from judgelab.graders.support import skipped_line
 from judgelab.report.diagnosis import CAUSES
-from judgelab.report.results import Results, Row
+from judgelab.report.results import Results
 from judgelab.report.selection import selection_sentences
 from judgelab.report.summary import overall
-from judgelab.report.wording import counted, interval, listed, metric_name, metric_title, percent, points
 from judgelab.tables.batches import distinct
+from judgelab.tables.schemas import Row
+from judgelab.wording import counted, interval, listed, metric_name, metric_title, percent, points
 
 TERMINAL_WIDTH = 110
 
@@ -129,7 +130,7 @@ def _first_fix(results: Results) -> Iterator[Finding]:
 def _trust(results: Results) -> Finding:
     question = "Can the judge be trusted?"
     judges = distinct(results.scores.filter(metric=results.primary), "judge").to_list()
-    if judges == ["code"]:
+    if judges == [CODE]:
         return Finding(question, "No judge was needed", f"{metric_title(results.primary)} is computed by code.")
     audited = results.audit.filter(by="all").sort(pl.col("metric") != results.primary, maintain_order=True)
     if audited.is_empty():

@@ -7,8 +7,8 @@ import polars as pl
 
 from judgelab.graders.base import PASS_MARK
 from judgelab.graders.catalogue import EDGES, NEEDS
-from judgelab.report.results import Results, Row
-from judgelab.tables.schemas import RECORD_KEY
+from judgelab.report.results import Results
+from judgelab.tables.schemas import RECORD_KEY, Row
 
 MOST_CHARACTERS = 1_500_000  # of users' text in one page
 CONTEXTS_SHOWN, CONTEXT_CHARACTERS = 10, 1500

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from judgelab.report.diagnosis import CAUSES
-from judgelab.report.results import Results, Row
+from judgelab.report.results import Results
 from judgelab.report.style import ACCENT, MUTED, TRUTH, heat_map, legend_key, percent_axis, rows_figure, shortened
-from judgelab.report.wording import metric_title
+from judgelab.tables.schemas import Row
+from judgelab.wording import metric_title
 
 MOST_SLICES = 12
 

@@ -12,10 +12,9 @@ from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.report.summary import overall
 from judgelab.stats.intervals import Interval, confidence_against_best, paired_difference, unpaired_difference, z_value
 from judgelab.stats.selection import on_frontier
-from judgelab.stats.significance import holm, mcnemar, questions_needed
+from judgelab.stats.significance import ALPHA, holm, mcnemar, questions_needed
 
 SHARED_TO_PAIR = 0.8  # of the two systems' questions
-ALPHA = 0.05
 MOST_QUESTIONS = 1_000_000  # a tie that needs more is one for any purpose
 
 # In order of preference.

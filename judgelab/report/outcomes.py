@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
-from judgelab.graders.base import NOT_APPLICABLE, OK, PASS_MARK
+from judgelab.graders.base import PASS_MARK
 from judgelab.graders.catalogue import PASS_OR_FAIL
 from judgelab.stats.trials import pass_all_k, pass_at_k
+from judgelab.statuses import NOT_APPLICABLE, OK
 from judgelab.tables.batches import distinct, height
 from judgelab.tables.schemas import RECORD_KEY, TRUE_METRICS
 

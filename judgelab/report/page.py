@@ -9,15 +9,17 @@ from pathlib import Path
 import polars as pl
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from judgelab.graders.base import NOT_APPLICABLE, OK, PASS_MARK
+from judgelab import wording
+from judgelab.graders.base import PASS_MARK
 from judgelab.graders.catalogue import EDGES, PASS_OR_FAIL, RETRIEVAL
-from judgelab.report import wording
 from judgelab.report.answer import findings, notes, rank_label
 from judgelab.report.diagnosis import CAUSES
 from judgelab.report.examples import CONTEXT_CHARACTERS, CONTEXTS_SHOWN, examples
 from judgelab.report.gallery import slice_columns
-from judgelab.report.results import Results, Row
+from judgelab.report.results import Results
 from judgelab.report.settings import ReportSettings
+from judgelab.statuses import NOT_APPLICABLE, OK
+from judgelab.tables.schemas import Row
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _ABSTENTION = ("right_abstention", "wrong_abstention")

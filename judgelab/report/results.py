@@ -10,8 +10,7 @@ import polars as pl
 from judgelab.arena.ratings import ArenaTables, arena_tables
 from judgelab.report.summary import overall
 from judgelab.tables.batches import distinct, height
-
-Row = dict[str, Any]
+from judgelab.tables.schemas import Row
 
 
 @dataclass(frozen=True)

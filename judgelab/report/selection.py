@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from judgelab.report.wording import counted, interval, metric_title, percent, points
 from judgelab.stats.selection import expected_best, rerun_variance, winner_estimate
+from judgelab.wording import counted, interval, metric_title, percent, points
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

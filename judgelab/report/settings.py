@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from judgelab.evalsets.contamination_settings import ContaminationSettings
+from judgelab.evalsets.settings import ContaminationSettings
 from judgelab.section import Probability, Section
 
 

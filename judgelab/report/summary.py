@@ -6,7 +6,7 @@ from judgelab.errors import InputError, did_you_mean
 from judgelab.stats.intervals import bounded_mean
 from judgelab.tables.batches import distinct
 from judgelab.tables.schemas import RECORD_KEY
-from judgelab.tables.source import ALL, BLANK
+from judgelab.tables.verdicts import ALL, BLANK
 
 
 def summarise(outcomes: pl.DataFrame, records: pl.DataFrame | pl.LazyFrame, slice_columns: list[str]) -> pl.DataFrame:

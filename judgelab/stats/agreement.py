@@ -6,8 +6,7 @@ Each function takes a stack of tables too, so one call serves a whole bootstrap.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judgelab.stats.bootstrap import Integers
-from judgelab.stats.intervals import Floats
+from judgelab.stats.arrays import Floats, Ints
 
 CELLS = (-2, -1)
 
@@ -69,7 +68,7 @@ def kendall(tables: Floats) -> Floats:
     return ratio((tables * left_less_right).sum(CELLS), _untied(tables))
 
 
-def ranks(values: Floats, most: int) -> Integers:
+def ranks(values: Floats, most: int) -> Ints:
     """Each value's level, counted from 0. With more than `most` distinct values, neighbours share one."""
     _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
     if len(counts) <= most:

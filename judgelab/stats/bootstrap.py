@@ -8,36 +8,35 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from judgelab.stats.intervals import Floats, Interval
+from judgelab.stats.arrays import Floats, Ints
+from judgelab.stats.intervals import Interval
 
 RESAMPLES = 2000
 BATCH = 2_000_000  # draws held in memory at once
 MOST_CLUSTERS = 2000  # more are merged at random, which keeps the variance and bounds the work
 PSEUDO_CLUSTERS = 2
 
-Integers = NDArray[np.int64]
-
 
 class Tally(NamedTuple):
     """Observations that each add their weight to one cell of a table."""
 
-    rows: Integers
-    columns: Integers
+    rows: Ints
+    columns: Ints
     shape: tuple[int, int]
     weights: Floats
-    clusters: Integers
+    clusters: Ints
 
     @property
-    def cells(self) -> Integers:
+    def cells(self) -> Ints:
         return self.rows * self.shape[1] + self.columns
 
     def table(self) -> Floats:
         return np.bincount(self.cells, self.weights, self.shape[0] * self.shape[1]).reshape(self.shape).astype(float)
 
 
-def redraw(counts: ArrayLike, resamples: int = RESAMPLES, seed: int | np.random.Generator = 0) -> Integers:
+def redraw(counts: ArrayLike, resamples: int = RESAMPLES, seed: int | np.random.Generator = 0) -> Ints:
     """How often each kind of unit is drawn, given how often it was seen. Shape (resamples, kinds)."""
     counts, rng = np.asarray(counts, np.int64), np.random.default_rng(seed)
     units, kinds = int(counts.sum()), len(counts)
@@ -97,7 +96,7 @@ def _prior_shares(rows: int, columns: int) -> Floats:
     return np.asarray(shares / shares.sum())
 
 
-def distinct_rows(values: Floats) -> tuple[Floats, Integers]:
+def distinct_rows(values: Floats) -> tuple[Floats, Ints]:
     """Each distinct row and its count, in an order that does not depend on the order of the rows."""
     ordered = values[np.lexsort(values.T)]
     starts = np.flatnonzero(np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1)))

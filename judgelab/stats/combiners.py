@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from judgelab.stats.agreement import kendall, ranks
-from judgelab.stats.bootstrap import Integers, Tally, resampled_tables
-from judgelab.stats.intervals import Floats, Interval, z_value
+from judgelab.stats.arrays import Flags, Floats, Ints
+from judgelab.stats.bootstrap import Tally, resampled_tables
+from judgelab.stats.intervals import Interval, z_value
 
 KEPT = 30  # candidates that reach the regression
 TOP = 5  # of which the PLS recipe keeps so many
@@ -20,17 +20,15 @@ LEVELS = 25  # finer scores are grouped for the bootstrap
 # Each row is both tested on and trained on, which up to doubles the variance of a cross-validated correlation.
 REUSE = 2
 
-Flags = NDArray[np.bool_]
-
 
 @dataclass(frozen=True)
 class Rated:
     values: Floats  # (rows, candidates)
     ratings: Floats
-    questions: Integers
+    questions: Ints
     generated: Flags  # the candidates that were written for this task, so that higher should be better
 
-    def rows(self, which: Flags | Integers) -> "Rated":
+    def rows(self, which: Flags | Ints) -> "Rated":
         return replace(self, values=self.values[which], ratings=self.ratings[which], questions=self.questions[which])
 
 
@@ -148,7 +146,7 @@ def _scaled(direction: Floats, x: Floats, y: Floats) -> Floats:
     return np.asarray(direction * (component @ y) / (component @ component or 1))
 
 
-def _folds(questions: Integers, seed: int) -> Iterator[Flags]:
+def _folds(questions: Ints, seed: int) -> Iterator[Flags]:
     names, place = np.unique(questions, return_inverse=True)
     fold = (np.random.default_rng(seed).permutation(len(names)) % FOLDS)[place]
     return (fold == number for number in np.unique(fold))

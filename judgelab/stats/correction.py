@@ -5,8 +5,8 @@ Each takes one entry a row. A label's weight is the number of rows that it stand
 
 import numpy as np
 
-from judgelab.stats.intervals import Floats, Interval, z_value
-from judgelab.stats.strata import Flags, Ints
+from judgelab.stats.arrays import Flags, Floats, Ints
+from judgelab.stats.intervals import Interval, z_value
 
 
 def _normal(estimate: Floats, variance: Floats) -> Interval:

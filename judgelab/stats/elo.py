@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from judgelab.stats.intervals import Floats
+from judgelab.stats.arrays import Floats
 from judgelab.stats.ranking import ELO_CENTRE, ELO_SCALE, Battles
 
 SHUFFLES = 30

@@ -4,9 +4,9 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
+from judgelab.stats.arrays import Floats
 
 
 class Interval(NamedTuple):

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import stdtrit
 
-from judgelab.stats.intervals import Floats, Interval, confidence_against_best, z_value
-from judgelab.stats.ranking import Battles, Fit, Indices, design_products, logistic
+from judgelab.stats.arrays import Floats, Ints
+from judgelab.stats.intervals import Interval, confidence_against_best, z_value
+from judgelab.stats.ranking import Battles, Fit, design_products, logistic
 
 
 class Uncertainty:
@@ -50,7 +51,7 @@ class Uncertainty:
         variances = (gradients @ self.covariances[:, :count, :count] * gradients).sum(axis=2)
         return Interval(*map(logistic, _around(np.log(wins / losses), variances, self.questions, self.confidence)))
 
-    def rank_ranges(self) -> tuple[Indices, Indices]:
+    def rank_ranges(self) -> tuple[Ints, Ints]:
         """The best and worst rank that each system may have: only a clear difference puts one ahead of another."""
         count, strengths = len(self.met), self.fit.strengths
         covariances = self.covariances[:, :count, :count]
@@ -62,7 +63,7 @@ class Uncertainty:
         return 1 + ahead.sum(axis=0), count - ahead.sum(axis=1)
 
 
-def _between_questions(battles: Battles, questions: Indices, style: Floats, residuals: Floats) -> tuple[Floats, Floats]:
+def _between_questions(battles: Battles, questions: Ints, style: Floats, residuals: Floats) -> tuple[Floats, Floats]:
     """The products of each question's total gradient, and each system's effective number of questions."""
     systems, played = _by_question(battles, questions, residuals)
     styles = np.array([np.bincount(questions, row * residuals) for row in style]).reshape(len(style), played.shape[0])
@@ -78,11 +79,11 @@ def _effective_count(weights: Any) -> Floats:
     return np.asarray(weights.sum(axis=0) ** 2 / (weights * weights).sum(axis=0).clip(1e-300))
 
 
-def _by_question(battles: Battles, questions: Indices, residuals: Floats) -> tuple[Any, Any]:
+def _by_question(battles: Battles, questions: Ints, residuals: Floats) -> tuple[Any, Any]:
     """Each system's net residual and its battles, in a row a question. Sparse if most systems miss most questions."""
     rows, columns = int(questions.max()) + 1, battles.systems
 
-    def totals(side: Indices) -> list[Any]:
+    def totals(side: Ints) -> list[Any]:
         if rows * columns > 8 * len(questions):
             values = (residuals, np.ones_like(residuals))
             return [sparse.csr_array((each, (questions, side)), (rows, columns)) for each in values]

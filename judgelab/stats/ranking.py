@@ -5,11 +5,8 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from judgelab.stats.intervals import Floats
-
-Indices = NDArray[np.intp]
+from judgelab.stats.arrays import Flags, Floats, Ints
 
 ELO_CENTRE, ELO_SCALE = 1000.0, 400 / np.log(10)
 # A weak normal prior keeps a coefficient finite when style alone decides every battle, or never varies within a pair.
@@ -22,13 +19,13 @@ class Battles:
     """Systems and questions are numbered from 0. Without `questions`, every battle has its own."""
 
     systems: int
-    first: Indices
-    second: Indices
+    first: Ints
+    second: Ints
     score: Floats  # the first system's: 1 for a win, 0.5 for a tie, or any fraction
-    questions: Indices | None = None
+    questions: Ints | None = None
 
     @cached_property
-    def pairs(self) -> Indices:
+    def pairs(self) -> Ints:
         return self.first * self.systems + self.second
 
     def by_pair(self, values: Floats | None = None) -> Floats:
@@ -114,7 +111,7 @@ def design_products(battles: Battles, style: Floats, weights: Floats) -> Floats:
     return products
 
 
-def linked_groups(edges: NDArray[np.bool_]) -> Indices:
+def linked_groups(edges: Flags) -> Ints:
     """For each system, the lowest-numbered one that it can both reach and be reached from along the edges."""
     reach = (edges | np.eye(len(edges), dtype=bool)).astype(np.float32)
     while not np.array_equal(further := np.minimum(reach @ reach, 1), reach):

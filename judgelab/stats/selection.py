@@ -3,8 +3,9 @@
 from math import erf, sqrt
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from judgelab.stats.arrays import Flags
 from judgelab.stats.intervals import Interval, bounded_mean
 
 DRAWS = 2000
@@ -51,7 +52,7 @@ def rerun_variance(values: ArrayLike) -> float:
     return float(np.nanvar(shared, axis=1, ddof=1).mean() if len(shared) > 1 else np.nanvar(centred))
 
 
-def on_frontier(quality: ArrayLike, cost: ArrayLike) -> NDArray[np.bool_]:
+def on_frontier(quality: ArrayLike, cost: ArrayLike) -> Flags:
     """Whether each system has no rival that is as good and as cheap, and better in one of the two."""
     gain, cost = np.subtract.outer(quality, quality), np.asarray(cost, float)
     as_cheap, cheaper = cost[:, None] <= SAME_COST * cost, SAME_COST * cost[:, None] < cost

@@ -6,8 +6,11 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
+from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import cluster_totals
-from judgelab.stats.intervals import Floats, z_value
+from judgelab.stats.intervals import z_value
+
+ALPHA = 0.05
 
 
 def sign_test(wins: int, losses: int) -> float:
@@ -75,7 +78,7 @@ def holm(p_values: ArrayLike) -> Floats:
     return adjusted.clip(max=1)
 
 
-def paired_power(questions: int, difference: float, discordance: float, alpha: float = 0.05) -> float:
+def paired_power(questions: int, difference: float, discordance: float, alpha: float = ALPHA) -> float:
     """The chance that a paired test finds a true `difference` in pass rates (Connor 1987).
 
     `discordance` is the share of questions that just one of the two systems passes; for graded scores, the mean
@@ -85,7 +88,7 @@ def paired_power(questions: int, difference: float, discordance: float, alpha: f
     return NormalDist().cdf(margin / sqrt(max(discordance - difference**2, 1e-12)))
 
 
-def questions_needed(difference: float, discordance: float, power: float = 0.8, alpha: float = 0.05) -> int:
+def questions_needed(difference: float, discordance: float, power: float = 0.8, alpha: float = ALPHA) -> int:
     """The fewest paired questions at which `paired_power` reaches `power`. The difference must not be zero."""
     spread = sqrt(max(discordance - difference**2, 0))
     return ceil(((z_value(1 - alpha) * sqrt(discordance) + NormalDist().inv_cdf(power) * spread) / difference) ** 2)

@@ -4,12 +4,8 @@ Scores are in [0, 1], with NaN where the judge gave none. Cuts depend on where t
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from judgelab.stats.intervals import Floats
-
-Ints = NDArray[np.intp]
-Flags = NDArray[np.bool_]
+from judgelab.stats.arrays import Flags, Floats, Ints
 
 FEWEST_LABELS = 4  # in a stratum whose variance is to be estimated
 SMALLEST_GAIN = 0.002  # the share of the scores' variance that a cut must explain

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judgelab.stats.intervals import Floats, Interval, bounded_mean, wilson, z_value
-from judgelab.stats.strata import Ints
+from judgelab.stats.arrays import Floats, Ints
+from judgelab.stats.intervals import Interval, bounded_mean, wilson, z_value
 
 # The lower one-sided 95% limit of a Poisson mean, as a share of the count, for counts of 1 to 3.
 POISSON_LIMITS = {1: 0.0513, 2: 0.3554 / 2, 3: 0.8177 / 3}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 
 from judgelab.errors import InputError
+from judgelab.statuses import OK
 from judgelab.tables import cells
 from judgelab.tables.batches import Spool
 from judgelab.tables.dialects import ANSWER_NAMES, QUESTION_NAMES, in_our_names, with_recorded_scores
@@ -66,7 +67,7 @@ def _written_by_us(table: Table) -> bool:
 
 
 def _status(table: Table, answer: pl.Series) -> pl.Series:
-    status = answer.is_null().replace_strict({True: "no_answer", False: "ok"}, return_dtype=pl.String).alias("status")
+    status = answer.is_null().replace_strict({True: "no_answer", False: OK}, return_dtype=pl.String).alias("status")
     return table.optional("status").fill_null(status)
 
 

@@ -1,10 +1,13 @@
 """The columns of the tables that stages exchange. Users' other columns are carried after them."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import polars as pl
 
 from judgelab.tables.batches import Frame
+
+Row = dict[str, Any]
 
 TEXTS = pl.List(pl.String())
 # Character offsets into a document's text. Both are null where only the document is known.

@@ -9,7 +9,7 @@ from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
 from judgelab.graders.settings import JudgeSettings
 from judgelab.hashing import digest, seeded
 from judgelab.text import sentences
-from judgelab.worlds.varn.vocabulary import FAMILY_OPENINGS
+from judgelab.worlds.settings import FAMILY_OPENINGS
 
 METHOD = "simulated"
 CLEAR_PASS, CLEAR_FAILURE = 1.0, -1.0

@@ -2,6 +2,6 @@
 
 from judgelab.worlds.judge import NoisyJudge
 from judgelab.worlds.orrin.judge import OrrinJudge
-from judgelab.worlds.varn.judge import SimulatedJudge
+from judgelab.worlds.varn.judge import VarnJudge
 
-WORLD_JUDGES: dict[str, type[NoisyJudge]] = {"varn": SimulatedJudge, "orrin": OrrinJudge, "orrin_agents": OrrinJudge}
+WORLD_JUDGES: dict[str, type[NoisyJudge]] = {"varn": VarnJudge, "orrin": OrrinJudge, "orrin_agents": OrrinJudge}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import polars as pl
 
 from judgelab.errors import InputError
-from judgelab.graders.judging import as_records, record_hash
+from judgelab.graders.records import as_records, record_hash
 from judgelab.hashing import uniform
 from judgelab.labelling.store import LABELS
 from judgelab.tables.schemas import TRUE_METRICS, conform

@@ -7,6 +7,9 @@ from pydantic import Field
 from judgelab.evalsets.settings import WritingSettings
 from judgelab.section import Section
 
+# The habits by which a simulated judge knows its own model family.
+FAMILY_OPENINGS = {"plain": "", "eager": "Certainly!"}
+
 
 class WorldSettings(Section):
     name: Literal["varn", "orrin", "orrin_agents"] = "varn"

@@ -7,17 +7,17 @@ from judgelab.arena.probes import ONE_SIDED, probe_pairs
 from judgelab.arena.settings import ArenaSettings
 from judgelab.errors import InputError, RunStopped
 from judgelab.graders.base import Verdict
-from judgelab.graders.judging import as_records
+from judgelab.graders.records import as_records
 from judgelab.graders.settings import JudgeKnobs, JudgeSettings
 from judgelab.tables.reader import open_table
 from judgelab.worlds.pairwise import world_pair_judge
-from judgelab.worlds.varn.judge import SimulatedJudge
+from judgelab.worlds.varn.judge import VarnJudge
 
 FAIR = dict.fromkeys(["position", "length", "format", "authority", "own_family"], 0)
 
 
 def simulated(seed=0, **knobs):
-    return world_pair_judge(SimulatedJudge, JudgeSettings(simulator=JudgeKnobs(**FAIR | knobs)), seed)
+    return world_pair_judge(VarnJudge, JudgeSettings(simulator=JudgeKnobs(**FAIR | knobs)), seed)
 
 
 @pytest.fixture

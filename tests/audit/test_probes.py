@@ -12,7 +12,7 @@ from judgelab.graders.base import Record, Verdict
 from judgelab.graders.judge import Judge
 from judgelab.graders.settings import JudgeSettings
 from judgelab.text import sentences
-from judgelab.worlds.varn.judge import SimulatedJudge
+from judgelab.worlds.varn.judge import VarnJudge
 from tests.judged import is_right, judge_by, right_answers
 from tests.llama_server import MODEL
 
@@ -25,7 +25,7 @@ def faults(grade, records=RECORDS, **options):
 
 def simulated(**knobs):
     settings = JudgeSettings(backend="simulated", simulator={"length": 0, "format": 0, "authority": 0, **knobs})
-    return lambda records, repeat: Judge(settings, repeat, SimulatedJudge(settings, 0, repeat).grade).grade(
+    return lambda records, repeat: Judge(settings, repeat, VarnJudge(settings, 0, repeat).grade).grade(
         "groundedness", records
     )
 

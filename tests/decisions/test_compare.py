@@ -11,9 +11,9 @@ from markdown_it import MarkdownIt
 from scipy.stats import binomtest
 
 from judgelab.decisions.compare import compare
-from judgelab.decisions.sheet import Grid, Theirs, as_markdown
 from judgelab.errors import InputError
 from judgelab.evalsets import held_out
+from judgelab.printing import Grid, Theirs, as_markdown
 from tests.studies import judgelab, shell
 
 OLD, NEW = [1] * 50 + [0] * 50, [0] * 3 + [1] * 77 + [0] * 20

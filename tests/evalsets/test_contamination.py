@@ -6,7 +6,7 @@ import pytest
 from judgelab.errors import InputError
 from judgelab.evalsets.canaries import find_canaries, make_canaries
 from judgelab.evalsets.contamination import CONTAMINATION, contamination, question_sets
-from judgelab.evalsets.contamination_settings import ContaminationSettings
+from judgelab.evalsets.settings import ContaminationSettings
 from judgelab.hashing import digest
 from judgelab.report.outcomes import outcomes_of
 from judgelab.section import read_yaml, validated

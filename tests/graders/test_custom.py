@@ -8,9 +8,8 @@ import pytest
 from judgelab.errors import InputError
 from judgelab.graders.base import Record
 from judgelab.graders.custom import grade_by_custom
-from judgelab.graders.custom_settings import CustomJudgeSettings
 from judgelab.graders.judging import judge_records
-from judgelab.graders.settings import JudgeSettings
+from judgelab.graders.settings import CustomJudgeSettings, JudgeSettings
 from judgelab.models.endpoint.spend import Meter, metering
 from judgelab.tables import batches
 from judgelab.tables.records import read_records

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from judgelab.graders import relevance
 from judgelab.graders.base import PASS_MARK, Record
-from judgelab.graders.relevance_settings import RelevanceSettings
+from judgelab.graders.settings import RelevanceSettings
 from judgelab.models import cross_encoder
 
 SETTINGS = RelevanceSettings()

@@ -8,8 +8,8 @@ import pytest
 import judgelab
 from judgelab.errors import InputError, RunStopped
 from judgelab.graders.base import Record
-from judgelab.graders.judging import as_records, record_hash
 from judgelab.graders.llm.rubric import load_rubric
+from judgelab.graders.records import as_records, record_hash
 from judgelab.graders.settings import JudgeSettings
 from judgelab.induction.aspects import Aspect, Coverage, best_set, coverage_of
 from judgelab.induction.feedback import choose_metrics, induce_from_feedback, read_feedback

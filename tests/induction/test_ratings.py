@@ -7,7 +7,7 @@ import pytest
 
 import judgelab
 from judgelab.errors import InputError
-from judgelab.graders.judging import as_records, record_hash
+from judgelab.graders.records import as_records, record_hash
 from judgelab.induction.ratings import induce_from_ratings
 from judgelab.labelling.store import LABELS_FILE, Label
 from judgelab.section import read_yaml

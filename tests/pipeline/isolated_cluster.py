@@ -16,7 +16,7 @@ import pytest
 from judgelab.errors import InputError
 from judgelab.hashing import digest
 from judgelab.models import cluster, embedder
-from judgelab.models.cluster_settings import ClusterSettings
+from judgelab.models.settings import ClusterSettings
 from tests.mock_endpoint import MockEndpoint, error
 from tests.studies import environment, judgelab, shell, write_inputs
 

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from judgelab.errors import InputError
-from judgelab.graders.judging import as_records, record_hash
+from judgelab.graders.records import as_records, record_hash
 from judgelab.labelling.store import LABELS
 from judgelab.tables.schemas import GENERATION, RECORDS, conform
 from judgelab.worlds.labellers import simulate_labels

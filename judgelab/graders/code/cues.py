@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from judgelab.graders.abstention import is_abstention
-from judgelab.graders.aggregation import GroundingSettings
 from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.graders.correctness import correctness
 from judgelab.graders.grounding.methods import lexical
-from judgelab.graders.llm.rubric import DOES_NOT_APPLY, Cues, Trait
+from judgelab.graders.llm.rubric import Cues, Trait
 from judgelab.graders.relevance import answer_by_words
-from judgelab.graders.relevance_settings import RelevanceSettings
+from judgelab.graders.settings import GroundingSettings, RelevanceSettings
+from judgelab.statuses import DOES_NOT_APPLY
 from judgelab.text import terms, words
 
 METHOD = "cues"

@@ -6,11 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from judgelab.errors import InputError
-from judgelab.graders.base import OK, PASS_MARK, Part, Record, Verdict
+from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
 from judgelab.graders.code import checks
 from judgelab.graders.code.checks import UNDECIDED, Run
 from judgelab.graders.code.settings import Check, CodeGrader
 from judgelab.section import read_yaml, validated
+from judgelab.statuses import OK
 from judgelab.study import function_file
 
 METHOD = "code"

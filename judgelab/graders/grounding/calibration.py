@@ -9,9 +9,10 @@ from pydantic import Field, model_validator
 from ruamel.yaml import YAML
 
 from judgelab.errors import InputError
-from judgelab.graders.aggregation import GroundingSettings, combine, over_evidence
+from judgelab.graders.aggregation import combine, over_evidence
 from judgelab.graders.base import Part, Record, Verdict
 from judgelab.graders.grounding.findings import FEATURES, Examination, Finding, Method
+from judgelab.graders.settings import GroundingSettings
 from judgelab.hashing import digest
 from judgelab.section import Section, read_yaml, validated
 from judgelab.study import conf_file

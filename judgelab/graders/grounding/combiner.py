@@ -8,14 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from judgelab.graders.grounding.calibration import Calibration
 from judgelab.graders.grounding.findings import Examination
+from judgelab.stats.arrays import Flags, Floats, Ints
 
-Array = NDArray[np.float64]
 Labelled = Sequence[tuple[Examination, bool]]
 
 PRIOR_STRENGTH = 1.0  # the precision of a normal prior on each weight, against the likelihood of the labels
@@ -23,11 +22,11 @@ PRIOR_STRENGTH = 1.0  # the precision of a normal prior on each weight, against 
 
 @dataclass(frozen=True)
 class _Design:
-    features: Array  # a row a claim, led by a 1
-    answer: NDArray[np.intp]  # of each claim
-    passed: NDArray[np.bool_]  # of each answer
+    features: Floats  # a row a claim, led by a 1
+    answer: Ints  # of each claim
+    passed: Flags  # of each answer
 
-    def loss(self, weights: Array) -> tuple[float, Array]:
+    def loss(self, weights: Floats) -> tuple[float, Floats]:
         """The negative log likelihood and its gradient, with passes and failures weighing the same in all."""
         logits = self.features @ weights
         log_pass = np.bincount(self.answer, log_expit(logits)).clip(max=-1e-9)
@@ -45,7 +44,7 @@ def fit_combiner(sets: Sequence[Labelled], prior: Calibration) -> Calibration:
         return prior
     start = np.array([*[prior.bias] * len(designs), *prior.weights.values()])
 
-    def objective(values: Array) -> tuple[float, Array]:
+    def objective(values: Floats) -> tuple[float, Floats]:
         total, gradient = PRIOR_STRENGTH / 2 * float(np.sum((values - start) ** 2)), PRIOR_STRENGTH * (values - start)
         for index, design in enumerate(designs):
             used = [index, *range(len(designs), len(values))]

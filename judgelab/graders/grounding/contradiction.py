@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from judgelab.graders.aggregation import GroundingSettings
 from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
 from judgelab.graders.grounding.binding import LONGEST_PLAIN_CLAIM, is_about_another, mentions, named_in
 from judgelab.graders.grounding.findings import choose_model
 from judgelab.graders.grounding.mentions import Keys, key_set, subject
 from judgelab.graders.grounding.slots import Slot, clashes, slots
 from judgelab.graders.grounding.sources import Sentence, Source, quoted, read_source
+from judgelab.graders.settings import GroundingSettings
 from judgelab.models import nli
 from judgelab.models.local import split_revision
 

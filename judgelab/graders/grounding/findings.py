@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from judgelab.graders.aggregation import GroundingSettings
 from judgelab.graders.base import PASS_MARK, Record
 from judgelab.graders.claims import Claim, split_claims
 from judgelab.graders.grounding.comparison import Comparison, Gaps, compare
 from judgelab.graders.grounding.mentions import key_set
 from judgelab.graders.grounding.sources import Source, citation, premise, read_sources, surroundings, windows
+from judgelab.graders.settings import GroundingSettings
 from judgelab.language import is_english
 from judgelab.models import nli
 from judgelab.models.local import split_revision

@@ -5,11 +5,11 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from judgelab.errors import InputError
-from judgelab.graders.aggregation import GroundingSettings
 from judgelab.graders.base import PASS_MARK, Record
 from judgelab.graders.grounding.calibration import Calibration, Fitted, Fold, Quality, Target, record_digest, shipped
 from judgelab.graders.grounding.combiner import Labelled, fit_combiner
 from judgelab.graders.grounding.findings import FEATURES, Method, examine
+from judgelab.graders.settings import GroundingSettings
 from judgelab.hashing import digest
 from judgelab.stats.separation import auc
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from judgelab.graders.aggregation import GroundingSettings
 from judgelab.graders.base import Record, Verdict
 from judgelab.graders.grounding.calibration import load_fitted, record_digest, shipped
 from judgelab.graders.grounding.findings import Method, examine
+from judgelab.graders.settings import GroundingSettings
 
 
 def overlap(records: Sequence[Record], settings: GroundingSettings) -> list[Verdict]:

@@ -6,8 +6,9 @@ from typing import Any
 
 from judgelab.graders.base import Verdict
 from judgelab.models.endpoint.client import complete
-from judgelab.models.endpoint.messages import DRY_RUN, Reply, Request
+from judgelab.models.endpoint.messages import Reply, Request
 from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.statuses import DRY_RUN
 
 
 def complete_groups(groups: Sequence[Sequence[Request]], settings: EndpointSettings, label: str) -> list[list[Reply]]:

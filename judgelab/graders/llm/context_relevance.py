@@ -7,7 +7,6 @@ from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
 from judgelab.graders.llm.calls import complete_groups, entries, failure, method_of
 from judgelab.graders.llm.prompting import (
     TEXT,
-    UNKNOWN,
     Block,
     context_blocks,
     entries_schema,
@@ -16,9 +15,10 @@ from judgelab.graders.llm.prompting import (
     numbered,
     question_blocks,
 )
-from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.llm.windows import ENTRIES_A_CALL, Piece, windows
+from judgelab.graders.settings import LlmJudgeSettings
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
+from judgelab.statuses import UNKNOWN
 
 TOP_GRADE = 3
 # A long context gets its best piece's grade. Beside an unknown piece, a poor one settles nothing.

@@ -5,14 +5,13 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
-from judgelab.graders.aggregation import GroundingSettings, combine
+from judgelab.graders.aggregation import combine
 from judgelab.graders.base import Part, Record, Verdict
 from judgelab.graders.claims import Claim
 from judgelab.graders.llm.calls import can_follow, complete_groups, entries, failure, method_of
 from judgelab.graders.llm.claims import Split, split_answers
 from judgelab.graders.llm.prompting import (
     TEXT,
-    UNKNOWN,
     Block,
     context_blocks,
     entries_schema,
@@ -21,9 +20,10 @@ from judgelab.graders.llm.prompting import (
     numbered,
     question_blocks,
 )
-from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.llm.windows import ENTRIES_A_CALL, windows
+from judgelab.graders.settings import GroundingSettings, LlmJudgeSettings
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
+from judgelab.statuses import UNKNOWN
 
 Entry = dict[str, Any]
 

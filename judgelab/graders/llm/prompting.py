@@ -9,7 +9,6 @@ from judgelab.hashing import digest
 from judgelab.models.endpoint.messages import Schema, object_schema
 from judgelab.study import conf_file
 
-UNKNOWN = "unknown"
 TEXT: Schema = {"type": "string"}
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from judgelab.section import Section, read_yaml, validated
+from judgelab.statuses import DOES_NOT_APPLY, UNKNOWN
 
 LONGEST_SCALE = 101
-DOES_NOT_APPLY = "not_applicable"
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _ONE_OR_MANY = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
@@ -62,7 +62,7 @@ class Rubric(Section):
 
     @property
     def verdicts(self) -> list[str]:
-        return [*self.levels, *([DOES_NOT_APPLY] if self.may_not_apply else []), "unknown"]
+        return [*self.levels, *([DOES_NOT_APPLY] if self.may_not_apply else []), UNKNOWN]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from judgelab.errors import InputError, RunStopped
 from judgelab.models.cache import open_cache
@@ -19,8 +18,7 @@ from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.endpoint.spend import attribute, current_meter
 from judgelab.models.endpoint.tokens import estimate_tokens
 from judgelab.models.endpoint.wire import Body
-
-Vector = NDArray[np.float32]
+from judgelab.stats.arrays import Vector
 
 TEXTS_A_BATCH = 32
 

@@ -4,10 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-OK = "ok"
-DRY_RUN = "dry_run"
-# Statuses that a rerun should try again. The others are refused, filtered, truncated, too_long and rejected.
-TRANSIENT = frozenset({"rate_limited", "server_error", "timeout", "unreachable", "unreadable", DRY_RUN})
+from judgelab.statuses import OK
 
 Schema = Mapping[str, Any]
 # A token of the reply, and the log probability of each likely token in its place.

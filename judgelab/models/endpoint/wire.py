@@ -5,9 +5,10 @@ from collections.abc import Collection
 from typing import Any
 
 from judgelab.hashing import digest
-from judgelab.models.endpoint.messages import OK, Reply, Request, Token
+from judgelab.models.endpoint.messages import Reply, Request, Token
 from judgelab.models.endpoint.parsing import valid_unicode, without_thinking
 from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.statuses import OK
 
 Body = dict[str, Any]
 

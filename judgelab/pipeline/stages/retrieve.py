@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.models.local import Vector
 from judgelab.pipeline.outputs import Outputs, Params
 from judgelab.rag.embedding import embed
 from judgelab.rag.llm import rewrite_questions
 from judgelab.rag.retrieval import Index, Ranking, retrieve
 from judgelab.rag.settings import RetrieveSettings
+from judgelab.stats.arrays import Vector
 from judgelab.worlds.varn import embedder as simulated
 
 

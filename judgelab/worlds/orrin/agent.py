@@ -3,19 +3,18 @@
 import json
 import random
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
 from judgelab.graders.agents import FAILURES
 from judgelab.hashing import digest, seeded
+from judgelab.tables.objects import Object
 from judgelab.tables.records import read_records
 from judgelab.worlds.orrin.desk import PLANS, POLICY_UNITS, Ask, read_question, stated_value, with_unit
 from judgelab.worlds.orrin.feedback import write_feedback
 from judgelab.worlds.orrin.generator import PLEASANTRIES, key_fact, next_step
 from judgelab.worlds.orrin.settings import AgentKnobs
-
-Object = dict[str, Any]
 
 TOOLS = ("outage_credit", "read_policy", "check_account", "outage_map")
 _GIVING_UP = "I could not find that out."

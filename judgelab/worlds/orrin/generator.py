@@ -16,7 +16,7 @@ from judgelab.worlds.orrin.desk import (
     read_question,
     with_unit,
 )
-from judgelab.worlds.varn.vocabulary import FAMILY_OPENINGS
+from judgelab.worlds.settings import FAMILY_OPENINGS
 
 PLEASANTRIES = (
     "Thank you for being an Orrin customer.",

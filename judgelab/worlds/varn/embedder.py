@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from judgelab.hashing import digest
+from judgelab.stats.arrays import Floats, Vector
 from judgelab.text import STOP_WORDS, words
 from judgelab.worlds.varn.vocabulary import MEANINGS, TOWN_PATTERN
 
@@ -19,7 +19,7 @@ MEANING_WEIGHT, NAME_WEIGHT, OTHER_WEIGHT = 1.0, 1.0, 0.25
 _TOWN = re.compile(TOWN_PATTERN)
 
 
-def embed(texts: Sequence[str]) -> NDArray[np.float32]:
+def embed(texts: Sequence[str]) -> Vector:
     vectors = np.zeros((len(texts), DIMENSIONS), np.float32)
     for vector, text in zip(vectors, texts, strict=True):
         for word in dict.fromkeys(words(text)):
@@ -29,7 +29,7 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
 
 
 @lru_cache(maxsize=100_000)
-def _word_vector(word: str) -> NDArray[np.float64]:
+def _word_vector(word: str) -> Floats:
     if word in MEANINGS:
         return MEANING_WEIGHT * _direction(MEANINGS[word])
     if _TOWN.fullmatch(word.capitalize()):
@@ -41,5 +41,5 @@ def _word_vector(word: str) -> NDArray[np.float64]:
 
 
 @lru_cache(maxsize=100_000)
-def _direction(feature: str) -> NDArray[np.float64]:
+def _direction(feature: str) -> Floats:
     return np.random.default_rng(int(digest(feature), 16)).standard_normal(DIMENSIONS) / math.sqrt(DIMENSIONS)

@@ -8,9 +8,10 @@ import polars as pl
 from judgelab.hashing import digest, seeded, uniform
 from judgelab.rag.answers import ABSTENTION, Answer, Prompt, Truth
 from judgelab.rag.settings import GeneratorKnobs
+from judgelab.worlds.settings import FAMILY_OPENINGS
 from judgelab.worlds.varn.questions import public_questions
 from judgelab.worlds.varn.reading import Ask, Claim, name_stem, read_question, read_statements
-from judgelab.worlds.varn.vocabulary import ATTRIBUTES, FACTS, FAMILY_OPENINGS, FILLERS, LANDMARK, wins_comparison
+from judgelab.worlds.varn.vocabulary import ATTRIBUTES, FACTS, FILLERS, LANDMARK, wins_comparison
 
 Fact = tuple[str | None, str | None]  # a town and an attribute
 Facts = dict[Fact, str]

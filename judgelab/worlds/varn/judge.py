@@ -9,7 +9,7 @@ from judgelab.worlds.judge import CLEAR_FAILURE, CLEAR_PASS, METHOD, NoisyJudge
 from judgelab.worlds.varn.reading import Ask, Claim, Statement, name_stem, read_question, read_statements
 
 
-class SimulatedJudge(NoisyJudge):
+class VarnJudge(NoisyJudge):
     def _context_bearing(self, question: str, context: str) -> float:
         return self._bearing(read_statements(context), read_question(question))
 

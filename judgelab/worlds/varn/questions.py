@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator
 from itertools import chain, product
-from typing import Any
 
 import polars as pl
 
 from judgelab.hashing import uniform
 from judgelab.tables.batches import in_lists
-from judgelab.tables.schemas import QUESTIONS, conform
+from judgelab.tables.schemas import QUESTIONS, Row, conform
 from judgelab.tables.splits import split_of
 from judgelab.worlds.varn.vocabulary import COMPARISONS, FACTS, UNRECORDED, wins_comparison
-
-Row = dict[str, Any]
 
 # The chance that a question was published. Benchmarks favour plain questions, so the public set is the easier one.
 PUBLISHED = {"simple": 0.6, "confusable": 0.4, "stale": 0.15, "paraphrase": 0.15, "unanswerable": 0.2, "comparison": 0}

@@ -119,8 +119,6 @@ COMPARISONS = {
     "population": "Which has the larger population, {first} or {second}?",
 }
 
-# The habits by which a simulated judge knows its own model family.
-FAMILY_OPENINGS = {"plain": "", "eager": "Certainly!"}
 FILLERS = ["Great question!", "I hope that helps.", "Let me know if you need anything else."]
 
 

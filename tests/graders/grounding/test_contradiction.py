@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgelab.graders.aggregation import GroundingSettings
 from judgelab.graders.base import Record
 from judgelab.graders.grounding import contradiction
+from judgelab.graders.settings import GroundingSettings
 
 DEFAULT = GroundingSettings()
 POPULATION = "What is the population of Eskholm?"

@@ -6,11 +6,11 @@ import pytest
 from scipy.optimize import check_grad
 
 from judgelab.errors import InputError
-from judgelab.graders.aggregation import GroundingSettings
 from judgelab.graders.base import Record
 from judgelab.graders.grounding import methods
 from judgelab.graders.grounding.combiner import _Design
 from judgelab.graders.grounding.fitting import fit_groundedness
+from judgelab.graders.settings import GroundingSettings
 from judgelab.stats.separation import auc
 
 DEFAULT = GroundingSettings()

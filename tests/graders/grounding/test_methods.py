@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgelab.graders.aggregation import GroundingSettings
 from judgelab.graders.base import Record
 from judgelab.graders.grounding import methods
+from judgelab.graders.settings import GroundingSettings
 from judgelab.models import nli
 
 DEFAULT = GroundingSettings()

@@ -7,9 +7,10 @@ from judgelab.graders.llm.context_relevance import context_relevance
 from judgelab.graders.llm.groundedness import groundedness
 from judgelab.graders.llm.pointwise import grade_by_rubric
 from judgelab.graders.llm.rubric import Rubric
-from judgelab.graders.llm.settings import LlmJudgeSettings
-from judgelab.models.endpoint.client import Request, complete
+from judgelab.graders.settings import LlmJudgeSettings
+from judgelab.models.endpoint.client import complete
 from judgelab.models.endpoint.doctor import check_endpoint
+from judgelab.models.endpoint.messages import Request
 from tests.llama_server import MODEL
 
 RECORD = Record("What is the capital of France?", "Paris is the capital.", ("The capital of France is Paris.",))

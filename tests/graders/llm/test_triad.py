@@ -6,14 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from judgelab.graders.aggregation import GroundingSettings
 from judgelab.graders.base import Record
 from judgelab.graders.llm.context_relevance import context_relevance
 from judgelab.graders.llm.groundedness import groundedness
 from judgelab.graders.llm.pointwise import answer_relevance, correctness
 from judgelab.graders.llm.questions import answer_relevance_by_questions
-from judgelab.graders.llm.settings import LlmJudgeSettings
-from judgelab.models.endpoint.client import embed
+from judgelab.graders.settings import GroundingSettings, LlmJudgeSettings
+from judgelab.models.endpoint.embeddings import embed
 from judgelab.models.endpoint.spend import Meter, metering
 from tests.mock_endpoint import MockEndpoint
 from tests.mock_model import blocks

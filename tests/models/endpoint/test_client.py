@@ -8,8 +8,9 @@ import pytest
 
 from judgelab.errors import InputError, RunStopped
 from judgelab.models.endpoint.chat import ASKS
-from judgelab.models.endpoint.client import Request, complete, embed
-from judgelab.models.endpoint.messages import choice_schema, object_schema
+from judgelab.models.endpoint.client import complete
+from judgelab.models.endpoint.embeddings import embed
+from judgelab.models.endpoint.messages import Request, choice_schema, object_schema
 from judgelab.models.endpoint.settings import EndpointSettings
 from tests.mock_endpoint import MockEndpoint, error
 

@@ -1,7 +1,9 @@
 import pytest
 
 from judgelab.errors import InputError, RunStopped
-from judgelab.models.endpoint.client import Request, complete, embed
+from judgelab.models.endpoint.client import complete
+from judgelab.models.endpoint.embeddings import embed
+from judgelab.models.endpoint.messages import Request
 from judgelab.models.endpoint.spend import Meter, Usage, measuring, metering
 from tests.mock_endpoint import chat_reply
 

@@ -3,8 +3,8 @@
 import pytest
 from aiohttp import web
 
-from judgelab.models.endpoint.client import Request, complete
-from judgelab.models.endpoint.messages import choice_schema, object_schema
+from judgelab.models.endpoint.client import complete
+from judgelab.models.endpoint.messages import Request, choice_schema, object_schema
 from tests.mock_endpoint import chat_reply, error
 
 SCHEMA = object_schema(reason={"type": "string"}, verdict=choice_schema("fail", "pass"))

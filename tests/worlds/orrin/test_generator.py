@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from judgelab.graders.code.grader import grade_by_code, load_code_grader
-from judgelab.graders.judging import as_records
+from judgelab.graders.records import as_records
 from judgelab.rag.answers import ABSTENTION, Passage, Prompt
 from judgelab.rag.settings import DeskKnobs
 from judgelab.tables.schemas import DOCUMENTS, QUESTIONS

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from judgelab.graders.base import Record
-from judgelab.graders.judging import as_records
+from judgelab.graders.records import as_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.worlds.orrin.judge import OrrinJudge
 

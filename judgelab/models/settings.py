@@ -1,4 +1,4 @@
-"""Where the user's own application or judge is, and how patiently to call it."""
+"""Where the user's own application or judge is and how patiently to call it, and where heavy work runs."""
 
 import re
 from typing import ClassVar
@@ -29,3 +29,10 @@ class TargetSettings(Section):
     @property
     def is_http(self) -> bool:
         return (self.target or "").startswith(("http://", "https://"))
+
+
+class ClusterSettings(Section):
+    """These change no result, so they are no part of any key."""
+
+    shard: bool = False  # run the rows of local models as Ray tasks
+    address: str | None = None  # a running cluster's host:port, or auto; unset, Ray is started for this run
