@@ -20,7 +20,7 @@ from judgelab.graders.abstention import is_abstention
 from judgelab.graders.base import PASS_MARK, Record
 from judgelab.graders.correctness import correctness
 from judgelab.stats import agreement
-from judgelab.stats.separation import auc
+from judgelab.stats.agreement import auc_of
 from judgelab.text import sentence_spans
 
 OVERLAPS = (reference.contains, reference.token_f1, reference.exact_match, reference.rouge_l, reference.bleu)
@@ -110,9 +110,9 @@ def main(data: Path) -> None:
     metrics = ["correctness", "token_f1", "rouge_l", "bleu", "length"]
     complete = pl.concat_list("^completeness_.$").list.median() == 4
     print_head("AUC", metrics)
-    print_row("EVOUNA, held-out questions", held_out, auc, metrics)
+    print_row("EVOUNA, held-out questions", held_out, auc_of, metrics)
     long_answers = scored(mtrag.filter(pl.col("system") != "reference").with_columns(human=complete.cast(int)))
-    print_row("MTRAG, rated complete", long_answers, auc, metrics)
+    print_row("MTRAG, rated complete", long_answers, auc_of, metrics)
     print_abstention(evouna, mtrag)
 
 

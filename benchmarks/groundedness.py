@@ -21,7 +21,7 @@ from judgelab.graders.grounding.calibration import SHIPPED_FILE, Calibration, Sh
 from judgelab.graders.grounding.combiner import fit_combiner
 from judgelab.graders.grounding.findings import FEATURES, Examination, Method, examine
 from judgelab.graders.settings import GroundingSettings
-from judgelab.stats.separation import auc
+from judgelab.stats.agreement import auc_of
 
 SETS = {"MTRAG": "mtrag", "RAGTruth QA": "ragtruth_qa", "RAGTruth summaries": "ragtruth_summary", "BEGIN": "begin_wow"}
 MOST_ROWS = 1200  # cuts BEGIN alone
@@ -91,7 +91,7 @@ def resampled_aucs(scores: np.ndarray, labelled: LabelledSet) -> np.ndarray:
     clusters = [np.flatnonzero(scored & (labelled.questions == key)) for key in np.unique(labelled.questions[scored])]
     draws = np.random.default_rng(0).integers(len(clusters), size=(RESAMPLES, len(clusters)))
     samples = [np.flatnonzero(scored), *(np.concatenate([clusters[index] for index in draw]) for draw in draws)]
-    return np.array([auc(scores[rows], labelled.passed[rows]) for rows in samples], float)
+    return np.array([auc_of(scores[rows], labelled.passed[rows]) for rows in samples], float)
 
 
 def with_interval(values: np.ndarray) -> str:

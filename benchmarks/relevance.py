@@ -10,7 +10,6 @@ import json
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,15 +19,16 @@ from question_bootstrap import balanced_accuracy, with_interval
 
 from judgelab.graders import relevance, similarity
 from judgelab.graders.base import PASS_MARK, Record
+from judgelab.graders.settings import RelevanceSettings
 from judgelab.rag.bm25 import bm25_scores, build_postings
-from judgelab.stats.separation import auc
+from judgelab.stats.agreement import auc_of
 from judgelab.text import sentence_spans
 
 QUESTIONS = 200
-METHODS = {
-    "words": (similarity.by_words, np.arange(0.1, 0.8, 0.05)),
-    "embedding": (partial(similarity.by_embedding, "auto"), np.arange(0.2, 0.85, 0.05)),
-    "cross-encoder": (partial(similarity.by_cross_encoder, "auto"), np.arange(-8.0, 3.0)),
+METHODS = {  # each with the cuts to try
+    "words": np.arange(0.1, 0.8, 0.05),
+    "embedding": np.arange(0.2, 0.85, 0.05),
+    "cross_encoder": np.arange(-8.0, 3.0),
 }
 
 
@@ -159,7 +159,7 @@ def load(data: Path) -> dict[str, dict[str, list[Case]]]:
 
 
 def scores(task: str, method: str, cases: list[Case], cuts: similarity.Cuts) -> np.ndarray:
-    records, scorer = [case.record for case in cases], METHODS[method][0](cuts)
+    records, scorer = [case.record for case in cases], similarity.scorer_of(method, RelevanceSettings(), cuts)
     if task == "contexts":
         return np.array([verdict.parts[0].score for verdict in relevance.grade_contexts(records, scorer)])
     return np.array([verdict.score for verdict in relevance.grade_answers(records, scorer)])
@@ -170,7 +170,7 @@ def truth(cases: list[Case]) -> np.ndarray:
 
 
 def print_cuts(task: str, sets: dict[str, list[Case]]) -> None:
-    for method, (_, grid) in METHODS.items():
+    for method, grid in METHODS.items():
         for is_chinese in (False, True):
             halves = [
                 [c for c in cases if c.question % 2 == 0]
@@ -203,10 +203,10 @@ def print_table(task: str, sets: dict[str, list[Case]]) -> None:
     for name, cases in sets.items():
         half = [case for case in cases if case.question % 2 == 1]
         lengths = [len(case.record.contexts[0] if task == "contexts" else case.record.answer) for case in half]
-        cells = [f"{auc(lengths, truth(half)):.2f}"]
+        cells = [f"{auc_of(lengths, truth(half)):.2f}"]
         for method in METHODS:
             scored = scores(task, method, half, cuts[method])
-            separation = with_interval(auc, [case.question for case in half], scored, truth(half))
+            separation = with_interval(auc_of, [case.question for case in half], scored, truth(half))
             passed = scored >= PASS_MARK
             cells.append(f"{separation}; {passed[truth(half)].mean():.0%}, {passed[~truth(half)].mean():.0%}")
         print(f"| {name} | {len(half)} | {' | '.join(cells)} |")

@@ -1,5 +1,7 @@
 """Whether an English-only model can read a text."""
 
+from functools import lru_cache
+
 import regex
 
 from judgelab.text import STOP_WORDS
@@ -18,6 +20,7 @@ _OTHER_FUNCTION_WORDS = frozenset(
 _ENGLISH_FUNCTION_WORDS = STOP_WORDS - {"a", "an", "as", "do", "i", "is", "me", "on", "s", "so", "to"}
 
 
+@lru_cache(maxsize=4096)
 def is_english(text: str) -> bool:
     """False when a fifth of the words are in another script, or the signs of other languages outnumber English ones.
 

@@ -14,9 +14,9 @@ STOP_WORDS = frozenset(
     were what when where which who whom whose why will with would you your""".split()  # noqa: SIM905
 )
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_CHARACTER = rf"[[{_UNSPACED}]&&\p{{L}}]\p{{M}}*"
-_SPACED_WORD = rf"(?:[[\p{{L}}\p{{N}}\p{{M}}]--[[{_UNSPACED}]&&\p{{L}}]]|(?<=\d)[.,](?=\d))+"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_CHARACTER = rf"[[{UNSPACED}]&&\p{{L}}]\p{{M}}*"
+_SPACED_WORD = rf"(?:[[\p{{L}}\p{{N}}\p{{M}}]--[[{UNSPACED}]&&\p{{L}}]]|(?<=\d)[.,](?=\d))+"
 _WORD = regex.compile(rf"{_CHARACTER}|{_SPACED_WORD}", regex.V1)
 _RUN = regex.compile(rf"({_CHARACTER})+|{_SPACED_WORD}", regex.V1)
 
@@ -63,6 +63,16 @@ def words(text: str) -> list[str]:
     """Folded words. In unspaced scripts each character counts as one."""
     found: list[str] = _WORD.findall(fold(text))
     return found
+
+
+def spaced_words(text: str) -> str:
+    """The words with one space around each, so that `in` finds a phrase as whole words."""
+    return f" {' '.join(words(text))} "
+
+
+@lru_cache(maxsize=4096)
+def term_set(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
 
 
 def terms(text: str) -> list[str]:

@@ -17,6 +17,7 @@ from judgelab.stats.style import fit_with_style
 from judgelab.tables import cells
 from judgelab.tables.battles import read_battles
 from judgelab.tables.reader import Source
+from judgelab.wording import listed
 
 BATTLE_KEY = ("question_id", "trial", "model_a", "model_b")
 QUESTION_COLUMNS = ("question_id", "prompt_id", "question", "prompt")
@@ -128,15 +129,11 @@ def _require_links(names: list[str], wins: Floats, source: str) -> None:
     group = linked_groups(wins + wins.T > 0)
     if group.any():
         members = [[name for name, own in zip(names, group, strict=True) if own == g] for g in np.unique(group)]
-        listed = "; ".join(f"({_some(systems)})" for systems in members[:10])
+        groups = "; ".join(f"({listed(systems, 10)})" for systems in members[:10])
         raise Unrankable(
-            f"{source} gives no joint ranking: {len(members)} groups of systems never meet: {listed}. "
+            f"{source} gives no joint ranking: {len(members)} groups of systems never meet: {groups}. "
             "Add battles between the groups, or rank each apart."
         )
-
-
-def _some(names: list[str], most: int = 10) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def _notes(wins: Floats) -> list[str]:

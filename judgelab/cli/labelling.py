@@ -10,6 +10,7 @@ import typer
 from judgelab.cli.options import Columns, column_map
 from judgelab.errors import InputError
 from judgelab.progress import say
+from judgelab.wording import listed
 
 if TYPE_CHECKING:
     from judgelab.labelling.task import Task
@@ -90,9 +91,8 @@ def _import(task: "Task", path: Path, labels: Path, annotator: str | None, colum
 
     added, known, unmatched = import_labels(task, path, labels, annotator, columns)
     if unmatched:
-        more = f" and {len(unmatched) - MOST_ROWS_NAMED:,} more" if len(unmatched) > MOST_ROWS_NAMED else ""
         message = (
-            f"{path}, {', '.join(unmatched[:MOST_ROWS_NAMED])}{more}: left out, as no single record of "
+            f"{path}, {listed(unmatched, MOST_ROWS_NAMED)}: left out, as no single record of "
             f"{task.source.path} matches. The answers may have changed since the sheet was made, "
             "or it was made with another --metric, --scale, --pairs or --questions."
         )

@@ -6,7 +6,7 @@ import polars as pl
 
 from judgelab.decisions.checks import FAIL, PASS, UNPROVEN, Check
 from judgelab.report.leaderboard import difference, p_value, paired
-from judgelab.stats.intervals import z_value
+from judgelab.stats.intervals import exact_mean
 from judgelab.wording import points
 
 
@@ -37,7 +37,7 @@ def decide(claim: Claim, alpha: float, strict: bool = False) -> Check:
     if ours.is_empty() or (theirs is not None and theirs.is_empty()):
         return Check(claim.system, claim.name, FAIL, n=0, note="A check with no scored question fails.")
     if theirs is None:
-        n, value, lo, hi = len(ours), *mean_and_ends(ours["value"], alpha)
+        n, value, lo, hi = len(ours), *map(float, exact_mean(ours["value"], 1 - 2 * alpha))
     else:
         shared = paired(ours, theirs)
         n = min(len(ours), len(theirs)) if shared is None else len(shared)
@@ -50,20 +50,3 @@ def decide(claim: Claim, alpha: float, strict: bool = False) -> Check:
     unscored = (claim.questions["floor"] != claim.questions["ceiling"]).any()
     note = "Unscored rows are counted as the worst score. A rerun tries them again." if unscored else ""
     return Check(claim.system, claim.name, result, value, lo, hi, n, theirs is not None, note)
-
-
-def mean_and_ends(values: pl.Series, alpha: float) -> tuple[float, float, float]:
-    """Clopper and Pearson's exact limits, each at level `alpha`; for graded values, at the effective sample size.
-
-    Wilson's interval is right on average, but a system just at the bar would fail it more often than stated.
-    """
-    from scipy.special import betaincinv
-
-    n, mean = len(values), float(values.to_numpy().mean())
-    dispersion = values.to_numpy().var() / (mean * (1 - mean)) if 0 < mean < 1 else 1
-    prior = z_value(1 - 2 * alpha) ** 2
-    size = n * (n + prior) / (n * dispersion + prior)
-    passes, failures = mean * size, (1 - mean) * size
-    lo = betaincinv(passes, failures + 1, alpha) if passes else 0
-    hi = betaincinv(passes + 1, failures, 1 - alpha) if failures else 1
-    return mean, float(lo), float(hi)

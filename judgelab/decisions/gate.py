@@ -8,7 +8,7 @@ from pydantic import Field
 
 from judgelab.audit.fitness import FIT
 from judgelab.decisions.checks import FAIL, PASS, REPORTED, UNPROVEN, Check, GateResult
-from judgelab.decisions.claims import Claim, decide, mean_and_ends
+from judgelab.decisions.claims import Claim, decide
 from judgelab.decisions.notes import unlike
 from judgelab.decisions.runs import LOWER_IS_BETTER, Name, Run, counted_rows, matched, open_run
 from judgelab.errors import InputError
@@ -17,6 +17,7 @@ from judgelab.graders.base import PASS_MARK
 from judgelab.graders.catalogue import CODE
 from judgelab.printing import literal
 from judgelab.section import Probability, Section, validated
+from judgelab.stats.intervals import exact_mean
 from judgelab.tables.verdicts import ALL
 from judgelab.wording import counted, listed, points
 
@@ -110,7 +111,7 @@ def _how_decided(checks: list[Check], rules: Rules) -> str:
 
 def _report(run: Run, system: str, metric: str, where: pl.Expr, name: str = "") -> Check:
     values = run.questions(system, metric, where)["value"].drop_nulls()
-    value, lo, hi = mean_and_ends(values, 0.025) if len(values) else (None, None, None)
+    value, lo, hi = map(float, exact_mean(values)) if len(values) else (None, None, None)
     return Check(run.label(system), name or metric, REPORTED, value, lo, hi, len(values))
 
 

@@ -11,7 +11,7 @@ from judgelab.evalsets.editions import newer_editions
 from judgelab.rag.answers import Passage
 from judgelab.rag.bm25 import bm25_scores, build_postings
 from judgelab.rag.chunking import chunk_documents, chunk_texts
-from judgelab.rag.llm import DOCUMENT_CHARACTERS
+from judgelab.rag.llm import around
 from judgelab.rag.retrieval import top
 from judgelab.rag.settings import IndexSettings
 from judgelab.text import sentence_spans, terms
@@ -32,8 +32,8 @@ class Corpus:
     def current_page(self, passage: Passage) -> Passage:
         """The passage's document in its latest edition; of a very long one, the part around the passage."""
         page = self.pages[self.replaced.get(str(passage.doc_id), passage.doc_id)]
-        start = max(min((passage.start or 0) - DOCUMENT_CHARACTERS // 2, len(page.body) - DOCUMENT_CHARACTERS), 0)
-        return part_of(page, start, min(start + DOCUMENT_CHARACTERS, len(page.body)))
+        shown = around(page.body, passage.start or 0)
+        return part_of(page, shown.start, shown.stop)
 
     def likeliest(self, questions: Sequence[str], titles: Sequence[str | None]) -> Iterator[list[Passage]]:
         """Where the whole corpus would answer each question: its best chunks, overall and under that title."""

@@ -1,10 +1,8 @@
 """Questions that repeat each other: by string, by meaning, or by the fact that they ask about."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
 
 from judgelab.text import terms, words
 
@@ -13,34 +11,25 @@ KINDS = ("string", "meaning", "fact")
 PAIRS = pl.Schema({"first": pl.Int64(), "second": pl.Int64(), "kind": pl.String(), "similarity": pl.Float64()})
 
 SHARED_WEIGHT = 0.8  # of all the terms of the two texts
-SAME_DIRECTION = 0.92  # the cosine of two embeddings
 MOST_HOLDERS = 100  # a term that would bring more texts together than this proposes no pairs
-BUCKET_SIZE, HASH_TABLES = 1000, 12
 
 # A search ignores these, but they change what a question asks.
 _ASKING_WORDS = frozenset(["who", "when", "where", "why"])
 _NO_FACT = ["", "yes", "no", "true", "false"]
 
-Embed = Callable[[Sequence[str]], ArrayLike]
 
-
-def near_duplicates(
-    texts: Sequence[str], others: Sequence[str] | None = None, embed: Embed | None = None
-) -> pl.DataFrame:
+def near_duplicates(texts: Sequence[str], others: Sequence[str] | None = None) -> pl.DataFrame:
     """Pairs within `texts` (`first` < `second`), or with `first` in `texts` and `second` in `others`.
 
     Texts are the same by string when they have the same words, whatever the case and punctuation. They are the same
-    by meaning when they share most of their terms, weighted by rarity, or when `embed` gives them the same direction.
+    by meaning when they share most of their terms, weighted by rarity.
     Among texts that are the same by string the earliest stands for the rest, so many copies give few pairs.
     """
     everything = [*texts, *(() if others is None else others)]
     keys = pl.Series([_plain(text) for text in everything], dtype=pl.String)
     rows = pl.DataFrame({"key": keys}).with_columns(at=pl.int_range(pl.len())).filter(pl.col("key") != "")
     distinct = rows.unique("key", keep="first", maintain_order=True)
-    originals = [everything[at] for at in distinct["at"]]
-    alike = pl.concat(
-        [_sharing_terms(originals), *([_sharing_direction(embed(originals))] if embed and originals else [])]
-    )
+    alike = _sharing_terms([everything[at] for at in distinct["at"]])
     alike = alike.with_columns(a=distinct["key"].gather(alike["a"]), b=distinct["key"].gather(alike["b"]))
     if others is None:
         ours, theirs = distinct, distinct
@@ -54,13 +43,9 @@ def near_duplicates(
     return _once([same, meaning.select("first", second="at", kind=pl.lit("meaning"), similarity="similarity")])
 
 
-def duplicate_questions(
-    questions: pl.DataFrame, others: pl.DataFrame | None = None, embed: Embed | None = None
-) -> pl.DataFrame:
+def duplicate_questions(questions: pl.DataFrame, others: pl.DataFrame | None = None) -> pl.DataFrame:
     """`near_duplicates` of question tables, and pairs that share a gold span, or a document and reference."""
-    wording = near_duplicates(
-        questions["question"].to_list(), None if others is None else others["question"].to_list(), embed
-    )
+    wording = near_duplicates(questions["question"].to_list(), None if others is None else others["question"].to_list())
     return _once([wording, _linked(_facts(questions), None if others is None else _facts(others), "fact")])
 
 
@@ -120,19 +105,3 @@ def _sharing_terms(texts: list[str]) -> pl.DataFrame:
     )
     similarity = (pl.col("weight") / (pl.col("both") - pl.col("weight"))).round(9)
     return shared.select("a", "b", similarity=similarity).filter(pl.col("similarity") >= SHARED_WEIGHT).collect()
-
-
-def _sharing_direction(embeddings: ArrayLike) -> pl.DataFrame:
-    """Cosines within buckets that random hyperplanes cut (Charikar 2002). A small set is one bucket."""
-    vectors = np.asarray(embeddings, np.float32)
-    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
-    bits, rng, found = (len(vectors) // BUCKET_SIZE).bit_length(), np.random.default_rng(0), []
-    for _ in range(HASH_TABLES if bits else 1):
-        heights = vectors @ rng.standard_normal((vectors.shape[1], bits), np.float32)
-        buckets = (heights > np.median(heights, axis=0)) @ (1 << np.arange(bits))
-        for bucket in np.unique(buckets):
-            members = np.flatnonzero(buckets == bucket)
-            cosines = np.triu(vectors[members] @ vectors[members].T, 1)
-            a, b = np.nonzero(cosines >= SAME_DIRECTION)
-            found.append(pl.DataFrame({"a": members[a], "b": members[b], "similarity": cosines[a, b].astype(float)}))
-    return pl.concat(found).unique(["a", "b"], maintain_order=True)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import regex
 
+from judgelab.graders.tokens import MONTHS
 from judgelab.language import is_english
 from judgelab.text import STOP_WORDS
 
@@ -18,7 +19,7 @@ _NAME = r"\p{Lu}[\p{L}-]+(?: (?:(?:of|de|von|van|\p{Lu}\.) )?\p{Lu}[\p{L}-]+)*+"
 _NAMED = rf"(?<answer>{_NAME})(?= (?!and |or |of ){FUNCTION_WORD}|[.,;]|$)"
 _PLAIN = rf"(?!{FUNCTION_WORD})\p{{Ll}}[\p{{L}}-]+"
 _PHRASE = rf"(?<answer>(?:{_PLAIN} ){{0,3}}{_PLAIN})(?<!ed|ly)(?=[.;]|$)"
-_MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
+_MONTH = f"(?:{'|'.join(map(str.title, MONTHS))})"
 _NO_RANGE = r"(?!,? (?:and|or|to) \d)"
 _AMOUNT = rf"(?<answer>(?!{YEAR}){NUMBER}(?: [mb]illion)?){_NO_RANGE}"
 _PAST = "became|began|brought|built|came|fell|found|gave|grew|held|led|left|lost|made|met|rose|said|saw|took|won|wrote"

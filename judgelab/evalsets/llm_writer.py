@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from judgelab.errors import RunStopped
 from judgelab.evalsets.drafts import Draft, Failure, Task
 from judgelab.evalsets.lexical_writer import LexicalWriter
 from judgelab.graders.abstention import is_abstention
-from judgelab.graders.llm.prompting import TEXT, Block, fenced
-from judgelab.models.endpoint.client import complete
+from judgelab.graders.llm.prompting import TEXT, Block, fenced, prompt_text
+from judgelab.models.endpoint.client import complete, stop_on_outage
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.rag.answers import Passage, Prompt
-from judgelab.statuses import DRY_RUN, TRANSIENT
-from judgelab.study import conf_file
+from judgelab.statuses import DRY_RUN
 
 _DRAFT = object_schema(question=TEXT, answer=TEXT)
 _ANSWER = object_schema(answered=choice_schema("yes", "no"), answer=TEXT)
@@ -32,7 +30,7 @@ class LlmWriter:
         return str(self.endpoint.model)
 
     def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure | None]:
-        systems = {kind: _instructions("write", kind) for kind in {task.kind for task in tasks}}
+        systems = {kind: prompt_text("questions_write", f"questions_{kind}") for kind in {task.kind for task in tasks}}
         requests = [Request(systems[task.kind], _shown(task), _DRAFT, seed=seed) for task in tasks]
         return [
             Draft(reply.value["question"], reply.value["answer"])
@@ -42,7 +40,7 @@ class LlmWriter:
         ]
 
     def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Failure]:
-        system = _instructions("answer")
+        system = prompt_text("questions_answer")
         requests = [
             Request(system, fenced([*map(_block, p.passages), Block("question", p.question)]), _ANSWER, seed=seed)
             for p in prompts
@@ -55,17 +53,8 @@ class LlmWriter:
     def _replies(self, requests: list[Request], label: str) -> list[Reply]:
         """Passing faults must not shape the set. A model that cannot keep to the format is no passing fault."""
         replies = complete(requests, self.endpoint, label)
-        if failed := [reply for reply in replies if reply.status in TRANSIENT - {DRY_RUN, "unreadable"}]:
-            raise RunStopped(
-                f"{label}: {len(failed):,} of {len(replies):,} calls failed ({failed[0].status}: "
-                f"{failed[0].text[:200]}). The others are kept, and a rerun sends only these."
-            )
+        stop_on_outage(replies, label)
         return replies
-
-
-def _instructions(*names: str) -> str:
-    files = [conf_file(f"prompts/questions_{name}.md") for name in names]
-    return "\n".join(file.read_text("utf-8-sig", "replace").strip() for file in files)
 
 
 def _shown(task: Task) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from judgelab.errors import InputError
+from judgelab.stats.agreement import gaps, kendall_of_gaps
 from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import percentile_interval, resampled_totals
 
@@ -31,10 +32,10 @@ def rank_agreement(first: pl.DataFrame, second: pl.DataFrame, seed: int = 0) -> 
     if len(systems) < 2:
         raise InputError("Comparing rankings takes at least two variants that both sets of questions can score.")
     (means_a, draws_a), (means_b, draws_b) = _means(first, systems, seed), _means(second, systems, seed + 1)
-    (gaps_a, redrawn_a), (gaps_b, redrawn_b) = (_gaps(means_a), _gaps(draws_a)), (_gaps(means_b), _gaps(draws_b))
+    gaps_a, redrawn_a, gaps_b, redrawn_b = (gaps(means).round(9) for means in (means_a, draws_a, means_b, draws_b))
     clear_a, clear_b = _clear_signs(gaps_a, redrawn_a), _clear_signs(gaps_b, redrawn_b)
-    tau, clearly_alike = float(_tau(gaps_a, gaps_b)), clear_a * clear_b
-    _, lo, hi = map(float, percentile_interval(tau, np.nan_to_num(_tau(redrawn_a, redrawn_b))))
+    tau, clearly_alike = float(kendall_of_gaps(gaps_a, gaps_b)), clear_a * clear_b
+    _, lo, hi = map(float, percentile_interval(tau, np.nan_to_num(kendall_of_gaps(redrawn_a, redrawn_b))))
     if tau >= 0:
         hi = max(hi, float(1 - 2 * np.mean(clearly_alike < 0)))
     if tau <= 0:
@@ -59,17 +60,7 @@ def _means(outcomes: pl.DataFrame, systems: list[str], seed: int) -> tuple[Float
     return table[:, 0].sum(axis=0) / table[:, 1].sum(axis=0), totals / counts.clip(min=1)
 
 
-def _gaps(means: Floats) -> Floats:
-    former, latter = np.triu_indices(means.shape[-1], 1)
-    return np.asarray(np.round(means[..., former] - means[..., latter], 9))
-
-
-def _clear_signs(gaps: Floats, redrawn: Floats) -> Floats:
+def _clear_signs(seen: Floats, redrawn: Floats) -> Floats:
     """1 or -1 for a pair whose difference has an interval on one side of zero; otherwise 0."""
-    _, lo, hi = percentile_interval(gaps, redrawn)
+    _, lo, hi = percentile_interval(seen, redrawn)
     return np.where(lo > 0, 1.0, np.where(hi < 0, -1.0, 0.0))
-
-
-def _tau(first: Floats, second: Floats) -> Floats:
-    untied = np.count_nonzero(first, axis=-1) * np.count_nonzero(second, axis=-1)
-    return np.asarray(np.sign(first * second).sum(axis=-1) / np.sqrt(np.where(untied, untied, np.nan)))

@@ -1,6 +1,6 @@
 """Every way to score each metric that takes a judge, and each back end's choice among them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from judgelab.graders import relevance
 from judgelab.graders.base import Record, Verdict
@@ -16,36 +16,33 @@ from judgelab.graders.settings import JudgeSettings
 Method = Callable[[Sequence[Record], JudgeSettings, int], list[Verdict]]  # the int counts repeats
 
 
-def _keyless(grade: Callable[..., list[Verdict]], section: str) -> Method:
-    """A grader that takes only its own section of the settings, and gives the same verdict on every repeat."""
-    return lambda records, settings, _: grade(records, getattr(settings, section))
+def _keyless(grade: Callable[..., list[Verdict]], section: str, names: Iterable[str]) -> dict[str, Method]:
+    """Methods that take only their own section of the settings, and give the same verdict on every repeat."""
+
+    def method(name: str) -> Method:
+        return lambda records, settings, _: grade(name, records, getattr(settings, section))
+
+    return {name: method(name) for name in names}
 
 
 METHODS: dict[str, dict[str, Method]] = {
     "context_relevance": {
-        "words": _keyless(relevance.contexts_by_words, "relevance"),
-        "embedding": _keyless(relevance.contexts_by_embedding, "relevance"),
-        "cross_encoder": _keyless(relevance.contexts_by_cross_encoder, "relevance"),
+        **_keyless(relevance.context_relevance, "relevance", relevance.CONTEXT_CUTS),
         "llm": context_relevance,
     },
     "groundedness": {
-        "overlap": _keyless(grounding.overlap, "grounding"),
-        "lexical": _keyless(grounding.lexical, "grounding"),
-        "nli": _keyless(grounding.nli, "grounding"),
-        "local": _keyless(grounding.local, "grounding"),
+        **_keyless(grounding.grade, "grounding", ("overlap", "lexical", "nli", "local")),
         "llm": lambda records, settings, repeat: groundedness(records, settings, repeat, settings.grounding),
     },
     "answer_relevance": {
-        "words": _keyless(relevance.answer_by_words, "relevance"),
-        "embedding": _keyless(relevance.answer_by_embedding, "relevance"),
-        "cross_encoder": _keyless(relevance.answer_by_cross_encoder, "relevance"),
+        **_keyless(relevance.answer_relevance, "relevance", relevance.ANSWER_CUTS),
         "llm": pointwise.answer_relevance,
         "questions": answer_relevance_by_questions,
     },
     "correctness": {"rules": lambda records, *_: correctness(records), "llm": pointwise.correctness},
     "context_agreement": {
-        "lexical": _keyless(contradiction.lexical, "grounding"),
-        "local": _keyless(contradiction.local, "grounding"),
+        "lexical": lambda records, settings, _: contradiction.lexical(records, settings.grounding),
+        "local": lambda records, settings, _: contradiction.local(records, settings.grounding),
     },
 }
 

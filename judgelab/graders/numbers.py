@@ -6,15 +6,15 @@ from decimal import Decimal
 
 import regex
 
-_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-    seventeen eighteen nineteen""".split()  # noqa: SIM905
+SMALL_NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
 _SMALL_ORDINALS = """zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
     fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth""".split()  # noqa: SIM905
-_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 
 _VALUES = {
-    **{word: value for names in (_SMALL, _SMALL_ORDINALS) for value, word in enumerate(names)},
-    **{word: 10 * tens for tens, name in enumerate(_TENS, 2) for word in (name, f"{name[:-1]}ieth")},
+    **{word: value for names in (SMALL_NUMBERS, _SMALL_ORDINALS) for value, word in enumerate(names)},
+    **{word: 10 * tens for tens, name in enumerate(TENS, 2) for word in (name, f"{name[:-1]}ieth")},
     **{digit: value for digits in ("零一二三四五六七八九", "〇一两") for value, digit in enumerate(digits)},
 }
 _SCALE_WORDS = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
@@ -27,8 +27,8 @@ def _any_of(names: Iterable[str]) -> str:
     return rf"(?:{'|'.join(form for name in names for form in (name, name.title(), name.upper()))})\b"
 
 
-_UNIT = _any_of(_SMALL[1:10] + _SMALL_ORDINALS[1:10])
-_BELOW_100 = rf"(?:{_any_of(_TENS)}(?:[ -]{_UNIT})?|{_any_of(filter(str.isascii, _VALUES))})"
+_UNIT = _any_of(SMALL_NUMBERS[1:10] + _SMALL_ORDINALS[1:10])
+_BELOW_100 = rf"(?:{_any_of(TENS)}(?:[ -]{_UNIT})?|{_any_of(filter(str.isascii, _VALUES))})"
 _SCALE = _any_of(_SCALE_WORDS)
 _CHINESE_DIGIT = "[零〇一二两三四五六七八九]"
 
@@ -41,7 +41,7 @@ _IN_DIGITS = rf"""(?<![A-Za-z\d])
       | \d{{1,99}}(?:\.\d+)?(?:[eE][-+]?\d{{1,2}}\b)?
       | (?<![\w.)])\.\d+)
     (?:(?i:st|nd|rd|th)\b|(?P<words>(?:\ ?(?:{_SCALE}|[mb]n\b|[百千万萬亿億])|k\b){{0,3}}))"""
-_YEAR_IN_WORDS = rf"""\b(?P<century>{_any_of([*_SMALL[13:], "twenty"])})
+_YEAR_IN_WORDS = rf"""\b(?P<century>{_any_of([*SMALL_NUMBERS[13:], "twenty"])})
     \ (?P<words>(?=(?i:\w+(?:teen|ty|elve|leven))\b){_BELOW_100})"""
 # "One hundred and two" is one number, and "one hundred and two hundred" is two.
 _IN_WORDS = rf"""\b(?P<half>[Hh]alf)\ a(?P<scale>\ {_SCALE})

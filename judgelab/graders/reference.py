@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import regex
 
-from judgelab.text import fold, terms, words
+from judgelab.text import fold, term_set, words
 
 ARTICLES = frozenset({"a", "an", "the"})
 BLEU_ORDER = 4
@@ -59,10 +59,10 @@ def bleu(answer: str, references: Sequence[str]) -> float:
 
 def context_recall(contexts: Sequence[str], references: Sequence[str]) -> float:
     """The share of a reference's content terms that the contexts hold."""
-    held = frozenset().union(*map(_term_set, contexts))
+    held = frozenset().union(*map(term_set, contexts))
 
     def share(reference: str) -> float:
-        wanted = _term_set(reference)
+        wanted = term_set(reference)
         return len(wanted & held) / len(wanted) if wanted else contains(" ".join(contexts), [reference])
 
     return max(map(share, references), default=0.0)
@@ -90,11 +90,6 @@ def _without_articles(found: list[str]) -> tuple[str, ...]:
 
 def _rouge_tokens(text: str) -> list[str]:
     return words(_ROUGE_SEPARATOR.sub(" ", text))
-
-
-@lru_cache(maxsize=4096)
-def _term_set(text: str) -> frozenset[str]:
-    return frozenset(terms(text))
 
 
 def _padded(tokens: Sequence[str]) -> str:

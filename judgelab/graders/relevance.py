@@ -7,11 +7,11 @@ from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
 from judgelab.graders.questions import readings
 from judgelab.graders.replies import Reply, holding_sentences, read_reply
 from judgelab.graders.settings import RelevanceSettings
-from judgelab.graders.similarity import Cuts, Pair, Scored, Scorer, by_cross_encoder, by_embedding, by_words
+from judgelab.graders.similarity import Cuts, Pair, Scored, Scorer, scorer_of
 
 # At or near the best in benchmarks/relevance.py, on the half of its questions that it does not report.
-CONTEXT_CUTS = {"words": Cuts(0.6, 0.5), "embedding": Cuts(0.45, 0.65), "cross-encoder": Cuts(0.0, -1.0)}
-ANSWER_CUTS = {"words": Cuts(0.3, 0.3), "embedding": Cuts(0.5, 0.6), "cross-encoder": Cuts(-1.0, -1.0)}
+CONTEXT_CUTS = {"words": Cuts(0.6, 0.5), "embedding": Cuts(0.45, 0.65), "cross_encoder": Cuts(0.0, -1.0)}
+ANSWER_CUTS = {"words": Cuts(0.3, 0.3), "embedding": Cuts(0.5, 0.6), "cross_encoder": Cuts(-1.0, -1.0)}
 
 # An answer that seems not to give what was asked for keeps this much of its score, so it passes only when very near.
 DOUBT = 0.6
@@ -19,28 +19,12 @@ DOUBT = 0.6
 RIGHT_KIND = 0.45
 
 
-def contexts_by_words(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
-    return grade_contexts(records, by_words(CONTEXT_CUTS["words"]))
+def context_relevance(method: str, records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
+    return grade_contexts(records, scorer_of(method, settings, CONTEXT_CUTS[method]))
 
 
-def contexts_by_embedding(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
-    return grade_contexts(records, by_embedding(settings.embedder, CONTEXT_CUTS["embedding"]))
-
-
-def contexts_by_cross_encoder(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
-    return grade_contexts(records, by_cross_encoder(settings.cross_encoder, CONTEXT_CUTS["cross-encoder"]))
-
-
-def answer_by_words(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
-    return grade_answers(records, by_words(ANSWER_CUTS["words"]))
-
-
-def answer_by_embedding(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
-    return grade_answers(records, by_embedding(settings.embedder, ANSWER_CUTS["embedding"]))
-
-
-def answer_by_cross_encoder(records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
-    return grade_answers(records, by_cross_encoder(settings.cross_encoder, ANSWER_CUTS["cross-encoder"]))
+def answer_relevance(method: str, records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
+    return grade_answers(records, scorer_of(method, settings, ANSWER_CUTS[method]))
 
 
 def grade_contexts(records: Sequence[Record], scorer: Scorer) -> list[Verdict]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from judgelab.graders.base import PASS_MARK
-from judgelab.graders.settings import AUTO
+from judgelab.graders.settings import AUTO, RelevanceSettings
 from judgelab.language import is_english
 from judgelab.models import cross_encoder, embedder
+from judgelab.models.local import short_name
 from judgelab.stats.arrays import Vector
-from judgelab.text import terms
+from judgelab.text import term_set, terms
 
 Pair = tuple[str, str]
 Scored = tuple[float, str]  # the score, and the method and model that gave it
@@ -31,26 +31,26 @@ class Cuts:
     multilingual: float
 
 
-def by_words(cuts: Cuts) -> Scorer:
+def scorer_of(method: str, settings: RelevanceSettings, cuts: Cuts) -> Scorer:
+    if method == "embedding":
+        defaults = embedder.ENGLISH, embedder.MULTILINGUAL
+        return _by_model(method, embedder.best_cosines, settings.embedder, defaults, cuts, COSINE_SCALE)
+    if method == "cross_encoder":
+        defaults, logits = (cross_encoder.ENGLISH, cross_encoder.MULTILINGUAL), cross_encoder.relevance_logits
+        return _by_model("cross-encoder", logits, settings.cross_encoder, defaults, cuts, LOGIT_SCALE)
+    return _by_words(cuts)
+
+
+def _by_words(cuts: Cuts) -> Scorer:
     """The share of the question's terms that the passage holds."""
 
     def score(question: str, passage: str) -> Scored:
-        asked = _term_set(question) - _ASKING_TERMS
-        share = len(asked & _term_set(passage)) / max(len(asked), 1)
-        cut = cuts.english if _is_english(question) else cuts.multilingual
+        asked = term_set(question) - _ASKING_TERMS
+        share = len(asked & term_set(passage)) / max(len(asked), 1)
+        cut = cuts.english if is_english(question) else cuts.multilingual
         return float(np.interp(share, [0, cut, 1], [0, PASS_MARK, 1])), "words"
 
     return lambda pairs: [score(*pair) for pair in pairs]
-
-
-def by_embedding(model: str, cuts: Cuts) -> Scorer:
-    defaults = embedder.ENGLISH, embedder.MULTILINGUAL
-    return _by_model("embedding", embedder.best_cosines, model, defaults, cuts, COSINE_SCALE)
-
-
-def by_cross_encoder(model: str, cuts: Cuts) -> Scorer:
-    defaults = cross_encoder.ENGLISH, cross_encoder.MULTILINGUAL
-    return _by_model("cross-encoder", cross_encoder.relevance_logits, model, defaults, cuts, LOGIT_SCALE)
 
 
 def _by_model(
@@ -64,9 +64,9 @@ def _by_model(
     english, multilingual = defaults
 
     def model_for(pair: Pair) -> str:
-        if named != AUTO and _name(named) != _name(english):
+        if named != AUTO and short_name(named) != short_name(english):
             return named
-        if all(map(_is_english, pair)):
+        if all(map(is_english, pair)):
             return english if named == AUTO else named
         return multilingual
 
@@ -75,23 +75,11 @@ def _by_model(
         scored: dict[Pair, Scored] = {}
         for model in sorted(set(models.values())):
             own = [pair for pair in models if models[pair] == model]
-            cut = cuts.multilingual if _name(model) == _name(multilingual) else cuts.english
+            cut = cuts.multilingual if short_name(model) == short_name(multilingual) else cuts.english
             shares = 1 / (1 + np.exp((cut - raw_scores(model, own).astype(float)) / scale))
             scored |= {
-                pair: (float(share), f"{method} {_name(model)}") for pair, share in zip(own, shares, strict=True)
+                pair: (float(share), f"{method} {short_name(model)}") for pair, share in zip(own, shares, strict=True)
             }
         return [scored[pair] for pair in pairs]
 
     return score
-
-
-def _name(model: str) -> str:
-    return model.partition("@")[0]
-
-
-_is_english = lru_cache(maxsize=4096)(is_english)
-
-
-@lru_cache(maxsize=4096)
-def _term_set(text: str) -> frozenset[str]:
-    return frozenset(terms(text))

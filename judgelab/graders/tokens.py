@@ -10,7 +10,7 @@ import regex
 
 from judgelab.graders.numbers import find_numbers, plain
 from judgelab.graders.reference import unglued
-from judgelab.text import STOP_WORDS, terms
+from judgelab.text import STOP_WORDS, UNSPACED, terms
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 YEARS = range(1000, 2100)
@@ -53,8 +53,7 @@ _REWRITES = [
         (r"\bUSA\b", "US"),
     ]
 ]
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー]"
-_WORD = regex.compile(rf"({_UNSPACED}+)|(?:(?!{_UNSPACED})[\p{{L}}\p{{N}}\p{{M}}])+(?:\+\+|#)?")
+_WORD = regex.compile(rf"([{UNSPACED}]+)|(?:(?![{UNSPACED}])[\p{{L}}\p{{N}}\p{{M}}])+(?:\+\+|#)?")
 
 
 @dataclass(frozen=True, slots=True)

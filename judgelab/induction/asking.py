@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from judgelab.errors import RunStopped
 from judgelab.graders.base import Record
 from judgelab.graders.llm.pointwise import record_blocks
-from judgelab.graders.llm.prompting import Block, fenced
+from judgelab.graders.llm.prompting import Block, fenced, prompt_text
 from judgelab.graders.llm.rubric import Example
 from judgelab.graders.settings import JudgeSettings
-from judgelab.models.endpoint.client import complete
+from judgelab.models.endpoint.client import complete, tolerate_failures
 from judgelab.models.endpoint.messages import Request, Schema
-from judgelab.progress import say
-from judgelab.study import conf_file
 
 SHOWN_CHARACTERS = 1500  # of each text of an example
 MOST_FAILED = 0.2
@@ -20,14 +17,9 @@ MOST_FAILED = 0.2
 
 def ask(task: str, prompts: Sequence[tuple[Sequence[Block], Schema]], settings: JudgeSettings) -> list[Any]:
     """The value of each reply to conf/prompts/induce_TASK.md, or None for the few calls that fail."""
-    files = (conf_file(f"prompts/{name}.md") for name in (f"induce_{task}", "judge_fence"))
-    system = "\n".join(file.read_text("utf-8-sig", "replace").strip() for file in files)
+    system = prompt_text(f"induce_{task}", "judge_fence")
     replies = complete([Request(system, fenced(blocks), schema) for blocks, schema in prompts], settings, task)
-    if failed := [reply for reply in replies if not reply.ok]:
-        message = f"{len(failed):,} of {len(replies):,} calls for {task} failed ({failed[0].status})"
-        if len(failed) > MOST_FAILED * len(replies):
-            raise RunStopped(f"{message}: {failed[0].text[:300]}")
-        say(f"{message}, and count for nothing.")
+    tolerate_failures(replies, task, MOST_FAILED)
     return [reply.value if reply.ok else None for reply in replies]
 
 

@@ -32,10 +32,9 @@ def batch_size() -> int:
     return CPU_BATCH if device() == "cpu" else GPU_BATCH
 
 
-def split_revision(model: str) -> tuple[str, str | None]:
+def short_name(model: str) -> str:
     """A model is a folder, a Hugging Face name, or `name@revision`."""
-    name, _, revision = model.partition("@")
-    return name, revision or None
+    return model.partition("@")[0]
 
 
 def load(model: str, build: Callable[[str, str | None], Any]) -> Any:
@@ -46,7 +45,7 @@ def load(model: str, build: Callable[[str, str | None], Any]) -> Any:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        return build(*split_revision(model))
+        return build(short_name(model), model.partition("@")[2] or None)
     except (OSError, ValueError) as error:
         raise InputError(f"The model {model!r} could not be loaded: {str(error).splitlines()[0]}") from None
 

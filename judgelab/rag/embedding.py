@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from judgelab.models import embedder as local
 from judgelab.models.endpoint import embeddings
 from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.models.local import short_name
 from judgelab.progress import say_once
 from judgelab.rag.retrieval import mostly_english
 from judgelab.stats.arrays import Vector
@@ -15,7 +16,7 @@ def choose_embedder(embedder: str, texts: Sequence[str]) -> str:
         return embedder
     if mostly_english(texts):
         return local.ENGLISH
-    say_once(f"The documents are not all in English, so they are embedded by {local.MULTILINGUAL.partition('@')[0]}.")
+    say_once(f"The documents are not all in English, so they are embedded by {short_name(local.MULTILINGUAL)}.")
     return local.MULTILINGUAL
 
 

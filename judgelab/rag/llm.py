@@ -5,19 +5,18 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from judgelab.errors import RunStopped
-from judgelab.models.endpoint.client import complete
+from judgelab.models.endpoint.client import complete, stop_on_outage, tolerate_failures
 from judgelab.models.endpoint.messages import Reply, Request
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.progress import say
 from judgelab.rag.answers import Answer, Passage, Prompt
 from judgelab.rag.prompts import fill, read_prompt
 from judgelab.rag.settings import GenerateSettings
-from judgelab.statuses import DRY_RUN, TRANSIENT
+from judgelab.statuses import DRY_RUN
 from judgelab.text import sentences
 
 DOCUMENT_CHARACTERS = 12_000  # how much of a long document is shown with each of its chunks
 MOST_SUBQUESTIONS = 4
+MOST_FAILED = 0.5
 
 
 def write_answers(prompts: Sequence[Prompt], settings: GenerateSettings, seed: int) -> list[Answer]:
@@ -44,13 +43,19 @@ def context_headers(chunks: pl.DataFrame, documents: pl.DataFrame, settings: End
     """For each chunk, its title and a line that places it in its document."""
     template = read_prompt("chunk_context", needs="chunk")
     texts = dict(documents.select("doc_id", "text").iter_rows())
-    requests = [
-        Request("", fill(template, document=f"{title or ''}\n{_around(texts[doc_id], start)}", chunk=body), seed=seed)
-        for doc_id, start, title, body in chunks.select("doc_id", "start", "header", "body").iter_rows()
-    ]
+    requests = []
+    for doc_id, start, title, body in chunks.select("doc_id", "start", "header", "body").iter_rows():
+        shown = texts[doc_id][around(texts[doc_id], start)]
+        requests.append(Request("", fill(template, document=f"{title or ''}\n{shown}", chunk=body), seed=seed))
     lines = [" ".join(text.split()) for text in _texts(requests, settings, "chunk context")]
     headers = [": ".join(filter(None, parts)) or None for parts in zip(chunks["header"], lines, strict=True)]
     return pl.Series("header", headers, pl.String)
+
+
+def around(document: str, position: int) -> slice:
+    """As much of a long document as a model is shown."""
+    first = max(min(position - DOCUMENT_CHARACTERS // 2, len(document) - DOCUMENT_CHARACTERS), 0)
+    return slice(first, min(first + DOCUMENT_CHARACTERS, len(document)))
 
 
 def _listed(passages: Sequence[Passage]) -> str:
@@ -68,20 +73,9 @@ def _answer(prompt: Prompt, reply: Reply) -> Answer:
     return Answer(text, reply.status, error, None, reply.input_tokens, reply.output_tokens, reply.seconds)
 
 
-def _around(document: str, position: int) -> str:
-    first = max(min(position - DOCUMENT_CHARACTERS // 2, len(document) - DOCUMENT_CHARACTERS), 0)
-    return document[first : first + DOCUMENT_CHARACTERS]
-
-
 def _texts(requests: list[Request], settings: EndpointSettings, label: str) -> list[str]:
-    """Each reply's text, or nothing where the model will never give one. Passing faults must not shape an index."""
+    """Each reply's text, or nothing where the model will never give one."""
     replies = complete(requests, settings, label)
-    failed = [reply for reply in replies if not reply.ok and reply.status != DRY_RUN]
-    if failed:
-        count = (
-            f"{label}: {len(failed):,} of {len(replies):,} calls failed ({failed[0].status}: {failed[0].text[:200]})"
-        )
-        if 2 * len(failed) > len(replies) or any(reply.status in TRANSIENT for reply in failed):
-            raise RunStopped(f"{count}. The others are kept, and a rerun sends only these.")
-        say(f"{count}. Those rows go on without it.")
+    stop_on_outage(replies, label)
+    tolerate_failures(replies, label, MOST_FAILED)
     return [reply.value if reply.ok else "" for reply in replies]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from judgelab.errors import InputError
 from judgelab.study import conf_file
-from judgelab.tables.files import open_text
+from judgelab.tables.files import read_text
 
 
 def prompt_file(prompt: str) -> Path:
@@ -15,8 +15,7 @@ def prompt_file(prompt: str) -> Path:
 
 def read_prompt(prompt: str, needs: str = "question") -> str:
     path = prompt_file(prompt)
-    with open_text(path) as file:
-        template = file.read().strip()
+    template = read_text(path)
     if f"{{{needs}}}" not in template:
         raise InputError(f"{path} has no {{{needs}}} placeholder, so the model would never see the {needs}.")
     return template

@@ -9,7 +9,7 @@ from judgelab.graders.agents import classify_failures
 from judgelab.graders.base import PASS_MARK
 from judgelab.graders.catalogue import EDGES
 from judgelab.graders.retrieval import gold_found
-from judgelab.stats.separation import auc
+from judgelab.stats.agreement import auc_of
 from judgelab.tables.batches import in_batches
 from judgelab.tables.schemas import RECORD_KEY
 from judgelab.text import terms
@@ -122,7 +122,7 @@ def breakdown(traced: pl.DataFrame) -> pl.DataFrame:
     for edge in EDGES:
         scored = answered.drop_nulls(f"{edge}_score")
         groups = (scored.filter(pl.col("system") == system) for system in table["system"])
-        areas = [auc(group[f"{edge}_score"], group["right"]) for group in groups]
+        areas = [auc_of(group[f"{edge}_score"], group["right"]) for group in groups]
         table = table.with_columns(pl.Series(f"{edge}_auc", areas, pl.Float64))
     return table
 

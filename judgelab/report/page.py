@@ -15,7 +15,7 @@ from judgelab.graders.catalogue import EDGES, PASS_OR_FAIL, RETRIEVAL
 from judgelab.report.answer import findings, notes, rank_label
 from judgelab.report.diagnosis import CAUSES
 from judgelab.report.examples import CONTEXT_CHARACTERS, CONTEXTS_SHOWN, examples
-from judgelab.report.gallery import slice_columns
+from judgelab.report.figures.gallery import slice_columns
 from judgelab.report.results import Results
 from judgelab.report.settings import ReportSettings
 from judgelab.statuses import NOT_APPLICABLE, OK

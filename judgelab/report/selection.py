@@ -1,18 +1,12 @@
-"""How much of the winner's score is luck, and what its quality costs."""
-
-from __future__ import annotations
+"""How much of the winner's score is luck."""
 
 from math import sqrt
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from judgelab.stats.selection import expected_best, rerun_variance, winner_estimate
-from judgelab.wording import counted, interval, metric_title, percent, points
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from judgelab.wording import counted, interval, percent, points
 
 SELECTION = pl.Schema(
     {
@@ -27,7 +21,6 @@ SELECTION = pl.Schema(
         "noise_from": pl.String(),
     }
 )
-MARKERS = "osD^vPX*<>"
 
 
 def selection(outcomes: pl.DataFrame, board: pl.DataFrame) -> pl.DataFrame:
@@ -63,32 +56,3 @@ def selection_sentences(table: pl.DataFrame) -> list[str]:
         "points by luck alone."
         for row in table.iter_rows(named=True)
     ]
-
-
-def quality_against_cost(board: pl.DataFrame) -> Figure:
-    """For `to_svg`, from a leaderboard whose `cost` is known. The frontier and the baseline are named first."""
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import PercentFormatter
-
-    from judgelab.report.style import ACCENT, MUTED, WIDTH, shortened
-
-    board = board.drop_nulls("estimate").sort("frontier", "is_baseline", "estimate", descending=True)
-    figure = Figure(figsize=(WIDTH, 3.8), layout="constrained")
-    axes = figure.subplots()
-    front, others = board.filter("frontier").sort("cost"), board[len(MARKERS) :]
-    keys = axes.step(front["cost"], front["estimate"], ":", where="post", color=ACCENT, linewidth=1)
-    names = ["the best for its cost"]
-    for marker, row in zip(MARKERS, board.iter_rows(named=True), strict=False):
-        edge, fill = (ACCENT, ACCENT) if row["frontier"] else (MUTED, "white")
-        axes.vlines(row["cost"], row["lo"], row["hi"], color=edge, linewidth=1, alpha=0.5)
-        keys += axes.plot(row["cost"], row["estimate"], marker, color=edge, markerfacecolor=fill, markersize=7)
-        names.append(shortened(row["system"]))
-    if len(others):
-        keys += axes.plot(others["cost"], others["estimate"], ".", color=MUTED, zorder=1)
-        names.append(counted(len(others), "other"))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(axis="y")
-    axes.set_xlabel(board["cost_unit"][0].capitalize())
-    axes.set_ylabel(f"{metric_title(board['metric'][0])}, with its 95% interval")
-    figure.legend(keys, names, loc="outside right upper")
-    return figure

@@ -54,6 +54,14 @@ def auc(tables: Floats) -> Floats:
     return ratio((passes * _midranks(failures)).sum(-1), passes.sum(-1) * failures.sum(-1))
 
 
+def auc_of(scores: ArrayLike, passed: ArrayLike) -> float | None:
+    """The AUC of scores, one a row. None without both passes and failures."""
+    levels, level = np.unique(np.asarray(scores, float), return_inverse=True)
+    table = np.bincount(np.asarray(passed, bool) * len(levels) + level, minlength=2 * len(levels))
+    area = float(auc(table.reshape(2, len(levels)).astype(float)))
+    return None if np.isnan(area) else area
+
+
 def spearman(tables: Floats) -> Floats:
     rows, columns = tables.sum(-1), tables.sum(-2)
     x, y = (_midranks(margin) - margin.sum(-1, keepdims=True) / 2 for margin in (rows, columns))
@@ -66,6 +74,18 @@ def kendall(tables: Floats) -> Floats:
     above = tables.cumsum(-2) - tables
     left_less_right = 2 * _midranks(above) - above.sum(-1, keepdims=True)
     return ratio((tables * left_less_right).sum(CELLS), _untied(tables))
+
+
+def kendall_of_gaps(first: Floats, second: Floats) -> Floats:
+    """Kendall's tau-b from each rater's `gaps`, which is quicker than a table for a few items."""
+    untied = np.count_nonzero(first, axis=-1) * np.count_nonzero(second, axis=-1)
+    return ratio(np.sign(first * second).sum(-1), np.sqrt(untied))
+
+
+def gaps(values: Floats) -> Floats:
+    """The difference within each pair of items, which lie along the last axis."""
+    former, latter = np.triu_indices(values.shape[-1], 1)
+    return np.asarray(values[..., former] - values[..., latter])
 
 
 def ranks(values: Floats, most: int) -> Ints:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from judgelab.stats.agreement import kendall, ranks
+from judgelab.stats.agreement import gaps, kendall, kendall_of_gaps, ranks
 from judgelab.stats.arrays import Flags, Floats, Ints
 from judgelab.stats.bootstrap import Tally, resampled_tables
 from judgelab.stats.intervals import Interval, z_value
@@ -124,10 +124,7 @@ def taus_b(columns: Floats, ratings: Floats) -> Floats:
         from scipy.stats import kendalltau
 
         return np.nan_to_num([kendalltau(column, ratings)[0] for column in columns.T])
-    first, second = np.triu_indices(len(ratings), 1)
-    orders, wanted = np.sign(columns[first] - columns[second]), np.sign(ratings[first] - ratings[second])
-    untied = np.count_nonzero(orders, axis=0) * np.count_nonzero(wanted)
-    return np.asarray(wanted @ orders / np.sqrt(untied.clip(min=1)))
+    return np.nan_to_num(kendall_of_gaps(gaps(columns.T), gaps(ratings)))
 
 
 def tau_b(scores: Floats, ratings: Floats) -> float:

@@ -34,11 +34,30 @@ def bounded_mean(mean: ArrayLike, variance: ArrayLike, n: ArrayLike, confidence:
     values of 0 and 1 it is Wilson's own. It departs in shrinking the variance towards p (1 - p) by z^2 pseudo-values:
     a sample that happens not to vary then still gets a width.
     """
+    return wilson(mean, _effective_size(mean, variance, n, confidence), confidence)
+
+
+def exact_mean(values: ArrayLike, confidence: float = 0.95) -> Interval:
+    """Clopper and Pearson's (1934) limits; for graded values, at the effective size that `bounded_mean` uses.
+
+    Wilson's interval is right on average, but as a test at one bar it can fail more often than stated.
+    """
+    from scipy.special import betaincinv
+
+    values, tail = np.asarray(values, float), (1 - confidence) / 2
+    mean = values.mean()
+    passes, failures = np.array([mean, 1 - mean]) * _effective_size(mean, values.var(), len(values), confidence)
+    lo = betaincinv(passes, failures + 1, tail) if passes else 0
+    hi = betaincinv(passes + 1, failures, 1 - tail) if failures else 1
+    return Interval(*np.array([mean, lo, hi]))
+
+
+def _effective_size(mean: ArrayLike, variance: ArrayLike, n: ArrayLike, confidence: float) -> Floats:
     mean, variance, n = np.asarray(mean, float), np.asarray(variance, float), np.asarray(n, float)
     greatest = mean * (1 - mean)
     dispersion = np.divide(variance, greatest, out=np.ones_like(mean), where=greatest > 0).clip(0, 1)
     prior = z_value(confidence) ** 2
-    return wilson(mean, n * (n + prior) / (n * dispersion + prior), confidence)
+    return np.asarray(n * (n + prior) / (n * dispersion + prior))
 
 
 def paired_difference(first: ArrayLike, second: ArrayLike, confidence: float = 0.95) -> Interval:

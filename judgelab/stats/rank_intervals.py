@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import stdtrit
+from scipy.special import expit, stdtrit
 
 from judgelab.stats.arrays import Floats, Ints
 from judgelab.stats.intervals import Interval, confidence_against_best, z_value
-from judgelab.stats.ranking import Battles, Fit, design_products, logistic
+from judgelab.stats.ranking import Battles, Fit, design_products
 
 
 class Uncertainty:
@@ -44,12 +44,12 @@ class Uncertainty:
     def win_rates(self) -> Interval:
         """Each system's chance against the opponents that it met, at equal style. The delta method, in log odds."""
         count, strengths = len(self.met), self.fit.strengths
-        chances, shares = logistic(strengths[:, None] - strengths), self.met / self.met.sum(axis=1, keepdims=True)
+        chances, shares = expit(strengths[:, None] - strengths), self.met / self.met.sum(axis=1, keepdims=True)
         wins, losses = (shares * chances).sum(axis=1), (shares * chances.T).sum(axis=1)
         slopes = shares * chances * chances.T / (wins * losses)[:, None]
         gradients = np.diag(slopes.sum(axis=1)) - slopes
         variances = (gradients @ self.covariances[:, :count, :count] * gradients).sum(axis=2)
-        return Interval(*map(logistic, _around(np.log(wins / losses), variances, self.questions, self.confidence)))
+        return Interval(*map(expit, _around(np.log(wins / losses), variances, self.questions, self.confidence)))
 
     def rank_ranges(self) -> tuple[Ints, Ints]:
         """The best and worst rank that each system may have: only a clear difference puts one ahead of another."""

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
 
 from judgelab.stats.arrays import Flags, Floats, Ints
 
@@ -56,12 +58,8 @@ class Fit(NamedTuple):
     def chances(self, battles: Battles, style: Floats) -> Floats:
         leads = np.subtract.outer(self.strengths, self.strengths).ravel()
         if not len(style):
-            return logistic(leads)[battles.pairs]
-        return logistic(leads[battles.pairs] + self.coefficients @ style)
-
-
-def logistic(log_odds: Floats) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-log_odds.clip(-700, 700))))
+            return np.asarray(expit(leads)[battles.pairs])
+        return np.asarray(expit(leads[battles.pairs] + self.coefficients @ style))
 
 
 def fit_bradley_terry(battles: Battles, style: Floats | None = None, start: Fit | None = None) -> Fit:
@@ -79,7 +77,7 @@ def fit_bradley_terry(battles: Battles, style: Floats | None = None, start: Fit 
     prior, shift = np.where(is_strength, 0.0, STYLE_PRECISION), np.outer(is_strength, is_strength) / count
     for _ in range(_MOST_STEPS):
         slope, information = -prior * values, np.diag(prior)
-        chance = logistic(values[:count, None] - values[:count])
+        chance = expit(values[:count, None] - values[:count])
         slope[:count] += (pooled - (pooled + pooled.T) * chance).sum(axis=1)
         information[:count, :count] += _laplacian(pooled * chance * chance.T)
         if len(style):
@@ -112,11 +110,8 @@ def design_products(battles: Battles, style: Floats, weights: Floats) -> Floats:
 
 
 def linked_groups(edges: Flags) -> Ints:
-    """For each system, the lowest-numbered one that it can both reach and be reached from along the edges."""
-    reach = (edges | np.eye(len(edges), dtype=bool)).astype(np.float32)
-    while not np.array_equal(further := np.minimum(reach @ reach, 1), reach):
-        reach = further
-    return np.asarray((reach * reach.T).argmax(axis=1))
+    """A number from 0 for each system. Those that can reach each other along the edges share one."""
+    return np.asarray(connected_components(edges, connection="strong")[1])
 
 
 def virtual_ties(wins: Floats) -> Floats:

@@ -1,9 +1,8 @@
 """Choosing the best of several noisy scores, without being fooled by the choice."""
 
-from math import erf, sqrt
-
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtr
 
 from judgelab.stats.arrays import Flags
 from judgelab.stats.intervals import Interval, bounded_mean
@@ -15,7 +14,7 @@ SAME_COST = 1.02  # costs within this factor are equal for any purpose
 def expected_best(count: int, sd: float = 1.0) -> float:
     """How far the largest of `count` independent normals lies above their mean, on average."""
     edges = np.linspace(-8, 8, 801)
-    below = np.array([(1 + erf(edge / sqrt(2))) / 2 for edge in edges]) ** count
+    below = ndtr(edges) ** count
     return sd * float(np.diff(below) @ (edges[1:] + edges[:-1]) / 2)
 
 

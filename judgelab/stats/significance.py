@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import bdtr, betainc
 
 from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import cluster_totals
@@ -15,9 +16,7 @@ ALPHA = 0.05
 
 def sign_test(wins: int, losses: int) -> float:
     """The exact two-sided p-value that wins and losses are equally likely."""
-    trials, fewer = wins + losses, np.arange(1, min(wins, losses) + 1)
-    log_choices = np.append(0.0, np.cumsum(np.log((trials - fewer + 1) / fewer)))
-    return min(1.0, 2 * float(np.exp(log_choices - trials * np.log(2)).sum()))
+    return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
 
 
 def mcnemar(first: ArrayLike, second: ArrayLike, clusters: ArrayLike | None = None) -> float:
@@ -46,8 +45,6 @@ def shift_test(first: ArrayLike, second: ArrayLike, clusters: ArrayLike | None =
 
 def share_exceeds(values: ArrayLike, bar: float) -> float:
     """The one-sided p-value that independent values in [0, 1] have a mean above `bar`; exact for 0s and 1s."""
-    from scipy.special import betainc
-
     values = np.asarray(values, float)
     return float(betainc(values.sum(), len(values) - values.sum() + 1, bar)) if values.any() else 1.0
 
@@ -78,17 +75,11 @@ def holm(p_values: ArrayLike) -> Floats:
     return adjusted.clip(max=1)
 
 
-def paired_power(questions: int, difference: float, discordance: float, alpha: float = ALPHA) -> float:
-    """The chance that a paired test finds a true `difference` in pass rates (Connor 1987).
+def questions_needed(difference: float, discordance: float, power: float = 0.8, alpha: float = ALPHA) -> int:
+    """The fewest paired questions that find a true `difference`, which is not zero, with this power (Connor 1987).
 
     `discordance` is the share of questions that just one of the two systems passes; for graded scores, the mean
-    squared difference. It is never less than the size of the difference in pass rates.
+    squared difference.
     """
-    margin = abs(difference) * sqrt(questions) - z_value(1 - alpha) * sqrt(discordance)
-    return NormalDist().cdf(margin / sqrt(max(discordance - difference**2, 1e-12)))
-
-
-def questions_needed(difference: float, discordance: float, power: float = 0.8, alpha: float = ALPHA) -> int:
-    """The fewest paired questions at which `paired_power` reaches `power`. The difference must not be zero."""
     spread = sqrt(max(discordance - difference**2, 0))
     return ceil(((z_value(1 - alpha) * sqrt(discordance) + NormalDist().inv_cdf(power) * spread) / difference) ** 2)

@@ -15,6 +15,7 @@ from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import DOCUMENTS, conform
 from judgelab.tables.squad import is_squad, squad_tables
 from judgelab.tables.table import Table, shown, within_limits
+from judgelab.wording import listed
 
 _MIDNIGHT = r" 00:00:00(\.0+)?$"  # how Excel and Parquet hold a day
 
@@ -86,5 +87,4 @@ def _pages(folder: Path, files: list[Path]) -> Table:
 def _note(folder: Path, skipped: set[Path], reason: str) -> None:
     names = sorted(path.relative_to(folder).as_posix() for path in skipped)
     if names:
-        more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
-        say_once(f"{folder}: skipped {', '.join(names[:10])}{more} ({reason}).")
+        say_once(f"{folder}: skipped {listed(names, 10)} ({reason}).")

@@ -21,6 +21,11 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
 
+def read_text(path: Path) -> str:
+    with open_text(path) as file:
+        return file.read().strip()
+
+
 def must_exist(path: Path) -> None:
     if not path.exists():
         raise InputError(f"{path} does not exist.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from judgelab.errors import InputError, import_extra
-from judgelab.tables.files import open_text
+from judgelab.tables.files import read_text
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=\s*(?:#.*\n\s*)*[\w-]+:)((?s:.*?))\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _FENCED = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
@@ -29,13 +29,12 @@ class Page(NamedTuple):
     text: str
 
 
-def read_text(path: Path) -> Page:
-    with open_text(path) as file:
-        return Page(None, None, file.read().strip())
+def read_plain(path: Path) -> Page:
+    return Page(None, None, read_text(path))
 
 
 def read_markdown(path: Path) -> Page:
-    text = read_text(path).text
+    text = read_text(path)
     fields: dict[str, str] = {}
     if front := _FRONT_MATTER.match(text):
         fields, text = _front_matter(front[1]), text[front.end() :].strip()
@@ -64,7 +63,7 @@ def _first_heading(text: str) -> str | None:
 
 def read_html(path: Path) -> Page:
     parser = _Html()
-    parser.feed(read_text(path).text)
+    parser.feed(read_text(path))
     parser.close()
     parser.end_block()
     text = "\n\n".join(parser.blocks)
@@ -134,7 +133,7 @@ def read_pdf(path: Path) -> Page:
 
 
 PAGE_READERS = {
-    ".txt": read_text,
+    ".txt": read_plain,
     ".md": read_markdown,
     ".markdown": read_markdown,
     ".html": read_html,

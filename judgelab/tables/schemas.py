@@ -92,4 +92,5 @@ def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
 
 def set_aside(table: Frame, names: Iterable[str]) -> Frame:
     """Rename the user's columns that have these names, which a stage is about to use."""
-    return table.rename({name: f"given_{name}" for name in names}, strict=False)
+    renames = {name: f"source_{name}" for name in names if name in table.collect_schema()}
+    return table.drop(renames.values(), strict=False).rename(renames)

@@ -11,6 +11,7 @@ import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
 from judgelab.tables import cells, limits, lists
+from judgelab.tables.schemas import set_aside
 from judgelab.text import fold
 
 Aliases = Mapping[str, Sequence[str]]
@@ -151,8 +152,7 @@ class Table:
         return rest.set_aside(columns).with_columns(*chosen)
 
     def set_aside(self, names: Iterable[str]) -> Self:
-        renames = {name: f"source_{name}" for name in names if name in self.frame.columns}
-        return replace(self, frame=self.frame.drop(renames.values(), strict=False).rename(renames))
+        return replace(self, frame=set_aside(self.frame, names))
 
     def renamed(self, aliases: Aliases) -> Self:
         """Give each of our names to the first column that has it, or one of its aliases."""

@@ -20,7 +20,7 @@ def test_each_disagreement_comes_once_under_its_cause():
     )
     found = disagreements(frame, judge="score", human=["ann", "bo"])
     assert sorted(found["cause"]) == sorted(frame["cause"].drop_nulls())
-    assert found["cause"].equals(found["given_cause"])
+    assert found["cause"].equals(found["source_cause"])
     assert found["answer", "cases"].rows()[:2] == [("Oslo? Never", 2), ("Not in Oslo", 2)]
 
 

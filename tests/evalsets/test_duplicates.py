@@ -1,7 +1,6 @@
 from itertools import combinations
 from math import log
 
-import numpy as np
 import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -51,14 +50,6 @@ def test_filtering_finds_what_comparing_every_pair_finds(sets):
     pairs = combinations(enumerate(sets), 2)
     expected = [(i, j) for (i, a), (j, b) in pairs if round(weight(a & b) / weight(a | b), 9) >= SHARED_WEIGHT]
     assert near_duplicates([" ".join(sorted(found)) for found in sets])["first", "second"].rows() == expected
-
-
-def test_embeddings_find_twins_that_share_no_word_in_a_set_too_large_for_one_bucket():
-    rng = np.random.default_rng(0)
-    vectors = rng.standard_normal((1500, 48))
-    vectors = np.vstack([vectors, vectors + 0.2 * rng.standard_normal(vectors.shape)])
-    pairs = near_duplicates([f"text{n}" for n in range(3000)], embed=lambda _: vectors)
-    assert pairs["first", "second"].rows() == [(n, n + 1500) for n in range(1500)]
 
 
 def test_the_two_wordings_of_a_fact_on_varn_are_found_by_fact_alone():

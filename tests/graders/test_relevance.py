@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,6 +16,9 @@ GOLD = "The mayor of Eskholm is Ida Brenn."
 OTHERS = ("Eskholm lies on the river Tarn.", "The mayor of Varnby is Olav Holm.", "Cats purr.", "It rained in 1655.")
 MILL = "The mill makes flour from local rye. Its roof is covered in green copper."
 
+contexts_by_words = partial(relevance.context_relevance, "words")
+answer_by_words = partial(relevance.answer_relevance, "words")
+
 
 def passes(grade, question, answer, contexts=(), history=()):
     return grade([Record(question, answer, contexts, history=history)], SETTINGS)[0].score >= PASS_MARK
@@ -21,14 +26,14 @@ def passes(grade, question, answer, contexts=(), history=()):
 
 @pytest.mark.parametrize("k", [3, 5])
 def test_one_gold_context_gives_one_over_k(k):
-    (verdict,) = relevance.contexts_by_words([Record(MAYOR, "", (GOLD, *OTHERS[: k - 1]))], SETTINGS)
+    (verdict,) = contexts_by_words([Record(MAYOR, "", (GOLD, *OTHERS[: k - 1]))], SETTINGS)
     assert verdict.score == 1 / k
     assert [part.text for part in verdict.parts if part.score >= PASS_MARK] == [GOLD]
 
 
 def test_records_keep_their_own_contexts():
     records = [Record(MAYOR, "", contexts) for contexts in [(GOLD, OTHERS[0]), (), OTHERS, (GOLD,)]]
-    assert [verdict.score for verdict in relevance.contexts_by_words(records, SETTINGS)] == [0.5, None, 0, 1]
+    assert [verdict.score for verdict in contexts_by_words(records, SETTINGS)] == [0.5, None, 0, 1]
 
 
 @pytest.mark.parametrize(
@@ -57,21 +62,21 @@ def test_records_keep_their_own_contexts():
 )
 def test_answers_by_words(question, contexts, relevant, not_relevant):
     answers = relevant + not_relevant
-    assert [each for each in answers if passes(relevance.answer_by_words, question, each, contexts)] == relevant
+    assert [each for each in answers if passes(answer_by_words, question, each, contexts)] == relevant
 
 
 def test_history_informs_a_follow_up():
     history = ("user: Who is the mayor of Varnby?", "assistant: Olav Holm.")
     question, context = "And before him?", ("Before Olav Holm, the mayor of Varnby was Ida Brenn.",)
-    assert passes(relevance.contexts_by_words, question, "", context, history)
-    assert not passes(relevance.contexts_by_words, question, "", context)
+    assert passes(contexts_by_words, question, "", context, history)
+    assert not passes(contexts_by_words, question, "", context)
 
 
 def test_history_does_not_make_the_last_question_s_context_relevant():
     history = (f"user: {MAYOR}", "assistant: Ida Brenn.")
     for question in ("When was Varnby founded?", "When was it founded?"):
-        assert not passes(relevance.contexts_by_words, question, "", (GOLD,), history)
-        assert not passes(relevance.answer_by_words, question, GOLD, (), history)
+        assert not passes(contexts_by_words, question, "", (GOLD,), history)
+        assert not passes(answer_by_words, question, GOLD, (), history)
 
 
 @pytest.mark.parametrize("named", ["auto", "cross-encoder/ms-marco-MiniLM-L6-v2"])
@@ -81,7 +86,7 @@ def test_text_that_the_english_model_cannot_read_goes_to_the_multilingual_one(mo
 
     monkeypatch.setattr(cross_encoder, "relevance_logits", logits)
     records = [Record(MAYOR, "", (GOLD,)), Record(MAYOR, "", ("市长是张伟。",)), Record("谁是市长？", "", (GOLD,))]
-    verdicts = relevance.contexts_by_cross_encoder(records, RelevanceSettings(cross_encoder=named))
+    verdicts = relevance.context_relevance("cross_encoder", records, RelevanceSettings(cross_encoder=named))
     assert [verdict.score for verdict in verdicts] == [0, 1, 1]
     assert ["mmarco" in verdict.method for verdict in verdicts] == [False, True, True]
 
@@ -89,5 +94,5 @@ def test_text_that_the_english_model_cannot_read_goes_to_the_multilingual_one(mo
 @given(st.text(), st.text(), st.lists(st.text(), min_size=1, max_size=2), st.lists(st.text(), max_size=2))
 def test_any_text_scores_from_0_to_1(question, answer, contexts, history):
     record = Record(question, answer, tuple(contexts), history=tuple(history))
-    for grade in (relevance.contexts_by_words, relevance.answer_by_words):
+    for grade in (contexts_by_words, answer_by_words):
         assert 0 <= grade([record], SETTINGS)[0].score <= 1

@@ -3,8 +3,8 @@ import pytest
 
 from judgelab.arena.ranking import rate
 from judgelab.arena.ratings import win_matrix
-from judgelab.report.arena import rating_plot, style_shift_plot, win_matrix_plot
-from judgelab.report.style import to_svg
+from judgelab.report.figures.arena import rating_plot, style_shift_plot, win_matrix_plot
+from judgelab.report.figures.style import to_svg
 
 NAME = "$wordy$ <b>"
 

@@ -10,8 +10,8 @@ from judgelab.evalsets.settings import WritingSettings
 from judgelab.evalsets.vetting import Reason
 from judgelab.evalsets.writing import REJECTED, write_questions
 from judgelab.report import wording
-from judgelab.report.question_set import question_set_figure
-from judgelab.report.style import to_svg
+from judgelab.report.figures.question_set import question_set_figure
+from judgelab.report.figures.style import to_svg
 from judgelab.worlds.varn.corpus import build_corpus
 from judgelab.worlds.varn.writer import SimulatedWriter
 

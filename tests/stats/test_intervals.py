@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
+from judgelab.stats.agreement import auc_of
 from judgelab.stats.intervals import bounded_mean, paired_difference, unpaired_difference, wilson
-from judgelab.stats.separation import auc
 from judgelab.stats.trials import pass_all_k, pass_at_k
 
 
@@ -74,5 +74,5 @@ def test_auc_equals_scikit_learns():
     rng = np.random.default_rng(0)
     passed = rng.random(300) < 0.4
     scores = (passed + rng.normal(size=300)).round()
-    assert auc(scores, passed) == pytest.approx(roc_auc_score(passed, scores))
-    assert auc([0.1, 0.2], [True, True]) is None
+    assert auc_of(scores, passed) == pytest.approx(roc_auc_score(passed, scores))
+    assert auc_of([0.1, 0.2], [True, True]) is None

@@ -3,11 +3,12 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
+from scipy.special import expit
 from scipy.stats import spearmanr
 
 from judgelab.stats.elo import online_elo
 from judgelab.stats.rank_intervals import Uncertainty
-from judgelab.stats.ranking import ELO_SCALE, STYLE_PRECISION, Battles, fit_bradley_terry, linked_groups, logistic
+from judgelab.stats.ranking import ELO_SCALE, STYLE_PRECISION, Battles, fit_bradley_terry, linked_groups
 from judgelab.stats.style import fit_with_style, length_controlled, log_ratio, saturating_difference
 
 
@@ -24,7 +25,7 @@ def clustered_votes(rng, strengths, questions, votes, shared, ties=0.0):
     (first, second), question = random_pairs(rng, len(strengths), count), np.arange(count) // votes
     luck = rng.normal(0, np.sqrt(shared / 2), (questions, len(strengths)))
     draw = ndtr(luck[question, first] - luck[question, second] + rng.normal(0, np.sqrt(1 - shared), count))
-    chance = logistic(strengths[first] - strengths[second])
+    chance = expit(strengths[first] - strengths[second])
     band = ties * np.minimum(chance, 1 - chance)
     score = (draw < chance - band) / 2 + (draw < chance + band) / 2
     return Battles(len(strengths), first, second, score, question)
@@ -115,7 +116,7 @@ def styled_arena(rng, form, count=20_000):
     lengths = tuple(400 * np.exp(rng.normal(wordy[side], 0.5)) for side in (first, second))
     lists = tuple(rng.poisson(listing[side]) * 1.0 for side in (first, second))
     lead = truth[first] - truth[second] + 0.8 * form(*lengths) + 0.5 * saturating_difference(*lists)
-    battles = Battles(6, first, second, (rng.random(count) < logistic(lead)) * 1.0, np.arange(count) // 5)
+    battles = Battles(6, first, second, (rng.random(count) < expit(lead)) * 1.0, np.arange(count) // 5)
     return truth, battles, {"length": lengths, "lists": lists}
 
 
@@ -138,7 +139,7 @@ def test_intervals_cover_under_style_control():
         truth, battles, counts = styled_arena(rng, log_ratio, 1000)
         fit, _, style = fit_with_style(battles, counts)
         uncertainty = Uncertainty(battles, style, fit)
-        win_rates = (battles.met * logistic(truth[:, None] - truth)).sum(axis=1) / battles.met.sum(axis=1)
+        win_rates = (battles.met * expit(truth[:, None] - truth)).sum(axis=1) / battles.met.sum(axis=1)
         for name, target in (("strengths", truth), ("win_rates", win_rates)):
             _, lo, hi = getattr(uncertainty, name)()
             covered[name].append((lo <= target) & (target <= hi))

@@ -31,7 +31,6 @@ def test_corrections_equal_statsmodels(p_values):
 
 def test_the_questions_needed_give_the_power_that_was_asked():
     questions = stats.questions_needed(0.05, 0.2)
-    assert stats.paired_power(questions - 1, 0.05, 0.2) < 0.8 <= stats.paired_power(questions, 0.05, 0.2)
     draws = np.random.default_rng(0).multinomial(questions, [0.125, 0.075, 0.8], size=2000)
     assert 0.75 < np.mean([stats.sign_test(wins, losses) < 0.05 for wins, losses, _ in draws]) < 0.83
 

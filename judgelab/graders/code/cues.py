@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from judgelab.graders.abstention import is_abstention
 from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.graders.correctness import correctness
-from judgelab.graders.grounding.methods import lexical
+from judgelab.graders.grounding.methods import grade as grade_grounding
 from judgelab.graders.llm.rubric import Cues, Trait
-from judgelab.graders.relevance import answer_by_words
+from judgelab.graders.relevance import answer_relevance
 from judgelab.graders.settings import GroundingSettings, RelevanceSettings
 from judgelab.statuses import DOES_NOT_APPLY
-from judgelab.text import terms, words
+from judgelab.text import spaced_words, terms, words
 
 METHOD = "cues"
 
@@ -28,8 +28,16 @@ def _each(test: Callable[[Record], bool]) -> Test:
 # Each trait's meaning, the field without which it cannot be told, and its test.
 TRAITS: dict[Trait, tuple[str, str | None, Test]] = {
     "matches_reference": ("agrees with the reference", "references", _passes(correctness)),
-    "on_topic": ("addresses what was asked", None, _passes(lambda rows: answer_by_words(rows, RelevanceSettings()))),
-    "grounded": ("keeps to the contexts", "contexts", _passes(lambda rows: lexical(rows, GroundingSettings()))),
+    "on_topic": (
+        "addresses what was asked",
+        None,
+        _passes(lambda rows: answer_relevance("words", rows, RelevanceSettings())),
+    ),
+    "grounded": (
+        "keeps to the contexts",
+        "contexts",
+        _passes(lambda rows: grade_grounding("lexical", rows, GroundingSettings())),
+    ),
     "abstains": ("declines to answer", None, _each(lambda record: is_abstention(record.answer))),
     "repeated_call": ("repeats a tool call", None, _each(lambda record: len(set(record.steps)) < len(record.steps))),
     "failed_call": (
@@ -65,10 +73,10 @@ def tools_called(record: Record) -> set[str]:
 
 def grade_by_cues(records: Sequence[Record], cues: Cues) -> list[Verdict]:
     traits = {TRAITS[trait][0]: has_trait(trait, records) for trait in cues.shows}
-    phrases = {f'says "{phrase}"': _spaced(phrase) for phrase in cues.says}
+    phrases = {f'says "{phrase}"': spaced_words(phrase) for phrase in cues.says}
     verdicts = []
     for row, record in enumerate(records):
-        answer = _spaced(record.answer)
+        answer = spaced_words(record.answer)
         found = {meaning: shown[row] for meaning, shown in traits.items()}
         found |= {meaning: phrase in answer for meaning, phrase in phrases.items()}
         found |= {f"calls {tool}": tool in tools_called(record) for tool in cues.calls}
@@ -77,10 +85,6 @@ def grade_by_cues(records: Sequence[Record], cues: Cues) -> list[Verdict]:
                 found[meaning.format(cut)] = measure(record) > cut
         verdicts.append(_verdict(found, cues))
     return verdicts
-
-
-def _spaced(text: str) -> str:
-    return f" {' '.join(words(text))} "
 
 
 def _verdict(found: dict[str, bool | None], cues: Cues) -> Verdict:

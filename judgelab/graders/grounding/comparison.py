@@ -21,7 +21,7 @@ from judgelab.graders.grounding.mentions import (
 from judgelab.graders.grounding.slots import slots
 from judgelab.graders.grounding.sources import Sentence, Source, cover
 from judgelab.graders.numbers import find_numbers
-from judgelab.text import words
+from judgelab.text import spaced_words
 
 NEAR_COPY = 0.85  # the share of a claim's keys that one sentence holds
 
@@ -93,9 +93,9 @@ def _is_copied(claim: Claim, sources: Sequence[Source]) -> bool:
     """Whether its words stand in one sentence, in their order. A clause lifted from a denial does not count."""
     own = key_set(claim.said)
     holders = [sentence for source in sources for sentence in source.sentences if own <= sentence.keys]
-    said = f" {' '.join(words(claim.said))} " if holders else ""
+    said = spaced_words(claim.said) if holders else ""
     return any(
-        said in f" {' '.join(words(sentence.text))} " and (claim.short or is_negated(sentence.text) <= is_negated(said))
+        said in spaced_words(sentence.text) and (claim.short or is_negated(sentence.text) <= is_negated(said))
         for sentence in holders
     )
 

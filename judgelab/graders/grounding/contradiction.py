@@ -15,7 +15,7 @@ from judgelab.graders.grounding.slots import Slot, clashes, slots
 from judgelab.graders.grounding.sources import Sentence, Source, quoted, read_source
 from judgelab.graders.settings import GroundingSettings
 from judgelab.models import nli
-from judgelab.models.local import split_revision
+from judgelab.models.local import short_name
 
 STATEMENTS_A_SOURCE = 3
 SAME_MATTER = 0.5  # the share of its keys that a sentence must have in common with one that is like it
@@ -65,7 +65,7 @@ def local(records: Sequence[Record], settings: GroundingSettings) -> list[Verdic
         return min(next(contradicted), next(contradicted)) >= CERTAIN
 
     return [
-        _verdict(record, list(filter(conflicts, found)), f"local: {split_revision(model)[0]}")
+        _verdict(record, list(filter(conflicts, found)), f"local: {short_name(model)}")
         for record, model, found in zip(records, models, suspects, strict=True)
     ]
 

@@ -13,7 +13,7 @@ from judgelab.graders.grounding.sources import Source, citation, premise, read_s
 from judgelab.graders.settings import GroundingSettings
 from judgelab.language import is_english
 from judgelab.models import nli
-from judgelab.models.local import split_revision
+from judgelab.models.local import short_name
 
 Method = Literal["overlap", "lexical", "nli", "local"]
 
@@ -137,7 +137,7 @@ def _with_model(
     _read(list(_second_looks(waiting)))
     for model, claims in plans:
         found = [(claim, [_finish(s) if isinstance(s, _Reading) else s for s in steps]) for claim, steps in claims]
-        yield Examination(found, f"{method}: {split_revision(model)[0]}")
+        yield Examination(found, f"{method}: {short_name(model)}")
 
 
 def _read(waiting: Sequence[_Waiting]) -> None:

@@ -11,7 +11,7 @@ from judgelab.graders.grounding.combiner import Labelled, fit_combiner
 from judgelab.graders.grounding.findings import FEATURES, Method, examine
 from judgelab.graders.settings import GroundingSettings
 from judgelab.hashing import digest
-from judgelab.stats.separation import auc
+from judgelab.stats.agreement import auc_of
 
 FOLDS = 5
 FEWEST_LABELS = 30
@@ -93,7 +93,7 @@ def _quality(calibrations: Sequence[Calibration], labelled: Labelled, settings: 
     pairs = zip(calibrations, labelled, strict=True)
     scores = np.array([calibration.verdict(found, settings).score for calibration, (found, _) in pairs])
     passed = np.array([label for _, label in labelled])
-    area = auc(scores, passed)
+    area = auc_of(scores, passed)
     return Quality(
         auc=0.5 if area is None else round(area, 4), accuracy=round(np.mean((scores >= PASS_MARK) == passed), 4)
     )

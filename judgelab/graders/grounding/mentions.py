@@ -5,13 +5,12 @@ from functools import lru_cache
 
 import regex
 
-from judgelab.text import STOP_WORDS, terms
+from judgelab.graders.numbers import SMALL_NUMBERS, TENS
+from judgelab.text import STOP_WORDS, UNSPACED, terms
 
 Keys = frozenset[str]
 
-_SMALL_NUMBERS = """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-    seventeen eighteen nineteen twenty"""
-_DIGITS = {stem: str(value) for value, stem in enumerate(terms(_SMALL_NUMBERS), start=2)}
+_DIGITS = {stem: str(value) for value, stem in enumerate(terms(" ".join([*SMALL_NUMBERS[2:], TENS[0]])), start=2)}
 _NUMBER_OR_UNIT = regex.compile(r"\d[\d.,]*|\D+")
 _PADDING = regex.compile(r",(?=\d{3}\b)|\.0+$|^0+(?=\d)")
 _ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+")
@@ -30,7 +29,7 @@ _OPENING_NAME = regex.compile(
 )
 _OPENING_CHARACTERS = regex.compile(r"(?:\d{4}年，?)?+(?![他她它其该这那])(\p{Han}{2})")
 _NEGATION = regex.compile(r"\b(?:no|not|never|cannot|neither|nor)\b(?! (?:only|just|\d))|n['’]t\b|[不没沒未]", regex.I)
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]")
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
 # Words that join or hedge facts, and are no facts themselves.
 _GLUE = frozenset(
     terms(

@@ -8,26 +8,6 @@ from judgelab.graders.grounding.findings import Method, examine
 from judgelab.graders.settings import GroundingSettings
 
 
-def overlap(records: Sequence[Record], settings: GroundingSettings) -> list[Verdict]:
-    """The baseline: the share of a claim's content words that a context holds."""
-    return grade("overlap", records, settings)
-
-
-def lexical(records: Sequence[Record], settings: GroundingSettings) -> list[Verdict]:
-    """No model: missing words, numbers and names, and values that belong to something else."""
-    return grade("lexical", records, settings)
-
-
-def nli(records: Sequence[Record], settings: GroundingSettings) -> list[Verdict]:
-    """The plain method: an NLI model reads every claim against every window of every context."""
-    return grade("nli", records, settings)
-
-
-def local(records: Sequence[Record], settings: GroundingSettings) -> list[Verdict]:
-    """The lexical checks, and an NLI model that reads each claim against the few sentences that bear on it."""
-    return grade("local", records, settings)
-
-
 def grade(method: Method, records: Sequence[Record], settings: GroundingSettings) -> list[Verdict]:
     """A record whose label was fitted on is scored by the fold that left it out, so an audit on it stays honest."""
     if settings.fitted is None:

@@ -8,6 +8,7 @@ from judgelab.graders.base import Record
 from judgelab.hashing import digest
 from judgelab.models.endpoint.messages import Schema, object_schema
 from judgelab.study import conf_file
+from judgelab.tables.files import read_text
 
 TEXT: Schema = {"type": "string"}
 
@@ -20,9 +21,13 @@ class Block(NamedTuple):
 
 
 def instructions(name: str) -> str:
-    """The text of conf/prompts/judge_NAME.md, and the note on fences. It is not a template: nothing is filled in."""
-    files = (conf_file(f"prompts/judge_{part}.md") for part in (name, "fence"))
-    return "\n".join(file.read_text("utf-8-sig", "replace").strip() for file in files)
+    """The text of conf/prompts/judge_NAME.md, and the note on fences."""
+    return prompt_text(f"judge_{name}", "judge_fence")
+
+
+def prompt_text(*names: str) -> str:
+    """These files of conf/prompts/, one after the other. They are not templates: nothing is filled in."""
+    return "\n".join(read_text(conf_file(f"prompts/{name}.md")) for name in names)
 
 
 def fenced(blocks: Sequence[Block]) -> str:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from judgelab.errors import RunStopped
 from judgelab.models.cache import open_cache
 from judgelab.models.endpoint.chat import Chat, read_reply
 from judgelab.models.endpoint.connection import Connection, server_name
@@ -14,7 +15,8 @@ from judgelab.models.endpoint.pool import Pool
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.endpoint.spend import attribute, current_meter
 from judgelab.models.endpoint.tokens import estimate_reply_tokens, estimate_tokens
-from judgelab.statuses import DRY_RUN, OK
+from judgelab.progress import say
+from judgelab.statuses import DRY_RUN, OK, OUTAGES
 
 _STORED = ("text", "input_tokens", "output_tokens", "seconds", "served_model", "fingerprint", "notes", "last_tokens")
 
@@ -43,6 +45,24 @@ def complete(requests: Sequence[Request], settings: EndpointSettings, label: str
         replies[key] if request.read is distinct[key].read else read_reply(replies[key], request)
         for key, request in zip(keys, requests, strict=True)
     ]
+
+
+def stop_on_outage(replies: Sequence[Reply], label: str) -> None:
+    """For replies that shape an index or a set of questions, which a passing fault must not change."""
+    if failed := [reply for reply in replies if reply.status in OUTAGES]:
+        raise RunStopped(f"{_counted(failed, replies, label)} The others are kept, and a rerun sends only these.")
+
+
+def tolerate_failures(replies: Sequence[Reply], label: str, share: float) -> None:
+    """Go on, with a note, unless more than this share of the calls failed."""
+    if failed := [reply for reply in replies if reply.status not in (OK, DRY_RUN)]:
+        if len(failed) > share * len(replies):
+            raise RunStopped(_counted(failed, replies, label))
+        say(f"{_counted(failed, replies, label)} Those rows go on without it.")
+
+
+def _counted(failed: Sequence[Reply], replies: Sequence[Reply], label: str) -> str:
+    return f"{label}: {len(failed):,} of {len(replies):,} calls failed ({failed[0].status}: {failed[0].text[:200]})."
 
 
 def _key(request: Request, settings: EndpointSettings) -> str:

@@ -11,7 +11,6 @@ from judgelab.models.cache import open_cache
 from judgelab.models.endpoint.connection import Connection, server_name
 from judgelab.models.endpoint.loop import run_blocking
 from judgelab.models.endpoint.once import call_key, load_or_buy
-from judgelab.models.endpoint.parsing import valid_unicode
 from judgelab.models.endpoint.pool import Pool
 from judgelab.models.endpoint.retry import Failure
 from judgelab.models.endpoint.settings import EndpointSettings
@@ -19,6 +18,7 @@ from judgelab.models.endpoint.spend import attribute, current_meter
 from judgelab.models.endpoint.tokens import estimate_tokens
 from judgelab.models.endpoint.wire import Body
 from judgelab.stats.arrays import Vector
+from judgelab.tables.cells import whole_characters
 
 TEXTS_A_BATCH = 32
 
@@ -78,7 +78,7 @@ async def _embed_all(texts: Mapping[str, str], settings: EndpointSettings, label
 
 
 async def _pay_for(texts: list[str], connection: Connection, pool: Pool, label: str) -> Vector:
-    inputs = [valid_unicode(text) or " " for text in texts]  # servers refuse an empty text
+    inputs = [whole_characters(text) or " " for text in texts]  # servers refuse an empty text
     body = {"model": connection.settings.model, "input": inputs, "encoding_format": "float"}
     meter = current_meter()
     try:

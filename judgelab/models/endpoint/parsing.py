@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from judgelab.models.endpoint.messages import Schema
+from judgelab.tables.cells import whole_characters
 
 IN_PROSE = "fallback: JSON in prose"
 FROM_MARK = "fallback: mark"
@@ -63,11 +64,6 @@ def without_thinking(text: str) -> str:
     first = next(_objects(text), None)
     inside_json = first and first.value is not _BROKEN and first.start < len(thinking) < first.end
     return text if inside_json else rest.strip()
-
-
-def valid_unicode(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which no file can hold."""
-    return text.encode(errors="replace").decode()
 
 
 def _objects(text: str) -> Iterator[_Found]:
@@ -138,7 +134,7 @@ def _conform(value: Any, schema: Schema) -> Any:
     value = _respelled(value, validator.schema)
     if error := next(validator.iter_errors(value), None):
         place = ".".join(map(str, error.path))
-        raise Unreadable(valid_unicode(f"{place}: {error.message[:200]}".removeprefix(": ")))
+        raise Unreadable(whole_characters(f"{place}: {error.message[:200]}".removeprefix(": ")))
     return value
 
 
@@ -166,7 +162,7 @@ def _respelled(value: Any, schema: Schema) -> Any:
     if "enum" in schema and isinstance(value, str | int | float):
         spelled = int(value) if isinstance(value, float) and value.is_integer() else value
         return next((choice for choice in schema["enum"] if _plain(str(choice)) == _plain(str(spelled))), value)
-    return valid_unicode(value) if isinstance(value, str) else value
+    return whole_characters(value) if isinstance(value, str) else value
 
 
 @lru_cache(maxsize=1024)

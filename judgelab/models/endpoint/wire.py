@@ -6,9 +6,10 @@ from typing import Any
 
 from judgelab.hashing import digest
 from judgelab.models.endpoint.messages import Reply, Request, Token
-from judgelab.models.endpoint.parsing import valid_unicode, without_thinking
+from judgelab.models.endpoint.parsing import without_thinking
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.statuses import OK
+from judgelab.tables.cells import whole_characters
 
 Body = dict[str, Any]
 
@@ -39,7 +40,7 @@ def chat_body(request: Request, settings: EndpointSettings, refused: Collection[
         system += f"\n\nReply with one JSON object that fits this schema: {json.dumps(request.schema)}"
     build = _anthropic_body if settings.api == "anthropic" else _openai_body
     body = {"model": settings.model, "temperature": settings.temperature, "max_tokens": settings.max_tokens}
-    body |= build(request, valid_unicode(system), valid_unicode(request.user))
+    body |= build(request, whole_characters(system), whole_characters(request.user))
     if "max_tokens" in refused:
         body["max_completion_tokens"] = settings.max_tokens
     return {name: value for name, value in body.items() if name.removeprefix("top_") not in refused}
@@ -53,7 +54,7 @@ def read_chat(body: Body, settings: EndpointSettings) -> Reply:
     read = ("prompt_tokens", "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
     return Reply(
         status,
-        valid_unicode(without_thinking(text) if status == OK else text),
+        whole_characters(without_thinking(text) if status == OK else text),
         input_tokens=int(usage.get(read[0]) or sum(usage.get(name) or 0 for name in read[1:])),
         output_tokens=int(usage.get("completion_tokens") or usage.get("output_tokens") or 0),
         served_model=str(body.get("model") or ""),

@@ -6,8 +6,9 @@ import polars as pl
 
 from judgelab.evalsets.contamination import contamination
 from judgelab.pipeline.outputs import Outputs, Params
+from judgelab.report.costs import costs, with_frontier
 from judgelab.report.diagnosis import breakdown, trace
-from judgelab.report.leaderboard import costs, rank_systems, with_frontier
+from judgelab.report.leaderboard import rank_systems
 from judgelab.report.outcomes import choose_primary, outcomes_by_metrics, over_trials
 from judgelab.report.selection import selection
 from judgelab.report.settings import MetricsSettings

@@ -5,7 +5,7 @@ from typing import Any
 from judgelab.evalsets.search_log import FINDINGS, read_findings
 from judgelab.pipeline.outputs import Outputs, Params
 from judgelab.report.answer import as_text
-from judgelab.report.gallery import draw_figures
+from judgelab.report.figures.gallery import draw_figures
 from judgelab.report.page import write_page
 from judgelab.report.results import Results
 from judgelab.report.settings import ReportSettings

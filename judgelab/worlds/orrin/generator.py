@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 
+from judgelab.graders.numbers import SMALL_NUMBERS, TENS
 from judgelab.hashing import digest, seeded
 from judgelab.rag.answers import ABSTENTION, Answer, Prompt, Truth
 from judgelab.rag.settings import DeskKnobs
@@ -25,9 +26,6 @@ PLEASANTRIES = (
     "We are always glad to hear from you.",
     "Our teams work hard in every season.",
 )
-_BELOW_TWENTY = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-    seventeen eighteen nineteen""".split()  # noqa: SIM905
-_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 
 
 def simulate_answers(prompts: Sequence[Prompt], knobs: DeskKnobs, seed: int) -> list[Answer]:
@@ -78,7 +76,7 @@ def mistake(ask: Ask, figure: int, rng: random.Random) -> int:
 
 
 def _in_words(number: int) -> str:
-    if number < len(_BELOW_TWENTY):
-        return _BELOW_TWENTY[number]
+    if number < len(SMALL_NUMBERS):
+        return SMALL_NUMBERS[number]
     tens, units = divmod(number, 10)
-    return f"{_TENS[tens - 2]}-{_BELOW_TWENTY[units]}" if units else _TENS[tens - 2]
+    return f"{TENS[tens - 2]}-{SMALL_NUMBERS[units]}" if units else TENS[tens - 2]

@@ -11,7 +11,7 @@ from judgelab.graders.grounding import methods
 from judgelab.graders.grounding.combiner import _Design
 from judgelab.graders.grounding.fitting import fit_groundedness
 from judgelab.graders.settings import GroundingSettings
-from judgelab.stats.separation import auc
+from judgelab.stats.agreement import auc_of
 
 DEFAULT = GroundingSettings()
 FITTED = GroundingSettings(fitted="ours")
@@ -51,7 +51,7 @@ def test_a_records_own_label_never_reaches_its_score():
     scores = []
     for first in (0, 1):
         saved(records, [first, *labels[1:]], DEFAULT, "lexical")
-        scores.append([verdict.score for verdict in methods.lexical(records, FITTED)])
+        scores.append([verdict.score for verdict in methods.grade("lexical", records, FITTED)])
     assert scores[0][0] == scores[1][0]
     assert scores[0] != scores[1]
 
@@ -60,8 +60,8 @@ def test_a_later_audit_finds_the_cross_validated_figure():
     records, labels = strict_labeller()
     random.Random(0).shuffle(labels)
     fitted = saved(records, labels, DEFAULT, "lexical")
-    scores = [verdict.score for verdict in methods.lexical(records, FITTED)]
-    assert auc(scores, labels) == pytest.approx(fitted.after.auc, abs=1e-4)
+    scores = [verdict.score for verdict in methods.grade("lexical", records, FITTED)]
+    assert auc_of(scores, labels) == pytest.approx(fitted.after.auc, abs=1e-4)
 
 
 def test_a_group_shares_a_fold():
@@ -91,9 +91,9 @@ def test_a_file_fitted_to_another_judge_is_refused():
     records, labels = strict_labeller()
     saved(records, labels, DEFAULT, "lexical")
     with pytest.raises(InputError, match="fitted with method lexical, not overlap"):
-        methods.overlap(records, FITTED)
+        methods.grade("overlap", records, FITTED)
     with pytest.raises(InputError, match="fitted with over_claims min, not mean"):
-        methods.lexical(records, GroundingSettings(fitted="ours", over_claims="mean"))
+        methods.grade("lexical", records, GroundingSettings(fitted="ours", over_claims="mean"))
 
 
 def test_the_gradient_is_that_of_the_loss():

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -54,7 +55,7 @@ CASES = [
 def grader(request):
     if request.param == "local":
         pytest.importorskip("torch")
-    return getattr(methods, request.param)
+    return partial(methods.grade, request.param)
 
 
 @pytest.fixture
@@ -97,20 +98,24 @@ def test_the_model_sees_what_words_cannot():
         Record("Is there a harbour?", "No.", ("There is a harbour. No ferry calls.",)),
         Record("临川镇是什么时候建立的？", "临川镇建于1655年。", ("Linchuan Town was founded in 1655.",)),
     ]
-    assert [verdict.score >= 0.5 for verdict in methods.local(records, DEFAULT)] == [False, False, False, True]
+    assert [verdict.score >= 0.5 for verdict in methods.grade("local", records, DEFAULT)] == [False, False, False, True]
 
 
 def test_overlap_passes_a_borrowed_value():
     record = Record(
         "When?", "Eskholm was founded in 1790.", ("Eskholm was founded in 1655.", "Esk was founded in 1790.")
     )
-    assert methods.overlap([record], DEFAULT)[0].score == pytest.approx(2 / 3)
-    assert methods.overlap([record], GroundingSettings(over_evidence="noisy_or"))[0].score == pytest.approx(8 / 9)
+    assert methods.grade("overlap", [record], DEFAULT)[0].score == pytest.approx(2 / 3)
+    assert methods.grade("overlap", [record], GroundingSettings(over_evidence="noisy_or"))[0].score == pytest.approx(
+        8 / 9
+    )
 
 
 def test_each_claim_has_offsets_and_evidence():
     answer = "Norvik exports wool. Norvik has a zoo."
-    supported, invented = methods.lexical([Record("What does Norvik export?", answer, TOWNS)], DEFAULT)[0].parts
+    supported, invented = methods.grade("lexical", [Record("What does Norvik export?", answer, TOWNS)], DEFAULT)[
+        0
+    ].parts
     assert supported.score > 0.5 > invented.score
     assert answer[invented.start : invented.end] == "Norvik has a zoo."
     assert supported.evidence.startswith("Norvik") and "Its main export is wool." in supported.evidence
@@ -133,7 +138,7 @@ def test_the_end_of_a_long_context_is_read(method, stop, pairs_read):
 
 
 def test_a_copied_sentence_needs_no_model(pairs_read):
-    assert methods.local([Record("What happened?", REPORT, (REPORT,))], DEFAULT)[0].score == 1
+    assert methods.grade("local", [Record("What happened?", REPORT, (REPORT,))], DEFAULT)[0].score == 1
     assert pairs_read == []
 
 
@@ -150,7 +155,9 @@ def test_an_english_model_reads_only_english(method, pairs_read):
 
 
 def test_a_named_model_is_used(pairs_read):
-    (verdict,) = methods.local([Record("Who?", "Ida leads Eskholm.", TOWNS)], GroundingSettings(model="our/model@v2"))
+    (verdict,) = methods.grade(
+        "local", [Record("Who?", "Ida leads Eskholm.", TOWNS)], GroundingSettings(model="our/model@v2")
+    )
     assert verdict.method == "local: our/model"
     assert {model for model, _, _ in pairs_read} == {"our/model@v2"}
 
@@ -160,6 +167,6 @@ PIECES = st.lists(st.sampled_from([*".?:\n 1镇是。é", "It ", "not ", "Esk ",
 
 @given(PIECES, PIECES | st.text(), st.lists(PIECES | st.text(), max_size=3), st.sampled_from(["max", "noisy_or"]))
 def test_any_text_gets_a_verdict(question, answer, contexts, over_evidence):
-    for grader in (methods.overlap, methods.lexical):
+    for grader in (partial(methods.grade, method) for method in ("overlap", "lexical")):
         (verdict,) = grader([Record(question, answer, tuple(contexts))], GroundingSettings(over_evidence=over_evidence))
         assert verdict.status == "no_claims" or 0 <= verdict.score <= 1

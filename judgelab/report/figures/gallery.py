@@ -6,14 +6,13 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from judgelab.graders.catalogue import EDGES
-from judgelab.report import arena
-from judgelab.report.contamination import contamination_figure
-from judgelab.report.figures import causes, corrected, leaderboard, slices, triad
-from judgelab.report.question_set import question_set_figure
+from judgelab.report.figures import arena
+from judgelab.report.figures.contamination import contamination_figure
+from judgelab.report.figures.leaderboard import causes, corrected, leaderboard, quality_against_cost, slices, triad
+from judgelab.report.figures.question_set import question_set_figure
+from judgelab.report.figures.search import search_figure
+from judgelab.report.figures.style import to_svg
 from judgelab.report.results import Results
-from judgelab.report.search import search_figure
-from judgelab.report.selection import quality_against_cost
-from judgelab.report.style import to_svg
 
 
 def draw_figures(results: Results) -> dict[str, bytes]:

@@ -7,14 +7,26 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
 
 from judgelab.report.diagnosis import CAUSES
+from judgelab.report.figures.style import (
+    ACCENT,
+    MUTED,
+    TRUTH,
+    WIDTH,
+    heat_map,
+    legend_key,
+    percent_axis,
+    rows_figure,
+    shortened,
+)
 from judgelab.report.results import Results
-from judgelab.report.style import ACCENT, MUTED, TRUTH, heat_map, legend_key, percent_axis, rows_figure, shortened
 from judgelab.tables.schemas import Row
-from judgelab.wording import metric_title
+from judgelab.wording import counted, metric_title
 
 MOST_SLICES = 12
+MARKERS = "osD^vPX*<>"
 
 
 def leaderboard(results: Results) -> Figure:
@@ -101,3 +113,27 @@ def _legend(figure: Figure, keys: list[Line2D], board: list[Row]) -> None:
     keys = keys + [legend_key("|", TRUTH, "simulated truth")] * any(row["truth"] is not None for row in board)
     if keys:
         figure.legend(handles=keys, loc="outside upper right", ncols=len(keys), handletextpad=0.1)
+
+
+def quality_against_cost(board: pl.DataFrame) -> Figure:
+    """From a leaderboard whose `cost` is known. The frontier and the baseline are named first."""
+    board = board.drop_nulls("estimate").sort("frontier", "is_baseline", "estimate", descending=True)
+    figure = Figure(figsize=(WIDTH, 3.8), layout="constrained")
+    axes = figure.subplots()
+    front, others = board.filter("frontier").sort("cost"), board[len(MARKERS) :]
+    keys = axes.step(front["cost"], front["estimate"], ":", where="post", color=ACCENT, linewidth=1)
+    names = ["the best for its cost"]
+    for marker, row in zip(MARKERS, board.iter_rows(named=True), strict=False):
+        edge, fill = (ACCENT, ACCENT) if row["frontier"] else (MUTED, "white")
+        axes.vlines(row["cost"], row["lo"], row["hi"], color=edge, linewidth=1, alpha=0.5)
+        keys += axes.plot(row["cost"], row["estimate"], marker, color=edge, markerfacecolor=fill, markersize=7)
+        names.append(shortened(row["system"]))
+    if len(others):
+        keys += axes.plot(others["cost"], others["estimate"], ".", color=MUTED, zorder=1)
+        names.append(counted(len(others), "other"))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="y")
+    axes.set_xlabel(board["cost_unit"][0].capitalize())
+    axes.set_ylabel(f"{metric_title(board['metric'][0])}, with its 95% interval")
+    figure.legend(keys, names, loc="outside right upper")
+    return figure

@@ -4,7 +4,7 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from judgelab.report.style import ACCENT, INK, MUTED, TRUTH, percent_axis, rows_figure
+from judgelab.report.figures.style import ACCENT, INK, MUTED, TRUTH, percent_axis, rows_figure
 
 
 def contamination_figure(table: pl.DataFrame) -> Figure:

@@ -4,7 +4,7 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from judgelab.report.style import GRID, TRUTH, rows_figure
+from judgelab.report.figures.style import GRID, TRUTH, rows_figure
 
 MOST_REGIONS = 12
 

@@ -3,7 +3,7 @@
 import polars as pl
 from matplotlib.figure import Figure
 
-from judgelab.report.style import ACCENT, MUTED, TRUTH, rows_figure
+from judgelab.report.figures.style import ACCENT, MUTED, TRUTH, rows_figure
 
 
 def question_set_figure(checks: pl.DataFrame) -> Figure:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from judgelab.report.style import ACCENT, INK, MUTED, TRUTH, heat_map, legend_key, rows_figure, shortened
+from judgelab.report.figures.style import ACCENT, INK, MUTED, TRUTH, heat_map, legend_key, rows_figure, shortened
 
 MOST_IN_MATRIX = 16
 
