@@ -1,12 +1,16 @@
 """Sentences and tables, for a terminal or for a pull request."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
 LONGEST = 160
+WIDTH = 100
+
+_FIGURE = re.compile(r"[-+–]?[\d,.]*%?")
 
 
 class Theirs(str):
@@ -22,8 +26,14 @@ Block = str | Grid
 
 
 def one_line(text: str, most: int = LONGEST) -> str:
-    line = " ".join("".join(character if character.isprintable() else " " for character in text).split())
+    line = " ".join(_printable(text).split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def wrapped(text: str, indent: int = 0) -> str:
+    return textwrap.fill(
+        _printable(text), WIDTH, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def literal(text: str) -> str:
@@ -42,10 +52,21 @@ def as_markdown(blocks: Iterable[Block]) -> str:
     return "\n\n".join(block if isinstance(block, str) else _piped(block) for block in blocks)
 
 
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def _aligned(grid: Grid) -> str:
-    rows = [[one_line(cell) for cell in row] for row in (grid.header, *grid.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
+    columns = map(_padded, zip(grid.header, *grid.rows, strict=True))
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def _padded(column: Sequence[str]) -> list[str]:
+    """Figures line up on the right. Chinese characters are two cells wide."""
+    are_figures = all(not isinstance(cell, Theirs) and _FIGURE.fullmatch(cell) for cell in column[1:])
+    lines = [one_line(cell) for cell in column]
+    width = max(map(cell_len, lines))
+    return [line.rjust(width) if are_figures else set_cell_size(line, width) for line in lines]
 
 
 def _piped(grid: Grid) -> str:

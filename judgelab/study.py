@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from judgelab.errors import InputError, did_you_mean
+from judgelab.redaction import without_secrets
 
 _PACKAGE = Path(__file__).parent
 # The wheel carries the default study; in a clone, the repository itself is that study.
 TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent
+RECORDS_FILE = Path("data/records.parquet")
 
 
 def study_file(relative: str) -> Path:
@@ -58,7 +60,7 @@ def load_function(target: str) -> Callable[..., Any]:
     try:
         module = _run_file(path) if place.endswith(".py") else importlib.import_module(place)
     except Exception as error:  # noqa: BLE001  (the user's code may raise anything)
-        raise InputError(f"{path} failed on import: {type(error).__name__}: {error}") from None
+        raise InputError(f"{path} failed on import: {type(error).__name__}: {without_secrets(str(error))}") from None
     function: Callable[..., Any] | None = getattr(module, name, None)
     if not callable(function):
         functions = [key for key, value in vars(module).items() if callable(value)]

@@ -7,8 +7,8 @@ import pytest
 import typer.main
 
 from judgelab.cli.main import app
+from judgelab.pipeline.composing import GROUPS
 from judgelab.pipeline.config import Config
-from judgelab.pipeline.hydra_runs import GROUPS
 from judgelab.section import known_keys
 from tests.studies import ROOT, shell
 

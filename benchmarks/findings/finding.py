@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from judgelab.pipeline.combine import Tables
+from judgelab.pipeline.composing import compose_config
 from judgelab.pipeline.config import PARAMS, parse_config
 from judgelab.pipeline.graph import stages
-from judgelab.pipeline.hydra_runs import compose_config, sweep
 from judgelab.pipeline.plan import make_plan
 from judgelab.pipeline.runner import Runner
+from judgelab.pipeline.sweeps import sweep
 from judgelab.report.outcomes import outcomes_of
 from judgelab.section import read_yaml
 from judgelab.study import TEMPLATE

@@ -1,14 +1,13 @@
 """The command that learns metrics from what people said."""
 
 import json
-import textwrap
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from judgelab.cli.options import Columns, column_map, file_and_overrides, file_argument
 from judgelab.errors import InputError
+from judgelab.printing import wrapped
 
 WEAK = "That is near chance: the definitions may be sound, but this judge cannot tell the runs apart by them."
 
@@ -41,14 +40,15 @@ def induce(
         raise InputError("--name, --use, --ignore and --combiner go with --rating.")
     from judgelab.induction.feedback import induce_from_feedback
     from judgelab.induction.ratings import induce_from_ratings
-    from judgelab.pipeline import run_state
-    from judgelab.pipeline.budget import within_budget
+    from judgelab.pipeline.commands import new_run, only_judge, overridden, records_config
+    from judgelab.pipeline.config import PARAMS, read_params
 
     table, overrides = file_and_overrides(arguments)
-    config = _config(table, overrides)
-    shared: dict[str, Any] = {"judge": config.judge, "columns": column_map(column), "seed": config.seed}
-    run_state.begin_run()
-    with within_budget(config.budget):
+    # In a study, its own judge is used, since that one will run the metric.
+    config = overridden(read_params() if PARAMS.is_file() else records_config(table, {}), overrides)
+    shared: dict[str, Any] = {"judge": only_judge(config), "columns": column_map(column), "seed": config.seed}
+    shared["labels"] = config.labels.file
+    with new_run(config):
         if rating is None:
             result = induce_from_feedback(table, str(feedback), **shared)
         else:
@@ -59,25 +59,7 @@ def induce(
         print(json.dumps(result, indent=2, ensure_ascii=False))
         return
     for line in _feedback_lines(result) if rating is None else _card_lines(result):
-        printable = "".join(character if character.isprintable() else " " for character in line)
-        print(textwrap.fill(printable, 100, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False))
-
-
-def _config(table: Path | None, overrides: list[str]) -> Any:
-    """In a study, its own judge is used, since that one will run the metric."""
-    from judgelab.pipeline.config import PARAMS, read_params
-    from judgelab.pipeline.resolve import resolve_variants
-    from judgelab.pipeline.scoring import records_config
-
-    config = read_params() if PARAMS.is_file() else records_config(str(table), {}, None, {})
-    if overrides:
-        from judgelab.pipeline.hydra_runs import compose_config
-
-        config = compose_config(config, overrides)
-    (variant,) = resolve_variants(config.model_copy(update={"variants": None})).values()
-    if variant.judge.jury:
-        raise InputError("Metrics are induced with one judge: add 'judge.jury=[]', and one member's keys.")
-    return config.model_copy(update={"judge": variant.judge})
+        print(wrapped(line, indent=4))
 
 
 def _listed(patterns: list[str] | None) -> list[str]:

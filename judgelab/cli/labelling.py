@@ -27,7 +27,10 @@ def label(
     pairs: Annotated[bool, typer.Option("--pairs", help="Compare two systems' answers to one question.")] = False,
     questions: Annotated[bool, typer.Option("--questions", help="Review the questions, not the answers.")] = False,
     scale: Annotated[str | None, typer.Option(metavar="1-5", help="Rate on a scale, not by pass or fail.")] = None,
-    labels: Annotated[Path, typer.Option(metavar="FILE", help="Where labels are kept.")] = Path("data/labels.jsonl"),
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Where labels are kept. Default: labels.file, data/labels.jsonl."),
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port on 127.0.0.1.")] = 8765,
     sheet: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a sheet to fill in, with no verdicts or systems.")
@@ -43,16 +46,20 @@ def label(
     """Label answers in a local page, by keyboard, or in a sheet. Annotators see no verdict and no system's name."""
     from judgelab.labelling.criteria import criterion_of
     from judgelab.labelling.importing import LABEL_COLUMNS
+    from judgelab.labelling.settings import LabelsSettings
     from judgelab.labelling.sources import open_questions, open_records, primary_metric
     from judgelab.labelling.store import QUESTION_METRIC
     from judgelab.labelling.task import Task
+    from judgelab.pipeline.commands import study_or_default
 
     if (pairs and (scale or questions)) or (questions and metric):
         raise InputError("--pairs goes with neither --scale nor --questions, and --questions takes no --metric.")
     questions = questions or metric == QUESTION_METRIC
     columns = column_map(column)
     of_records = {ours: theirs for ours, theirs in columns.items() if ours not in LABEL_COLUMNS}
-    source = (open_questions if questions else open_records)(table, of_records)
+    files = LabelsSettings() if table else study_or_default().labels
+    labels, sample = labels or Path(files.file), None if table else Path(files.sample)
+    source = open_questions(table, of_records) if questions else open_records(table, of_records, sample)
     task = Task(source, criterion_of(QUESTION_METRIC if questions else metric or primary_metric(source), scale, pairs))
     annotator = (annotator or "").strip() or None
     if import_:

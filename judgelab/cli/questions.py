@@ -39,7 +39,7 @@ def questions(
 ) -> None:
     """Write questions from documents, with references and gold spans; or check a set that you have."""
     from judgelab.pipeline import question_sets as sets
-    from judgelab.pipeline.budget import within_budget
+    from judgelab.pipeline.commands import new_run
 
     if check and (out or count):
         raise InputError("--check reads a set and writes none, so it takes neither --out nor -n.")
@@ -52,7 +52,7 @@ def questions(
         sets.refuse_to_overwrite(out)
     world = sets.world_of(config)
     people = sets.read_set(against, world, config, columns) if against else None
-    with within_budget(config.budget):
+    with new_run(config):
         ours = (
             sets.read_set(check, world, config, {} if against else columns) if check else sets.write_set(world, config)
         )
@@ -66,13 +66,10 @@ def questions(
 
 
 def _config(documents: Path | None, overrides: list[str], count: int | None, check: Path | None) -> Config:
-    from judgelab.pipeline.config import PARAMS, Config, merged, nested, parse_config, read_params
+    from judgelab.pipeline.commands import overridden, study_or_default
+    from judgelab.pipeline.config import PARAMS, merged, nested, parse_config
 
-    config = read_params() if PARAMS.exists() else Config()
-    if overrides:
-        from judgelab.pipeline.hydra_runs import compose_config
-
-        config = compose_config(config, overrides)
+    config = overridden(study_or_default(), overrides)
     given = {"world.documents": documents and str(documents), "questions.write.count": count}
     if not (PARAMS.exists() or documents or config.world.documents):
         if not check:

@@ -1,6 +1,5 @@
 """The commands on pairwise verdicts."""
 
-import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from judgelab.cli.options import Columns, column_map
 from judgelab.cli.tables_output import AsJson, show
+from judgelab.printing import wrapped
 
 
 def rank(
@@ -33,4 +33,4 @@ def rank(
     if (table["rank_lo"] < table["rank_hi"]).any():
         print("\nA range of ranks is a tie: these battles cannot tell the system from some of the others.")
     if style:
-        print("\n" + textwrap.fill(table["style_note"][0], width=100))
+        print("\n" + wrapped(table["style_note"][0]))

@@ -19,13 +19,12 @@ def search(
     """Find where a system fails, and add those questions to the regression suite. Held-out ones are never asked."""
     from judgelab.evalsets.search_log import SEARCH_LOG, read_findings
     from judgelab.evalsets.suites import SUITE
+    from judgelab.pipeline.commands import overridden
     from judgelab.pipeline.config import read_params
-    from judgelab.pipeline.hydra_runs import compose_config
     from judgelab.pipeline.searching import search_study
     from judgelab.wording import counted, interval, metric_name, percent
 
-    config = compose_config(read_params(), overrides) if overrides else read_params()
-    added = search_study(config, variant, budget)
+    added = search_study(overridden(read_params(), overrides), variant, budget)
     findings = read_findings()
     if as_json:
         show(findings, as_json)

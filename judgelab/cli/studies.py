@@ -25,6 +25,7 @@ def init(
     upgrade: Annotated[bool, typer.Option("--upgrade", help="Refresh a study's dvc.yaml and stages/.")] = False,
 ) -> None:
     """Make a study, ready for `dvc repro`. With no input it runs on a simulated world."""
+    from judgelab.pipeline.commands import overridden
     from judgelab.pipeline.scaffold import create_study, study_config, upgrade_study
 
     if upgrade:
@@ -32,10 +33,7 @@ def init(
         print(f"{folder} is up to date.")
         return
     config = study_config(folder, documents, questions, records, app, column_map(column))
-    if overrides := [*(overrides or []), *([f"questions.limit={limit}"] if limit else [])]:
-        from judgelab.pipeline.hydra_runs import compose_config
-
-        config = compose_config(config, overrides)
+    config = overridden(config, [*(overrides or []), *([f"questions.limit={limit}"] if limit else [])])
     create_study(folder, config)
     print(f"Made a study in {folder}. Its settings are in params.yaml. Run it with:")
     print(f"  cd {shlex.quote(str(folder))} && dvc repro")
@@ -51,22 +49,23 @@ def run(
     dry_run: DryRun = False,
 ) -> None:
     """Run the study in this folder with other values, or sweep them to one leaderboard."""
-    from judgelab.pipeline import hydra_runs, run_state, runs, sweeps
-    from judgelab.pipeline.config import PARAMS, Config, read_params
+    from judgelab.pipeline import run_state, runs, sweeps
+    from judgelab.pipeline.commands import overridden, study_or_default
+    from judgelab.pipeline.config import PARAMS, read_params
     from judgelab.pipeline.editing import write_params
 
     if adopt and (dry_run or not PARAMS.exists()):
         raise InputError("--adopt needs a real run, in a study's folder.")
-    base, overrides = read_params() if PARAMS.exists() or not out else Config(), overrides or []
+    base, overrides = study_or_default() if out else read_params(), overrides or []
     run_state.begin_run()
     if dry_run:
-        config = hydra_runs.sweep(base, overrides) if multirun else hydra_runs.compose_config(base, overrides)
+        config = sweeps.sweep(base, overrides) if multirun else overridden(base, overrides)
         print(runs.dry_run(config))
         return
     if multirun:
         config = sweeps.run_sweep(base, overrides, out)
     else:
-        config = hydra_runs.compose_config(base, overrides)
+        config = overridden(base, overrides)
         runs.run_study(config, out)
     if adopt:
         write_params(PARAMS, config)
@@ -82,13 +81,9 @@ def score(
 ) -> None:
     """Score logged answers and write a report, with no study folder."""
     from judgelab.pipeline import run_state, runs
-    from judgelab.pipeline.scoring import records_config
+    from judgelab.pipeline.commands import overridden, records_config
 
-    config = records_config(str(records), column_map(column), limit, {})
-    if overrides:
-        from judgelab.pipeline.hydra_runs import compose_config
-
-        config = compose_config(config, overrides)
+    config = overridden(records_config(records, column_map(column), limit), overrides)
     run_state.begin_run()
     if dry_run:
         print(runs.dry_run(config))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import math
-import textwrap
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from judgelab.printing import Grid, Theirs, as_text, one_line, wrapped
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,9 +24,8 @@ def show(table: pl.DataFrame, as_json: bool) -> None:
         rows = [{name: _finite(value) for name, value in row.items()} for row in table.iter_rows(named=True)]
         print(json.dumps(rows, indent=2, ensure_ascii=False, default=str))
         return
-    columns = [_aligned(column) for column in table.drop(NOTE, strict=False)]
-    for line in zip(*columns, strict=True):
-        print("  ".join(line).rstrip())
+    shown = table.drop(NOTE, strict=False)
+    print(as_text([Grid(shown.columns, [list(map(_cell, row)) for row in shown.iter_rows()])]))
     if NOTE in table.columns:
         _print_notes(table)
 
@@ -35,23 +35,16 @@ def _print_notes(table: pl.DataFrame) -> None:
     rows_with: dict[str, list[str]] = {}
     for name, note in zip(table.to_series(0), table[NOTE], strict=True):
         if note:
-            rows_with.setdefault(note, []).append(_cell(name))
+            rows_with.setdefault(note, []).append(one_line(_cell(name)))
     for note, names in rows_with.items():
         whose = "" if len(names) == table.height else f"{', '.join(names)}: "
-        print("\n" + textwrap.fill(whose + _cell(note), width=100))
-
-
-def _aligned(column: pl.Series) -> list[str]:
-    cells = [_cell(value) for value in (column.name, *column.to_list())]
-    width = max(map(len, cells))
-    return [cell.rjust(width) if column.dtype.is_numeric() else cell.ljust(width) for cell in cells]
+        print("\n" + wrapped(whose + note))
 
 
 def _cell(value: object) -> str:
     if _finite(value) is None:
         return "-"
-    text = f"{value:.3f}" if isinstance(value, float) else str(value)
-    return "".join(character if character.isprintable() else " " for character in text)
+    return Theirs(value) if isinstance(value, str) else f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
 def _finite(value: object) -> object:

@@ -11,18 +11,17 @@ from judgelab.errors import InputError, RunStopped
 def doctor(overrides: Overrides = None) -> None:
     """Try each endpoint that the study, or judge.base_url=URL judge.model=NAME, names. Makes a few small calls."""
     from judgelab.models.endpoint.doctor import ESSENTIAL, check_endpoint
-    from judgelab.pipeline.config import PARAMS, Config, read_params
-    from judgelab.pipeline.hydra_runs import compose_config
+    from judgelab.pipeline.commands import overridden, study_or_default
     from judgelab.pipeline.resolve import chat_endpoints
 
-    endpoints = chat_endpoints(compose_config(read_params() if PARAMS.exists() else Config(), overrides or []))
+    endpoints = chat_endpoints(overridden(study_or_default(), overrides))
     if not endpoints:
         raise InputError("No endpoint is named. Try: judgelab doctor judge.base_url=URL judge.model=NAME")
     usable = True
     for endpoint in endpoints:
         print(f"{endpoint.model} at {endpoint.base_url}")
         for check, ok, detail in check_endpoint(endpoint):
-            print(f"  {'ok' if ok else 'NO':<3}{check:<14}{detail}")
+            print(f"  {'ok' if ok else 'NO':<3}{check:<22}{detail}")
             usable &= ok or check not in ESSENTIAL
     if not usable:
         raise RunStopped("An endpoint cannot be used.")

@@ -1,6 +1,7 @@
 """Metrics from free-text feedback: AutoLibra (Zhu et al. 2026)."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from judgelab.graders.settings import JudgeSettings
 from judgelab.induction import by_cues, by_model, remarks
 from judgelab.induction.aspects import Aspect, Coverage, Proposal, best_set, coverage_of
 from judgelab.induction.files import write_metric
-from judgelab.induction.sources import JudgeGiven, judge_settings, question_groups, study_feedback
+from judgelab.induction.inputs import JudgeGiven, judge_settings, question_groups
+from judgelab.labelling.labelled import remarked_records
+from judgelab.labelling.store import LABELS_FILE
 from judgelab.stats.arrays import Floats
 from judgelab.statuses import OK
 from judgelab.tables import cells
@@ -34,14 +37,17 @@ def induce_from_feedback(
     judge: JudgeGiven = None,
     columns: Mapping[str, str] | None = None,
     seed: int = 0,
+    labels: str | Path = LABELS_FILE,
 ) -> dict[str, Any]:
     """Write a rubric in conf/rubrics/ for each behaviour that people remark on, and return how much they cover.
 
-    With no table, the feedback is the reasons of the study's labels. `judge` holds keys of that section of
+    With no table, the feedback is the reasons of the study's `labels`. `judge` holds keys of that section of
     params.yaml: any back end but `llm` gives the plain form, which uses no model.
     """
+    if table is None and feedback != "reason":
+        raise InputError(f"Name a table that has the column {feedback!r}, or read the labels with --feedback reason.")
     settings = judge_settings(judge)
-    said = read_feedback(study_feedback(feedback) if table is None else table, feedback, columns or {})
+    said = read_feedback(remarked_records(Path(labels)) if table is None else table, feedback, columns or {})
     proposal, held_out = choose_metrics(said, settings, seed)
     (result,) = measure([proposal], held_out, settings)
     metrics = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from judgelab.induction.asking import fields_of
 from judgelab.induction.bank import Bank
 from judgelab.induction.criteria import write_criteria
 from judgelab.induction.files import FOLDER, check_name, free_name, write_metric
-from judgelab.induction.sources import JudgeGiven, judge_settings, question_groups, study_ratings
+from judgelab.induction.inputs import JudgeGiven, judge_settings, question_groups
+from judgelab.labelling.labelled import rated_records
+from judgelab.labelling.store import LABELS_FILE
 from judgelab.stats.arrays import Flags, Floats, Ints
 from judgelab.stats.combiners import COMBINERS, Fit, Rated, fit, held_out_taus
 from judgelab.statuses import OK
@@ -43,10 +46,11 @@ def induce_from_ratings(
     judge: JudgeGiven = None,
     columns: Mapping[str, str] | None = None,
     seed: int = 0,
+    labels: str | Path = LABELS_FILE,
 ) -> Card:
     """Write conf/rubrics/NAME.yaml, a weighted sum that follows the ratings, and return its card.
 
-    With no table, `rating` is a metric of the study's labels. `use` and `ignore` are names or patterns of columns.
+    With no table, `rating` is a metric of the study's `labels`. `use` and `ignore` are names or patterns of columns.
     `judge` holds keys of that section of params.yaml.
     """
     if combiner not in (choices := ["auto", *COMBINERS]):
@@ -54,7 +58,7 @@ def induce_from_ratings(
     name = name or free_name(f"{rating} composed")
     check_name(name)
     settings = judge_settings(judge)
-    source, column = (study_ratings(rating), "human") if table is None else (table, rating)
+    source, column = (rated_records(rating, Path(labels)), "human") if table is None else (table, rating)
     rows, ratings = rated_rows(source, column, columns or {})
     bank, data = candidates(rows, ratings, settings, column_names(use), column_names(ignore), seed)
     fitted = fit(data, combiner)

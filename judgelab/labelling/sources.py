@@ -32,14 +32,14 @@ class Source:
         return self.table.drop("truth", strict=False) if self.folder else read_table(self.path)
 
 
-def open_records(place: Path | None, columns: Mapping[str, str] = {}) -> Source:
+def open_records(place: Path | None, columns: Mapping[str, str] = {}, sample: Path | None = None) -> Source:
     path, folder = _locate(place, "records.parquet")
     table = pl.read_parquet(path, glob=False) if folder else read_records(path, columns)
     records = as_records(table)
     table = table.with_columns(hashes_of(records))
     rows = zip(table["record_hash"], records, table["status"], strict=True)
     answered = {key: record for key, record, status in rows if status == OK}
-    chosen = _sampled(folder / "sample.csv", table) if folder else _marked(path, table)
+    chosen = _sampled(sample or folder / "sample.csv", table) if folder else _marked(path, table)
     return Source(path, table, answered, chosen & answered.keys(), folder)
 
 

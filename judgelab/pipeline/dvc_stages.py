@@ -39,8 +39,7 @@ def _run_name() -> str:
 
 
 def _run(name: str) -> None:
-    from judgelab.models.cluster import using_cluster
-    from judgelab.pipeline.budget import within_budget
+    from judgelab.pipeline.commands import resources
     from judgelab.pipeline.publish import publish
     from judgelab.pipeline.runner import Runner
     from judgelab.pipeline.runs import answer_text, conclude
@@ -51,7 +50,7 @@ def _run(name: str) -> None:
     inputs = {path.name: path for path in stage.inputs}
     config = Config.model_validate_json(_OPERATIONS_FILE.read_bytes())
     run_state.join_run(run_state.Run(_run_name()))
-    with within_budget(config.budget), using_cluster(config.cluster):
+    with resources(config):
         outputs = Runner().run_stage(stage, plan, inputs)
     publish(outputs)
     if name == "report":

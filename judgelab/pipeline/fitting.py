@@ -13,12 +13,10 @@ from judgelab.graders.grounding.findings import Method
 from judgelab.graders.grounding.fitting import fit_groundedness
 from judgelab.graders.methods import method_name
 from judgelab.graders.records import as_records
-from judgelab.labelling.sources import open_records
-from judgelab.labelling.store import read_labels
+from judgelab.labelling.labelled import rated_records
+from judgelab.pipeline.commands import new_run, overridden, records_config
 from judgelab.pipeline.config import read_params
-from judgelab.pipeline.hydra_runs import compose_config
 from judgelab.pipeline.resolve import base_variant
-from judgelab.pipeline.scoring import records_config
 from judgelab.statuses import OK
 from judgelab.tables.reader import open_table
 from judgelab.tables.records import read_records
@@ -28,16 +26,17 @@ from judgelab.tables.verdicts import verdicts
 def fit_judge(
     source: Path | None, human: str, columns: Mapping[str, str], overrides: Sequence[str], target: Target
 ) -> Fitted:
-    config = compose_config(records_config(str(source), columns, None, {}) if source else read_params(), overrides)
+    config = overridden(records_config(source, columns) if source else read_params(), overrides)
     judge = base_variant(config).judge
     method = method_name("groundedness", judge)
     if method not in get_args(Method):
         raise InputError(f"The {method} judge cannot be fitted. Add judge.backend=local or judge.backend=lexical.")
-    table = _from_file(source, human, columns) if source else _from_study(Path(config.labels.file))
-    table = table.filter(pl.col("label").is_not_null(), pl.col("contexts").is_not_null(), status=OK)
+    table = _from_file(source, human, columns) if source else rated_records("groundedness", Path(config.labels.file))
+    table = table.filter(pl.col("human").is_not_null(), pl.col("contexts").is_not_null(), status=OK)
     table = table.filter(pl.Series([not is_abstention(answer) for answer in table["answer"]], dtype=pl.Boolean))
-    labels, questions = table["label"].to_list(), table["question_id"].to_list()
-    return fit_groundedness(as_records(table), labels, judge.grounding, cast(Method, method), target, questions)
+    labels, questions = table["human"].to_list(), table["question_id"].to_list()
+    with new_run(config):
+        return fit_groundedness(as_records(table), labels, judge.grounding, cast(Method, method), target, questions)
 
 
 def _from_file(source: Path, human: str, columns: Mapping[str, str]) -> pl.DataFrame:
@@ -45,13 +44,4 @@ def _from_file(source: Path, human: str, columns: Mapping[str, str]) -> pl.DataF
     labels = verdicts(table, human)
     if not labels.drop_nulls().is_between(0, 1).all():
         raise InputError(f"{source}: {human!r} must say pass or fail (or 1 and 0), and holds ratings.")
-    return read_records(source, columns).with_columns(label=labels)
-
-
-def _from_study(labels_file: Path) -> pl.DataFrame:
-    labels = read_labels(labels_file).filter(pl.col("other_hash").is_null(), metric="groundedness")
-    if labels.is_empty():
-        raise InputError(f"{labels_file} has no groundedness labels. Give some: judgelab label --metric groundedness")
-    majority = labels.group_by("record_hash").agg(label=pl.median("value"))
-    records = open_records(None).table.unique("record_hash", maintain_order=True).drop("label", strict=False)
-    return records.join(majority, on="record_hash", maintain_order="left")
+    return read_records(source, columns).with_columns(human=labels)

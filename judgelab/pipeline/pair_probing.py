@@ -12,8 +12,7 @@ from judgelab.errors import InputError
 from judgelab.graders.records import as_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.graders.support import missing_columns
-from judgelab.pipeline import run_state
-from judgelab.pipeline.budget import within_budget
+from judgelab.pipeline.commands import new_run
 from judgelab.pipeline.probing import Probing
 from judgelab.statuses import OK
 from judgelab.tables.reader import open_table
@@ -56,6 +55,5 @@ def _live(probing: Probing, target: str | None, limit: int) -> pl.DataFrame:
         None,
         lambda knobs: world_pair_judge(WORLD_JUDGES[config.world.name], knobs, config.seed),
     ).items()
-    run_state.begin_run()
-    with within_budget(config.budget):
+    with new_run(config):
         return probe_pairs(as_records(records), judge, name, limit)

@@ -20,20 +20,18 @@ from judgelab.graders.settings import CustomJudgeSettings, JudgeSettings
 from judgelab.graders.support import missing_columns
 from judgelab.hashing import digest
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.pipeline import run_state
-from judgelab.pipeline.budget import within_budget
+from judgelab.pipeline.commands import new_run, only_judge, overridden, records_config
 from judgelab.pipeline.config import Config, flattened, read_params
-from judgelab.pipeline.resolve import judge_files, resolve_variants
-from judgelab.pipeline.scoring import records_config
+from judgelab.pipeline.resolve import judge_files
 from judgelab.rag.answers import Passage, Prompt
 from judgelab.rag.llm import write_answers
 from judgelab.rag.settings import GenerateSettings
 from judgelab.section import validated
 from judgelab.statuses import OK
+from judgelab.study import RECORDS_FILE
 from judgelab.tables.records import read_records
 from judgelab.worlds.judges import WORLD_JUDGES
 
-RECORDS = Path("data/records.parquet")
 # Keys that cannot change a verdict.
 _ASIDE = {*EndpointSettings.OPERATIONAL, "metrics", "repeats", "price_input", "price_output", "headers_env"}
 
@@ -50,20 +48,17 @@ class Probing:
     def of(
         cls, source: Path | None, columns: Mapping[str, str], overrides: Sequence[str], target: str | None, metric: str
     ) -> Self:
-        config = records_config(str(source), columns, None, {}) if source else read_params()
-        if overrides:
-            from judgelab.pipeline.hydra_runs import compose_config
-
-            config = compose_config(config, overrides)
+        config = overridden(records_config(source, columns) if source else read_params(), overrides)
         if target:
             section = {**config.judge.custom.model_dump(), "target": target}
-            return cls(config, source or RECORDS, columns, validated(CustomJudgeSettings, section, "--judge"), metric)
+            return cls(
+                config, source or RECORDS_FILE, columns, validated(CustomJudgeSettings, section, "--judge"), metric
+            )
         if metric in ("auto", "context_relevance", "context_agreement", "context_recall", *RETRIEVAL):
             raise InputError(f"Probes change the answer, so --metric must name one that reads it, and not {metric}.")
-        (variant,) = resolve_variants(config.model_copy(update={"variants": None})).values()
-        if variant.judge.jury:
-            raise InputError("Probe one judge at a time: add 'judge.jury=[]', and one member's keys.")
-        return cls(config, source or RECORDS, columns, variant.judge.model_copy(update={"metrics": [metric]}), metric)
+        return cls(
+            config, source or RECORDS_FILE, columns, only_judge(config).model_copy(update={"metrics": [metric]}), metric
+        )
 
     def grade(self, records: Sequence[Record], repeat: int) -> list[Verdict]:
         if isinstance(self.judge, CustomJudgeSettings):
@@ -73,22 +68,20 @@ class Probing:
 
     def probes(self, limit: int, own_system: str | None) -> pl.DataFrame:
         table = self._table()
-        run_state.begin_run()
-        with within_budget(self.config.budget):
+        with new_run(self.config):
             own = self._answers_of(own_system, table, limit) if own_system else self._written_by_judge(table, limit)
             return probe(as_records(table), self.grade, self.metric, limit, own)
 
     def drift(self, limit: int) -> pl.DataFrame:
         path = Path("data", re.sub(r"[^\w-]", "_", f"sentinels_{self.metric}") + ".json")
-        run_state.begin_run()
-        with within_budget(self.config.budget):
+        with new_run(self.config):
             return check_drift(
                 path, self.grade, self._identity(), lambda: sample_answers(as_records(self._table()), limit)
             )
 
     def _table(self) -> pl.DataFrame:
-        if self.source == RECORDS and not RECORDS.exists():
-            raise InputError(f"There is no {RECORDS} yet. Run `dvc repro`, or name a file of answers.")
+        if self.source == RECORDS_FILE and not RECORDS_FILE.exists():
+            raise InputError(f"There is no {RECORDS_FILE} yet. Run `dvc repro`, or name a file of answers.")
         table = read_records(self.source, self.columns).filter(status=OK)
         if isinstance(self.judge, CustomJudgeSettings) or table.is_empty():
             return table

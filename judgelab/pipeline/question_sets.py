@@ -65,7 +65,6 @@ def agreement(ours: Tables, people: Tables, world: Tables, config: Config) -> tu
     """Run every variant on both sets. The metric is the primary one, as people's questions settle it."""
     if config.has_logs or len(config.each_variant()) < 2:
         raise InputError("--against compares rankings, so it needs a study with at least two variants in params.yaml.")
-    run_state.begin_run()
     plan, runner, outcomes = make_plan(config, SCORING), Runner(), []
     for tables in (ours, people):
         ran = _tables(runner.run(plan, {**world, "questions": in_split(tables["questions"], config.split)}))

@@ -8,16 +8,17 @@ import polars as pl
 from judgelab.errors import InputError, RunStopped
 from judgelab.evalsets.held_out import record_use, use_sentence
 from judgelab.graders.settings import JudgeSettings
-from judgelab.models.cluster import using_cluster
 from judgelab.models.endpoint.spend import Meter, metering
 from judgelab.pipeline import run_state
-from judgelab.pipeline.budget import spending_lines, within_budget
+from judgelab.pipeline.budget import spending_lines
+from judgelab.pipeline.commands import resources
 from judgelab.pipeline.config import Config
 from judgelab.pipeline.plan import WHOLE_STUDY, StagePlan, make_plan
 from judgelab.pipeline.publish import publish
 from judgelab.pipeline.runner import Runner
 from judgelab.pipeline.stored import Stored
 from judgelab.progress import say
+from judgelab.report.summary import overall
 from judgelab.tables.schemas import SCORES
 
 UP_TO_JUDGE = ("world", "questions", "index", "retrieve", "generate", "judge")
@@ -28,7 +29,7 @@ def run_study(config: Config, out: Path | None, runner: Runner | None = None) ->
     if out and out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. --out takes a folder.")
     plan = make_plan(config)
-    with within_budget(config.budget), using_cluster(config.cluster):
+    with resources(config):
         outputs = (runner or Runner()).run(plan)
     publish(outputs, out)
     print(answer_text(outputs, out or Path("reports")))
@@ -65,22 +66,19 @@ def dry_run(config: Config) -> str:
 
 
 def answer_text(outputs: Stored, folder: Path | None) -> str:
-    answer = outputs["answer.txt"]
-    assert isinstance(answer, bytes)
-    return f"\n{answer.decode()}" + (f"\nReport: {folder.absolute() / 'index.html'}" if folder else "")
+    answer = outputs.files["answer.txt"].read_text(encoding="utf-8")
+    return f"\n{answer}" + (f"\nReport: {folder.absolute() / 'index.html'}" if folder else "")
 
 
 def conclude(outputs: Stored, report_plan: StagePlan) -> None:
     """End the run. It fails, with its report written, when too many rows went unscored."""
     run_state.end_run()
-    summary = outputs["summary"]
-    assert isinstance(summary, pl.DataFrame)
-    study = report_plan.jobs[WHOLE_STUDY]
+    summary, study = outputs.table("summary"), report_plan.jobs[WHOLE_STUDY]
     if study["opens_held_out"]:
         systems = summary["system"].unique(maintain_order=True).to_list()
         say(use_sentence(record_use("run", systems, study["metrics"]["primary"])))
     allowed = study["metrics"]["max_unscored"]
-    shares = summary.filter(pl.col("by") == "all").with_columns(share=pl.col("unscored") / pl.col("rows"))
+    shares = overall(summary).with_columns(share=pl.col("unscored") / pl.col("rows"))
     for row in shares.filter(pl.col("share") > allowed).top_k(1, by="share").iter_rows(named=True):
         raise RunStopped(
             f"{row['unscored']:,} of {row['rows']:,} rows of {row['system']} have no {row['metric']} score, more than "

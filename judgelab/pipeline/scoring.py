@@ -6,10 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from judgelab.models.cluster import using_cluster
-from judgelab.pipeline import run_state
-from judgelab.pipeline.budget import within_budget
-from judgelab.pipeline.config import Config, merged, nested, parse_config
+from judgelab.pipeline.commands import new_run, records_config
 from judgelab.pipeline.graph import stages
 from judgelab.pipeline.outputs import Outputs
 from judgelab.pipeline.plan import WHOLE_STUDY, make_plan
@@ -20,15 +17,6 @@ from judgelab.progress import say
 from judgelab.tables.batches import Spool
 from judgelab.tables.records import record_batches
 from judgelab.tables.schemas import DOCUMENTS
-
-
-def records_config(source: str, columns: Mapping[str, str], limit: int | None, settings: Mapping[str, Any]) -> Config:
-    values = {
-        "world": {"records": source, "columns": dict(columns)},
-        "questions": {"limit": limit},
-        "metrics": {"track": "all"},
-    }
-    return parse_config(merged(values, nested(settings)), "score")
 
 
 def score(
@@ -52,13 +40,10 @@ def score(
     plan["report"].jobs[WHOLE_STUDY]["text_only"] = not out
     logs = Spool(record_batches(source, config.world.columns)).scan()
     given: Outputs = {"logs": logs, "documents": DOCUMENTS.to_frame(), "facts": pl.DataFrame()}
-    run_state.begin_run()
-    with within_budget(config.budget), using_cluster(config.cluster):
+    with new_run(config):
         outputs = Runner().run(plan, given)
     if out:
         publish(outputs, Path(out))
     say(answer_text(outputs, Path(out) if out else None))
     conclude(outputs, plan["report"])
-    scores = outputs["scores"]
-    assert isinstance(scores, pl.DataFrame)
-    return scores
+    return outputs.table("scores")

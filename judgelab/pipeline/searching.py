@@ -11,8 +11,8 @@ from judgelab.evalsets.search_log import write_search
 from judgelab.evalsets.suites import add_to_regression_suite
 from judgelab.graders.base import PASS_MARK
 from judgelab.pipeline import run_state
-from judgelab.pipeline.budget import within_budget
 from judgelab.pipeline.combine import Tables, by_variant
+from judgelab.pipeline.commands import new_run
 from judgelab.pipeline.config import Config
 from judgelab.pipeline.graph import stages
 from judgelab.pipeline.plan import Plan, make_plan
@@ -35,9 +35,8 @@ def search_study(config: Config, variant: str | None, budget: int) -> int:
         raise InputError(f"There is no variant {name!r}. {did_you_mean(name, config.each_variant())}")
     unlimited = config.questions.model_copy(update={"limit": None})
     config = config.model_copy(update={"variants": {name: (config.variants or {}).get(name)}, "questions": unlimited})
-    run_state.begin_run()
-    rounds = make_plan(config, _EACH_ROUND)
-    with within_budget(config.budget):
+    with new_run(config):
+        rounds = make_plan(config, _EACH_ROUND)
         outputs = Runner().run(make_plan(config, _ONCE))
         tables = {
             key: table.drop("systems", strict=False)

@@ -40,6 +40,11 @@ class Stored(Mapping[str, pl.DataFrame | bytes]):
             self._read[name] = scan_table(path).collect().rechunk() if path.suffix == ".parquet" else path.read_bytes()
         return self._read[name]
 
+    def table(self, name: str) -> pl.DataFrame:
+        table = self[name]
+        assert isinstance(table, pl.DataFrame)
+        return table
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._paths)
 

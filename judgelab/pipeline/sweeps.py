@@ -1,18 +1,31 @@
 """A sweep: its jobs, and the one leaderboard that they make."""
 
 import os
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from platform import node
+from typing import Any
 
-from judgelab.models.cluster import using_cluster
+from hydra import compose
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.utils import JobReturn
+from omegaconf import DictConfig, OmegaConf
+
+from judgelab.errors import InputError
+from judgelab.models.cache import cache_root
 from judgelab.models.settings import ClusterSettings
-from judgelab.pipeline.budget import within_budget
-from judgelab.pipeline.config import Config
-from judgelab.pipeline.hydra_runs import sweep
+from judgelab.pipeline.commands import resources
+from judgelab.pipeline.composing import SOURCE, composing_on, lines_of, parse_overrides, to_config
+from judgelab.pipeline.config import Config, Values, Variant, differences, flattened, merged, nested, parse_config
+from judgelab.pipeline.launch import Launch, launching
 from judgelab.pipeline.plan import make_plan
 from judgelab.pipeline.runner import Runner
 from judgelab.pipeline.runs import UP_TO_JUDGE, run_study
+
+_NOT_SWEPT = ("hydra", *(Config.model_fields.keys() - Variant.model_fields.keys() - {"variants"}))
 
 
 def run_sweep(base: Config, overrides: Sequence[str], out: Path | None) -> Config:
@@ -21,10 +34,82 @@ def run_sweep(base: Config, overrides: Sequence[str], out: Path | None) -> Confi
 
     def job(config: Config) -> None:
         # A worker computes its own rows: shards would wait for the very cores that the jobs hold.
-        cluster = config.cluster if (node(), os.getpid()) == here else ClusterSettings()
-        with within_budget(config.budget), using_cluster(cluster):
+        is_worker = (node(), os.getpid()) != here
+        with resources(config.model_copy(update={"cluster": ClusterSettings()}) if is_worker else config):
             runner.run(make_plan(config, UP_TO_JUDGE))
 
     config = sweep(base, overrides, job)
     run_study(config, out, runner)
     return config
+
+
+def sweep(base: Config, overrides: Sequence[str], work: Callable[[Config], None] | None = None) -> Config:
+    """Launch `work`, if any, on each job's config, and return one config that has every job as a variant."""
+    with composing_on(base):
+        parsed = [override for override in parse_overrides(overrides) if work or not override.is_hydra_override()]
+        lines = [*_swept_by_overlays(parsed), *parsed]
+        swept = list(dict.fromkeys(override.key_or_group for override in lines if override.is_sweep_override()))
+        for key in swept:
+            if key.startswith(_NOT_SWEPT):
+                raise InputError(f"{key} cannot be swept: all variants of one leaderboard share it.")
+        done = _launch(parsed, work)
+    for job in done:
+        if isinstance(job.return_value, Exception):
+            raise job.return_value
+    return _as_variants([(_job_name(job.overrides or (), swept), job.return_value) for job in done], base, swept)
+
+
+def _swept_by_overlays(parsed: Sequence[Override]) -> list[Override]:
+    """An overlay may carry a sweep of its own, as hydra.sweeper.params."""
+    fixed = [override for override in parsed if not override.is_sweep_override()]
+    params = compose("config", lines_of(fixed), return_hydra_config=True).hydra.sweeper.get("params") or {}
+    return parse_overrides([f"{key}={values}" for key, values in params.items()])
+
+
+def _launch(parsed: Sequence[Override], work: Callable[[Config], None] | None) -> list[JobReturn]:
+    def job(composed: DictConfig) -> Values:
+        config = to_config(composed)
+        if work:
+            work(config)
+        return config.model_dump()
+
+    hydra = GlobalHydra.instance().hydra
+    assert hydra is not None
+    where = [override for override in parsed if override.key_or_group.startswith(("hydra", "cluster"))]
+    settings = compose("config", lines_of(where), return_hydra_config=True)
+    launcher: Any = OmegaConf.to_container(settings.hydra.launcher)
+    with (
+        tempfile.TemporaryDirectory(prefix="sweep-", dir=cache_root(), ignore_cleanup_errors=True) as scratch,
+        launching(launcher, settings.cluster.address),
+    ):
+        launch = Launch(Path(scratch))
+        folder = QuotedString(scratch, Quote.single).with_quotes()
+        batches = hydra.multirun(
+            "config",
+            lambda composed: launch.attempt(partial(job, composed)),
+            [*lines_of(parsed), "hydra.mode=MULTIRUN", f"hydra.sweep.dir={folder}"],
+            with_log_configuration=False,
+        )
+    return [done for batch in batches for done in batch]
+
+
+def _as_variants(jobs: list[tuple[str, Values]], base: Config, swept: list[str]) -> Config:
+    """What all jobs agree on becomes the base, and the rest each job's overrides."""
+    first, before = jobs[0][1], dict(flattened(base.model_dump()))
+    varying = {key for _, values in jobs for key in differences(first, values)} | set(swept)
+    common = merged(first, nested({key: before[key] for key in varying if key in before and "variants" not in key}))
+    common["variants"] = None
+    variants = {}
+    for name, values in jobs:
+        own = nested(differences(common, {**values, "variants": None}))
+        for inner, overrides in (values["variants"] or {"": {}}).items():
+            variants[" ".join(filter(None, [name, inner])) or "baseline"] = merged(own, nested(overrides or {}))
+    return parse_config({**common, "variants": variants}, SOURCE)
+
+
+def _job_name(overrides: Sequence[str], swept: list[str]) -> str:
+    """Such as `method=dense k=3`. A key keeps its section only where two swept keys end alike."""
+    ends = [key.rpartition(".")[2] for key in swept]
+    names = {key: end if ends.count(end) == 1 else key for key, end in zip(swept, ends, strict=True)}
+    pairs = (line.lstrip("+").partition("=") for line in overrides)
+    return " ".join(f"{names[key]}={value}" for key, _, value in pairs if key in names)

@@ -1,17 +1,13 @@
 """The answer in plain words, for the top of the page and for the terminal."""
 
-import io
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import polars as pl
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
 
 from judgelab.graders.catalogue import CODE, expand
 from judgelab.graders.support import skipped_line
+from judgelab.printing import Grid, Theirs, as_text
 from judgelab.report.diagnosis import CAUSES
 from judgelab.report.results import Results
 from judgelab.report.selection import selection_sentences
@@ -19,8 +15,6 @@ from judgelab.report.summary import overall
 from judgelab.tables.batches import distinct
 from judgelab.tables.schemas import Row
 from judgelab.wording import counted, interval, listed, metric_name, metric_title, percent, points
-
-TERMINAL_WIDTH = 110
 
 
 class Finding(NamedTuple):
@@ -60,19 +54,24 @@ def notes(results: Results) -> Iterator[str]:
         yield f"{judge} judged {system}, which runs a model of its own family. Judges tend to favour their own."
 
 
-def as_text(results: Results) -> str:
+def answer_as_text(results: Results) -> str:
     extra = [name for name in ("corrected", "truth") if results.leaderboard[name].count()]
-    headers = ["rank", "system", metric_name(results.primary), "95% interval", "n", "unscored", *extra]
-    table = Table(*(Column(Text(header)) for header in headers), box=box.SIMPLE_HEAD)
+    header = ["rank", "system", metric_name(results.primary), "95% interval", "n", "unscored", *extra]
+    rows = []
     for row in results.board:
-        ends = interval(row["lo"], row["hi"]) if row["n"] else ""
-        cells = (rank_label(row, results), row["system"], percent(row["estimate"]), ends, row["n"], row["unscored"])
-        table.add_row(*(Text(str(cell)) for cell in (*cells, *(percent(row[name]) for name in extra))))
-    buffer = io.StringIO()
-    Console(file=buffer, width=TERMINAL_WIDTH, color_system=None, force_jupyter=False).print(table)
-    lines = [line.rstrip() for line in buffer.getvalue().splitlines()][1:]
+        figures = percent(row["estimate"]), interval(row["lo"], row["hi"]) if row["n"] else ""
+        counts = f"{row['n']:,}", f"{row['unscored']:,}"
+        rows.append(
+            (
+                rank_label(row, results),
+                Theirs(row["system"]),
+                *figures,
+                *counts,
+                *(percent(row[name]) for name in extra),
+            )
+        )
     said = [f"{finding.headline}. {finding.detail}" for finding in findings(results)]
-    return "\n".join([*lines, *said, *notes(results)])
+    return as_text([Grid(header, rows), "\n".join([*said, *notes(results)])])
 
 
 def rank_label(row: Row, results: Results) -> str:

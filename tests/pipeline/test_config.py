@@ -5,8 +5,8 @@ import pytest
 from judgelab.errors import InputError
 from judgelab.graders.methods import METHODS
 from judgelab.graders.settings import Methods
+from judgelab.pipeline.composing import GROUPS, compose_config
 from judgelab.pipeline.config import Config, flattened, parse_config
-from judgelab.pipeline.hydra_runs import GROUPS, compose_config
 from judgelab.pipeline.resolve import resolve_variants
 from judgelab.section import read_yaml
 from tests.studies import LEXICAL, ROOT, judgelab, run, write_inputs, write_lines

@@ -4,7 +4,7 @@ from typing import Any
 
 from judgelab.evalsets.search_log import FINDINGS, read_findings
 from judgelab.pipeline.outputs import Outputs, Params
-from judgelab.report.answer import as_text
+from judgelab.report.answer import answer_as_text
 from judgelab.report.figures.gallery import draw_figures
 from judgelab.report.page import write_page
 from judgelab.report.results import Results
@@ -19,10 +19,10 @@ def run(params: Params, **tables: Any) -> Outputs:
     search = read_findings() if params["search"] else FINDINGS.to_frame()
     results = Results(params, left_out, search=search, **{**tables, "records": counted})
     if params.get("text_only"):
-        return {"answer.txt": as_text(results).encode()}
+        return {"answer.txt": answer_as_text(results).encode()}
     figures = draw_figures(results)
     return {
         "index.html": write_page(results, figures, ReportSettings.model_validate(params["report"])),
-        "answer.txt": as_text(results).encode(),
+        "answer.txt": answer_as_text(results).encode(),
         **{f"figures/{name}.svg": svg for name, svg in figures.items()},
     }
