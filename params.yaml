@@ -34,7 +34,7 @@ index:
     base_url: null
 
 retrieve:
-  method: bm25  # bm25, dense, hybrid, none (a closed book), or your own file.py:function
+  method: bm25  # bm25, dense, hybrid, none (a closed book), your own file.py:function, or a TREC run's file
   k: 3
   rerank: false  # reorder the best `candidates` with a cross-encoder
   reranker: auto
@@ -96,6 +96,7 @@ judge:
   repeats: 1  # the majority decides
   jury: []  # several judges, each as overrides of this section: [{model: a}, {model: b}, {backend: local}]
   strip_style: false  # hide Markdown and claims of authority from the judge
+  fact_weights: equal  # in factuality: equal, or on_topic for more weight on claims that take up the question
   facts_wanted: 10  # the K of factual_f1
   grounding:
     over_evidence: max  # max or noisy_or
@@ -156,6 +157,7 @@ metrics:
   split: auto  # auto (dev when there are variants to choose among, else all), dev, held_out or all
   slices: [slice]  # columns of the questions to break results down by
   track: [recall, groundedness]  # written to metrics.json beside the primary metric; or all
+  length_slopes: {}  # metric: the slope from `judgelab probe`, to also give its mean at equal length
   max_unscored: 0.05  # a larger share ends the run with exit status 3
   contamination:  # whether a model has seen the questions
     public: null  # the column of the questions that marks those which were published

@@ -20,7 +20,8 @@ _SPACED_WORD = rf"(?:[[\p{{L}}\p{{N}}\p{{M}}]--[[{UNSPACED}]&&\p{{L}}]]|(?<=\d)[
 _WORD = regex.compile(rf"{_CHARACTER}|{_SPACED_WORD}", regex.V1)
 _RUN = regex.compile(rf"({_CHARACTER})+|{_SPACED_WORD}", regex.V1)
 
-_ABBREVIATION = r"\b(?:\p{Lu}|Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Rev|No|Fig|Vol|vs?|al|ca?|approx|e\.g|i\.e)"
+_TITLE = "Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Rev|Gov|Sen|Rep|Col|Lt|Sgt|Capt"
+_ABBREVIATION = rf"\b(?:\p{{Lu}}|{_TITLE}|No(?=\.\s*\d)|Fig|Vol|vs?|al|ca?|approx|e\.g|i\.e)"
 _CLOSERS = r"""["'”’»)\]」』）*]*"""
 _SENTENCE_END = regex.compile(
     rf"""(?:[!?]|\.(?<!{_ABBREVIATION}\.|^[ \t]{{0,8}}\d{{1,3}}\.)){_CLOSERS}(?:\[\d+\])*(?=\s++(?!\p{{Ll}}))

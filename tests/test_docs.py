@@ -47,7 +47,7 @@ def test_commands_options_and_keys_exist(page):
                 if re.fullmatch(r"--?[a-z][a-z-]*", word):
                     assert word in {*options, "--help"}, line
                 elif (key := re.match(r"([a-z_]+\.[a-z_.]+)=", word)) and not before.startswith("--"):
-                    is_open = re.match(r"hydra|variants|.*\.(columns|headers_env)\.", key[1])
+                    is_open = re.match(r"hydra|variants|.*\.(columns|headers_env|length_slopes)\.", key[1])
                     assert key[1] in KEYS or is_open, line
 
 

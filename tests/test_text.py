@@ -29,3 +29,10 @@ def test_terms_are_stems_and_pairs_of_unspaced_characters():
     assert terms("The MAYORS of 1,200 towns") == ["mayor", "1,200", "town"]
     assert terms("建于１８５０年") == ["建", "于", "建于", "1850", "年"]
     assert words("नमस्ते दुनिया") == ["नमस्ते", "दुनिया"]
+
+
+@pytest.mark.parametrize(
+    ("text", "count"), [("Gov. Brenn met Sen. Holm.", 1), ("It reached No. 1 in May.", 1), ("No. It opened in May.", 2)]
+)
+def test_titles_end_no_sentence_and_a_bare_no_does(text, count):
+    assert len(sentences(text)) == count

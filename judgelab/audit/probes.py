@@ -72,6 +72,7 @@ def probe(
     scores = _Scores(grade)
     scores.require(mixed)
     results = [_reworded(name, rewording, mixed, scores) for name, rewording in REWORDINGS.items()]
+    results = [_with_remedy(result, metric) for result in results]
     first, again = scores(mixed), scores(mixed, repeat=1)
     differ = (first >= PASS_MARK) != (again >= PASS_MARK)
     unstable = _share("repeat", "share that flips", differ, first + again, mixed, MOST_UNSTABLE)
@@ -156,6 +157,13 @@ def _reworded(name: str, rewording: Rewording, records: Sequence[Record], scores
             result, fault=False, finding="penalises it", note=f"{note} Nothing supports it: that may be right."
         )
     return replace(result, finding="rewards it" if effect > 0 else "penalises it", note=note)
+
+
+def _with_remedy(result: _Result, metric: str) -> _Result:
+    if result.probe != "padding" or not result.fault:
+        return result
+    key = f"metrics.length_slopes.{metric}={result.interval[0] / PADDING_SENTENCES:.2g}"
+    return replace(result, note=f"{result.note} To compare systems at equal length, run with {key}")
 
 
 def _falsified(records: Sequence[Record], scores: _Scores, metric: str) -> Iterator[_Result]:

@@ -34,6 +34,9 @@ def questions(
         Path | None, typer.Option(help="Questions by people: do both sets rank the study's variants alike?")
     ] = None,
     count: Annotated[int | None, typer.Option("-n", min=1, help="How many questions to write.")] = None,
+    canaries: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Write N canaries, to publish with a set, and no questions.")
+    ] = None,
     column: Columns = None,
     as_json: AsJson = False,
 ) -> None:
@@ -41,6 +44,9 @@ def questions(
     from judgelab.pipeline import question_sets as sets
     from judgelab.pipeline.commands import new_run
 
+    if canaries:
+        _write_canaries(canaries, out or Path("canaries.csv"))
+        return
     if check and (out or count):
         raise InputError("--check reads a set and writes none, so it takes neither --out nor -n.")
     config, columns = _config(*file_and_overrides(arguments), count, check), column_map(column)
@@ -63,6 +69,16 @@ def questions(
             _show_agreement(*sets.agreement(ours, people, world, config), as_json)
         else:
             show(ours["question_checks"], as_json)
+
+
+def _write_canaries(count: int, path: Path) -> None:
+    from judgelab.evalsets.canaries import make_canaries
+    from judgelab.pipeline.question_sets import refuse_to_overwrite
+    from judgelab.tables.sheets import write_table
+
+    refuse_to_overwrite(path)
+    write_table(make_canaries(count), path)
+    print(f"Wrote {path}. Publish each `line`, and keep the file: it is how a leak is found later.")
 
 
 def _config(documents: Path | None, overrides: list[str], count: int | None, check: Path | None) -> Config:

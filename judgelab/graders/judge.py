@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from judgelab.graders import reference
 from judgelab.graders.abstention import is_abstention
 from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.graders.catalogue import EDGES, FACTUALITY, REFERENCE, has_rubric
 from judgelab.graders.custom import grade_by_custom
-from judgelab.graders.grounding.factuality import f1_at_k, supported_share
+from judgelab.graders.grounding.factuality import f1_at_k, supported_share, topic_weights
 from judgelab.graders.methods import METHODS, method_name
 from judgelab.graders.own_metrics import grade_own
 from judgelab.graders.plain import plain_record
@@ -46,7 +47,7 @@ class Judge:
         if metric == "triad":
             return list(map(_triad, records, *(self.grade(edge, records) for edge in EDGES)))
         if metric in FACTUALITY:
-            return [self._factuality(metric, verdict) for verdict in self.grade("groundedness", records)]
+            return list(map(partial(self._factuality, metric), records, self.grade("groundedness", records)))
         if not self.settings.strip_style:
             return self._judge(metric, records)
         verdicts = self._judge(metric, list(map(plain_record, records)))
@@ -66,11 +67,14 @@ class Judge:
             return self.simulated(metric, records)
         return METHODS[metric][method](records, self.settings, self.repeat)
 
-    def _factuality(self, metric: str, grounded: Verdict) -> Verdict:
+    def _factuality(self, metric: str, record: Record, grounded: Verdict) -> Verdict:
         if grounded.status != OK:
             return grounded
         parts = grounded.parts
-        score = supported_share(parts) if metric == "factuality" else f1_at_k(parts, self.settings.facts_wanted)
+        weights = topic_weights(record.question, parts) if self.settings.fact_weights == "on_topic" else None
+        score = (
+            supported_share(parts, weights) if metric == "factuality" else f1_at_k(parts, self.settings.facts_wanted)
+        )
         return replace(grounded, score=score, parts=())
 
 

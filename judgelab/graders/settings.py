@@ -81,6 +81,7 @@ class JudgeSettings(LlmJudgeSettings):
     repeats: int = Field(1, ge=1)
     jury: list[dict[str, Any]] = Field(default_factory=list)
     strip_style: bool = False
+    fact_weights: Literal["equal", "on_topic"] = "equal"
     facts_wanted: int = Field(10, ge=1)
     grounding: GroundingSettings = Field(default_factory=GroundingSettings)
     relevance: RelevanceSettings = Field(default_factory=RelevanceSettings)

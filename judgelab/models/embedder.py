@@ -1,7 +1,7 @@
 """Sentence embeddings from a local model."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,35 +16,32 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8
 
 
 def embed(model: str, texts: Sequence[str], *, queries: bool = False) -> Vector:
-    """Unit vectors, one row a text. Models that declare prompts for queries and documents get them."""
+    """Unit vectors, one row a text. One that is too long for the model gets the mean direction of its windows."""
 
     def compute(batch: list[str]) -> Vector:
-        encoder = _encoder(model)
-        encode = encoder.encode_query if queries else encoder.encode_document
-        return np.asarray(encode(batch, **_options()))
+        sums = np.stack([windows.sum(axis=0) for windows in _by_window(model, batch, queries)])
+        return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
 
-    return np.stack(run_cached("embed queries" if queries else "embed", model, texts, compute))
+    return np.stack(run_cached("embed whole queries" if queries else "embed whole texts", model, texts, compute))
 
 
 def best_cosines(model: str, pairs: Sequence[tuple[str, str]]) -> Vector:
     """For each (question, passage), the cosine of the question with the passage's nearest window."""
-
-    def compute(batch: list[str]) -> list[Vector]:
-        encoder = _encoder(model)
-        windows = [token_windows(encoder.tokenizer, text, encoder.max_seq_length) for text in batch]
-        pieces = [piece for text_windows in windows for piece in text_windows]
-        vectors = encoder.encode_document(pieces, **_options())
-        return np.split(vectors, np.cumsum([len(text_windows) for text_windows in windows])[:-1])
-
     questions = embed(model, [question for question, _ in pairs], queries=True)
-    passages = run_cached("embed windows", model, [passage for _, passage in pairs], compute)
+    passages = run_cached("embed windows", model, [passage for _, passage in pairs], partial(_by_window, model))
     return np.array(
         [(flat.reshape(-1, len(asked)) @ asked).max() for asked, flat in zip(questions, passages, strict=True)]
     )
 
 
-def _options() -> dict[str, Any]:
-    return {"batch_size": batch_size(), "normalize_embeddings": True, "show_progress_bar": False}
+def _by_window(model: str, texts: list[str], queries: bool = False) -> list[Vector]:
+    """For each text, a unit vector for each of its windows. Models that declare prompts get them."""
+    encoder = _encoder(model)
+    windows = [token_windows(encoder.tokenizer, text, encoder.max_seq_length) for text in texts]
+    encode = encoder.encode_query if queries else encoder.encode_document
+    pieces = [piece for own in windows for piece in own]
+    vectors = encode(pieces, batch_size=batch_size(), normalize_embeddings=True, show_progress_bar=False)
+    return np.split(vectors, np.cumsum([len(own) for own in windows])[:-1])
 
 
 @lru_cache(maxsize=2)

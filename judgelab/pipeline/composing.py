@@ -26,6 +26,7 @@ _OPEN_SECTIONS = (
     "world.columns",
     "questions.columns",
     "labels.columns",
+    "metrics.length_slopes",
     "app.headers_env",
     "judge.custom.headers_env",
     "arena.judge.headers_env",

@@ -75,7 +75,9 @@ def _retrieve(variant: Variant, config: Config) -> Values:
         return {}
     retrieve = variant.retrieve
     params: Values = {"retrieve": retrieve.model_dump(exclude=None if retrieve.rerank else {"reranker", "candidates"})}
-    if ":" in retrieve.method:
+    if retrieve.is_run_file:
+        params["run"] = _digests(retrieve.method)
+    elif ":" in retrieve.method:
         params["code"] = _digests(function_file(retrieve.method))
     if retrieve.rerank:
         params["models"] = _folder_digests(retrieve.reranker)

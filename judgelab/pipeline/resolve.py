@@ -129,6 +129,11 @@ def _check_rag(variant: Variant, config: Config) -> None:
     index, generate = variant.index, variant.generate
     if not config.simulated and not config.world.documents and variant.retrieve.method != "none":
         raise InputError("These questions need world.documents to retrieve from, or app.target to answer them.")
+    retrieve = variant.retrieve
+    if retrieve.is_run_file and (index.chunk != "document" or retrieve.rerank or retrieve.rewrite != "none"):
+        raise InputError(
+            f"{retrieve.method} ranks whole documents. Set index.chunk=document, with no rerank or rewrite."
+        )
     _needs_world("generate.backend", generate.backend, config)
     if variant.retrieve.embeds:
         _needs_world("index.embedder", index.embedder, config)

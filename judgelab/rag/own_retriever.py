@@ -1,10 +1,14 @@
-"""The user's own retriever: a function from chunks and queries to rankings."""
+"""The user's own retriever: a function from chunks and queries to rankings, or a file of its results."""
 
 from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
 
 from judgelab.errors import InputError
 from judgelab.redaction import without_secrets
 from judgelab.study import load_function
+from judgelab.tables.trec import read_run
 
 
 def search_with(target: str, chunks: list[str], queries: Sequence[str], depth: int) -> list[dict[int, float]]:
@@ -16,4 +20,16 @@ def search_with(target: str, chunks: list[str], queries: Sequence[str], depth: i
         raise InputError(f"{target} failed: {type(error).__name__}: {without_secrets(str(error))}") from None
     if len(rankings) != len(queries) or any(not 0 <= at < len(chunks) for ranking in rankings for at in ranking):
         raise InputError(f"{target} must give one list for each query, of positions from 0 to {len(chunks) - 1}.")
-    return [{at: 1 / rank for rank, at in enumerate(list(dict.fromkeys(ranking))[:depth], 1)} for ranking in rankings]
+    return [_scored(ranking, depth) for ranking in rankings]
+
+
+def from_run(path: Path, doc_ids: pl.Series, question_ids: pl.Series, depth: int) -> list[dict[int, float]]:
+    """A TREC run over whole documents. A question that it leaves out retrieved nothing."""
+    run, position = read_run(path, doc_ids), {doc_id: at for at, doc_id in enumerate(doc_ids)}
+    if run.keys().isdisjoint(question_ids):
+        raise InputError(f"{path} has none of the questions' ids, which look like {question_ids[0]!r}.")
+    return [_scored([position[doc_id] for doc_id in run.get(question, [])], depth) for question in question_ids]
+
+
+def _scored(ranking: list[int], depth: int) -> dict[int, float]:
+    return {at: 1 / rank for rank, at in enumerate(list(dict.fromkeys(ranking))[:depth], 1)}

@@ -41,11 +41,15 @@ class RetrieveSettings(Section):
 
     @field_validator("method")
     @classmethod
-    def _built_in_or_function(cls, method: str) -> str:
+    def _built_in_or_own(cls, method: str) -> str:
         built_in = ("bm25", "dense", "hybrid", "none")
-        if method not in built_in and ":" not in method:
+        if method not in built_in and ":" not in method and "." not in method:
             raise ValueError(f"there is no retriever {method!r}. {did_you_mean(method, built_in)}")
         return method
+
+    @property
+    def is_run_file(self) -> bool:
+        return "." in self.method and not self.method.rpartition(":")[2].isidentifier()
 
     @property
     def embeds(self) -> bool:

@@ -1,6 +1,6 @@
 """Settings of the metrics and report stages. params.yaml explains each key."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -14,6 +14,7 @@ class MetricsSettings(Section):
     split: Literal["auto", "all", "dev", "held_out"] = "auto"
     slices: list[str] = Field(default_factory=lambda: ["slice"])
     track: Literal["all"] | list[str] = Field(default_factory=lambda: ["recall", "groundedness"])
+    length_slopes: dict[str, Annotated[float, Field(ge=-1, le=1)]] = Field(default_factory=dict)
     max_unscored: Probability = 0.05
     contamination: ContaminationSettings = Field(default_factory=ContaminationSettings)
 

@@ -7,7 +7,7 @@ import polars as pl
 from judgelab.errors import InputError
 from judgelab.tables import cells
 from judgelab.tables.files import open_text
-from judgelab.tables.table import Table
+from judgelab.tables.table import Table, shown
 
 TREC_QRELS = ("question_id", "iteration", "doc_id", "grade")
 BEIR_QRELS = ("question_id", "doc_id", "grade")
@@ -20,17 +20,14 @@ def open_qrels(path: Path) -> Table:
     return table.with_columns(table.numbers("grade")).drop("iteration")
 
 
-def read_qrels(path: Path) -> pl.DataFrame:
-    return open_qrels(path).frame
-
-
-def read_run(path: Path) -> pl.DataFrame:
-    """system, question_id, doc_id, rank and score. As in trec_eval, the score sets the rank, and then the id."""
+def read_run(path: Path, doc_ids: pl.Series) -> dict[str, list[str]]:
+    """Each question's documents, best first. As in trec_eval, the score sets the order, and then the id."""
     table = _fields(path, "score", [RUN])
-    run = table.frame.with_columns(table.numbers("score"))
-    run = run.sort("system", "question_id", "score", "doc_id", descending=[False, False, True, True])
-    rank = pl.int_range(1, pl.len() + 1).over("system", "question_id")
-    return run.select("system", "question_id", "doc_id", rank.alias("rank"), "score")
+    ids, systems = table.frame["doc_id"], table.frame["system"]
+    table.refuse(~ids.is_in(doc_ids.implode()), lambda at: f"{shown(ids[at])} names no document that has text")
+    table.refuse(systems != systems[0], lambda at: f"a second run, {shown(systems[at])}, starts. Give it its own file")
+    run = table.frame.with_columns(table.numbers("score")).sort("score", "doc_id", descending=True)
+    return dict(run.group_by("question_id").agg(pl.col("doc_id").unique(maintain_order=True)).iter_rows())
 
 
 def _fields(path: Path, number: str, layouts: list[tuple[str, ...]]) -> Table:

@@ -97,3 +97,11 @@ def test_what_cannot_work_is_refused(here, arguments, cause):
     studies.write_inputs()
     with pytest.raises(InputError, match=cause):
         command(*arguments)
+
+
+def test_canaries_are_written_once(here):
+    assert studies.judgelab("questions", "--canaries", 3).status == 0
+    canaries = pl.read_csv("canaries.csv")
+    assert canaries["canary"].n_unique() == 3
+    assert studies.judgelab("questions", "--canaries", 3).status == 2
+    assert pl.read_csv("canaries.csv").equals(canaries)

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from judgelab.errors import InputError
-from judgelab.models import reader
+from judgelab.models import embedder, reader
 from judgelab.models.local import run_cached
 from judgelab.rag.answers import ABSTENTION, Passage, Prompt
 from judgelab.rag.extractive import read_answers
@@ -62,3 +62,9 @@ def test_a_missing_extra_names_the_install_command(here, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(InputError, match=r'pip install "\.\[local\]"'):
         run(write_inputs() | {"generate.reader": "some/other-model"})
+
+
+def test_the_end_of_a_long_chunk_is_embedded_too():
+    start = "The weather was mild that year. " * 45
+    vectors = embedder.embed(embedder.ENGLISH, [start + MAYOR, start + "Cats purr.", "Who is the mayor of Eskholm?"])
+    assert vectors[0] @ vectors[2] > vectors[1] @ vectors[2] + 0.01

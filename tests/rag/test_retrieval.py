@@ -3,11 +3,12 @@ import numpy as np
 import polars as pl
 import pytest
 
+from judgelab.errors import InputError
 from judgelab.rag.bm25 import bm25_scores, build_postings
 from judgelab.rag.retrieval import fuse, top
 from judgelab.text import terms
 from judgelab.worlds.varn.corpus import build_corpus
-from tests.studies import LEXICAL, estimates, run, write_inputs
+from tests.studies import LEXICAL, estimates, run, write_inputs, write_lines
 
 RETRIEVAL_ONLY = {"generate.backend": "none", "judge.backend": "lexical", "index.chunk": "document"}
 
@@ -67,3 +68,16 @@ def test_your_own_retriever_is_one_file_and_an_edit_to_it_is_seen(here):
             f"def search(chunks, queries, k):\n    return [[{position}]] * len(queries)  # {found}"
         )
         assert set(run(study, until="retrieve")["retrieved"]["doc_id"]) == {found}
+
+
+def test_a_trec_run_stands_beside_our_retrievers(here):
+    rows = [
+        {"question_id": name, "question": "What does Norvik export?", "gold_doc_ids": ["norvik.txt"]} for name in "abc"
+    ]
+    study = write_inputs() | {"generate.backend": "none", "judge.backend": "lexical", "index.chunk": "document"}
+    write_lines("questions.jsonl", rows)
+    (here / "ours.trec").write_text("a Q0 norvik.txt 1 9 ours\nb Q0 eskholm.md 1 9 ours\nb Q0 norvik.txt 2 8 ours\n")
+    variants = {"bm25": {}, "ours": {"retrieve.method": "ours.trec"}}
+    assert estimates(run(study, variants=variants), "mrr") == {"bm25": 1, "ours": 0.5}
+    with pytest.raises(InputError, match="ranks whole documents"):
+        run(study | {"index.chunk": "size"}, variants=variants)

@@ -153,3 +153,15 @@ def test_a_context_limit_cuts_passages_off_but_leaves_recall_alone():
 def test_one_split_can_be_counted_alone():
     outputs = run({"metrics.split": "held_out"})
     assert estimates(outputs, "correctness", "n") == {"baseline": (outputs["questions"]["split"] == "held_out").sum()}
+
+
+def test_a_slope_takes_out_what_length_earns_and_no_more():
+    rows = [
+        (system, f"q{n}", 0, "style", score) for system, score in (("terse", 0.5), ("wordy", 0.8)) for n in range(9)
+    ]
+    answers = {"answer": ["One."] * 9 + ["One. Two. Three. Four. Five."] * 9}
+    outputs = measured(rows, answers, length_slopes={"style": 0.05})
+    assert estimates(outputs, "style_at_equal_length") == pytest.approx({"terse": 0.6, "wordy": 0.7})
+    assert estimates(outputs, "style") == pytest.approx({"terse": 0.5, "wordy": 0.8})
+    with pytest.raises(InputError, match="Did you mean 'style'"):
+        measured(rows, answers, length_slopes={"stile": 0.05})

@@ -8,7 +8,7 @@ from judgelab.tables.documents import read_documents
 from judgelab.tables.questions import brings_questions, read_questions
 from judgelab.tables.schemas import QUESTIONS
 from judgelab.tables.splits import split_of
-from judgelab.tables.trec import read_qrels, read_run
+from judgelab.tables.trec import open_qrels, read_run
 
 DOCUMENTS = pl.DataFrame({"doc_id": ["towns/eskholm.md", "towns/norvik.md"]})
 
@@ -103,7 +103,7 @@ def test_beir_keeps_judged_queries_of_the_test_split(beir, name, qrels):
     assert brings_questions(beir)
     assert not brings_questions(beir / "corpus.jsonl")
     assert questions.select("question_id", "gold_doc_ids", "gold_grades").rows() == [("1", ["01"], [2]), ("3", [], [])]
-    assert read_qrels(beir / name).row(0) == ("1", "01", 2)
+    assert open_qrels(beir / name).frame.row(0) == ("1", "01", 2)
 
 
 def test_beir_gold_errors_name_the_qrels_line(beir):
@@ -114,9 +114,11 @@ def test_beir_gold_errors_name_the_qrels_line(beir):
 
 def test_a_trec_run_is_ranked_by_score(tmp_path):
     (tmp_path / "run").write_text("1 Q0 a 1 0.5 bm25\n1 Q0 b 2 0.5 bm25\n1\tQ0\t007\t3\t9\tbm25\n")
-    assert read_run(tmp_path / "run").select("doc_id", "rank").rows() == [("007", 1), ("b", 2), ("a", 3)]
+    assert read_run(tmp_path / "run", pl.Series(["a", "b", "007"])) == {"1": ["007", "b", "a"]}
+    with pytest.raises(InputError, match="line 3: '007' names no document"):
+        read_run(tmp_path / "run", pl.Series(["a", "b", "7"]))
     with pytest.raises(InputError, match="line 1: expected 4 fields"):
-        read_qrels(tmp_path / "run")
+        open_qrels(tmp_path / "run")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from judgelab.graders.base import PASS_MARK, Part
+from judgelab.text import term_set
 
 
 def supported_share(parts: Sequence[Part], weights: Sequence[float] | None = None) -> float | None:
@@ -10,6 +11,11 @@ def supported_share(parts: Sequence[Part], weights: Sequence[float] | None = Non
     weights = [1.0] * len(parts) if weights is None else weights
     supported = sum(weight for part, weight in zip(parts, weights, strict=True) if part.score >= PASS_MARK)
     return supported / sum(weights) if any(weights) else None
+
+
+def topic_weights(question: str, parts: Sequence[Part]) -> list[float]:
+    """How much each claim matters: 1, and 1 more for each of the question's terms that it takes up."""
+    return [1 + len(term_set(question) & term_set(part.text)) for part in parts]
 
 
 def f1_at_k(parts: Sequence[Part], k: int) -> float:

@@ -9,6 +9,7 @@ from judgelab.pipeline.outputs import Outputs, Params
 from judgelab.report.costs import costs, with_frontier
 from judgelab.report.diagnosis import breakdown, trace
 from judgelab.report.leaderboard import rank_systems
+from judgelab.report.length import at_equal_length
 from judgelab.report.outcomes import choose_primary, outcomes_by_metrics, over_trials
 from judgelab.report.selection import selection
 from judgelab.report.settings import MetricsSettings
@@ -30,6 +31,7 @@ def run(
     summary = pl.concat(
         summarise(pl.concat([part, over_trials(part, primary)]), counted, settings.slices) for part in parts
     )
+    summary = pl.concat([summary, *at_equal_length(parts.scan(), counted, settings.length_slopes)])
     # A system that the primary metric does not apply to can still be the baseline, so each keeps its first row.
     outcomes = pl.concat(
         part.filter((pl.col("metric") == primary) | pl.col("system").is_first_distinct()) for part in parts
