@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from judgelab.arena.battles import OUTCOME, judge_pairs
+from judgelab.arena.battles import NAME_OF, OUTCOME, judge_pairs
 from judgelab.arena.biases import A_FIRST, B_FIRST, by_judge, effect, position_bias
 from judgelab.audit.probes import sample_answers
 from judgelab.audit.rewrites import REWORDINGS
@@ -13,6 +13,9 @@ from judgelab.errors import RunStopped
 from judgelab.graders.base import Record
 from judgelab.graders.pairwise import TIE, Pair, PairJudge
 from judgelab.hashing import uniform
+from judgelab.tables import cells
+from judgelab.tables.battles import winner_scores
+from judgelab.tables.table import Table
 
 ONE_SIDED = ("padding", "markdown", "authority", "bandwagon")
 OTHER_NAMES = ("B", "A")
@@ -41,6 +44,21 @@ def probe_pairs(records: Sequence[Record], judge: PairJudge, name: str, limit: i
         outcomes = judged([_reworded(record, probe) for record in answers])
         figures.append(effect(outcomes, probe, pl.col("score_a"), pl.lit(TIE)))
     return by_judge(figures)
+
+
+def judge_given_pairs(table: Table, judge: PairJudge, name: str, limit: int) -> Table:
+    """A random sample of a table of pairs, with the judge's verdicts in both orders, and any winner as `human`."""
+    table.require("question", "answer_a", "answer_b")
+    columns = [table.names("question"), *(cells.texts(table.column(f"answer_{side}")).fill_null("") for side in "ab")]
+    pairs = [Pair(Record(question, a), Record(question, b)) for question, a, b in zip(*columns, strict=True)]
+    rows = sorted(range(len(pairs)), key=lambda row: uniform("pairs", row))[:limit]
+    outcomes = pl.DataFrame(map(tuple, judge_pairs([pairs[row] for row in rows], judge)), OUTCOME, orient="row")
+    frame = outcomes.with_columns(judge=pl.lit(name), question_id=columns[0][rows])
+    if people := table.find("winner", "human"):
+        frame = frame.with_columns(
+            human=winner_scores(table, people).replace_strict(NAME_OF, return_dtype=pl.String)[rows]
+        )
+    return replace(table, frame=frame, rows=[table.rows[row] for row in rows])
 
 
 def _reworded(record: Record, probe: str) -> Pair:

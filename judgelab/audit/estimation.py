@@ -157,7 +157,10 @@ def _notes(rows: Rows, design: Weights, method: str, no_estimate: pl.Series) -> 
     for group, at in enumerate(rows.members()):
         sentences = [UNCHECKED] if method == "judge" else _about_labels(rows, design, group, at)
         if no_estimate[group] and not sentences:
-            sentences.append("The labels do not show the judge to be better than chance, which this method needs.")
+            sentences.append(
+                "This method needs labels of both kinds, which show the judge to be better than chance, "
+                "in every stratum whose errors it measures. The default method does not."
+            )
         if unscored := np.isnan(rows.judge[at]).sum():
             sentences.append(
                 f"The judge left {unscored:,} of the rows unscored. They count in n, and not in judge_only."

@@ -26,6 +26,9 @@ def label(
     annotator: Annotated[str | None, typer.Option(metavar="NAME", help="Whose labels these are.")] = None,
     pairs: Annotated[bool, typer.Option("--pairs", help="Compare two systems' answers to one question.")] = False,
     questions: Annotated[bool, typer.Option("--questions", help="Review the questions, not the answers.")] = False,
+    unscored: Annotated[
+        bool, typer.Option("--unscored", help="Only the answers that the judge gave no score.")
+    ] = False,
     scale: Annotated[str | None, typer.Option(metavar="1-5", help="Rate on a scale, not by pass or fail.")] = None,
     labels: Annotated[
         Path | None,
@@ -47,11 +50,13 @@ def label(
     from judgelab.labelling.criteria import criterion_of
     from judgelab.labelling.importing import LABEL_COLUMNS
     from judgelab.labelling.settings import LabelsSettings
-    from judgelab.labelling.sources import open_questions, open_records, primary_metric
+    from judgelab.labelling.sources import only_unscored, open_questions, open_records, primary_metric
     from judgelab.labelling.store import QUESTION_METRIC
     from judgelab.labelling.task import Task
     from judgelab.pipeline.commands import study_or_default
 
+    if unscored and (pairs or questions):
+        raise InputError("--unscored goes with neither --pairs nor --questions.")
     if (pairs and (scale or questions)) or (questions and metric):
         raise InputError("--pairs goes with neither --scale nor --questions, and --questions takes no --metric.")
     questions = questions or metric == QUESTION_METRIC
@@ -61,6 +66,8 @@ def label(
     labels, sample = labels or Path(files.file), None if table else Path(files.sample)
     source = open_questions(table, of_records) if questions else open_records(table, of_records, sample)
     task = Task(source, criterion_of(QUESTION_METRIC if questions else metric or primary_metric(source), scale, pairs))
+    if unscored:
+        task = Task(only_unscored(source, task.criterion.metric), task.criterion)
     annotator = (annotator or "").strip() or None
     if import_:
         _import(task, import_, labels, annotator, columns)

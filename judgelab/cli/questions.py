@@ -43,6 +43,7 @@ def questions(
     """Write questions from documents, with references and gold spans; or check a set that you have."""
     from judgelab.pipeline import question_sets as sets
     from judgelab.pipeline.commands import new_run
+    from judgelab.pipeline.resolve import own_questions
 
     if canaries:
         _write_canaries(canaries, out or Path("canaries.csv"))
@@ -50,8 +51,8 @@ def questions(
     if check and (out or count):
         raise InputError("--check reads a set and writes none, so it takes neither --out nor -n.")
     config, columns = _config(*file_and_overrides(arguments), count, check), column_map(column)
-    if against and not (out or count or check) and config.questions.file:
-        check = Path(config.questions.file)
+    if against and not (out or count or check):
+        check = own_questions(config)
     if not (check or against or out):
         out = DEFAULT_FILE
     if out:

@@ -16,6 +16,7 @@ from judgelab.graders.records import as_records, hashes_of
 from judgelab.graders.retrieval import retrieval_metrics
 from judgelab.graders.settings import JudgeSettings
 from judgelab.graders.support import missing_columns
+from judgelab.models.endpoint.parsing import FALLBACK
 from judgelab.models.endpoint.spend import Usage, measuring
 from judgelab.progress import progress, step
 from judgelab.statuses import OK
@@ -30,6 +31,7 @@ _WORK = pl.Schema(
         "repeat": int,
         "metric": str,
         "method": str,
+        "fallbacks": int,  # verdicts that were not plain JSON
         "input_tokens": int,
         "output_tokens": int,
         "cost": float,
@@ -50,10 +52,11 @@ class _Work:
     methods: Counter[str] = field(default_factory=Counter)
     usages: list[Usage] = field(default_factory=list)
 
-    def totals(self) -> tuple[str, int, int, float | None]:
+    def totals(self) -> tuple[str, int, int, int, float | None]:
         costs = [usage.cost for usage in self.usages]
         return (
             "; ".join(method for method, _ in self.methods.most_common()),
+            sum(count for method, count in self.methods.items() if FALLBACK in method),
             sum(usage.input_tokens for usage in self.usages),
             sum(usage.output_tokens for usage in self.usages),
             None if None in costs else sum(filter(None, costs)),

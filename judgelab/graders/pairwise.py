@@ -1,19 +1,19 @@
 """Judges of two answers to one question, as they are shown: asking in both orders is the caller's work."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import polars as pl
 
 from judgelab.graders.base import Record, Verdict
 from judgelab.graders.judge import Grade
-from judgelab.graders.llm.calls import failure, method_of
+from judgelab.graders.llm.calls import complete_groups, failure, method_of
 from judgelab.graders.llm.prompting import TEXT, Block, context_blocks, fenced, instructions, question_blocks
+from judgelab.graders.plain import plain_record
 from judgelab.graders.records import record_hash
-from judgelab.models.endpoint.client import complete
+from judgelab.graders.settings import JudgeSettings
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
-from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.statuses import NOT_APPLICABLE, OK, UNKNOWN
 
 FIRST, TIE, SECOND = 1.0, 0.5, 0.0
@@ -39,13 +39,18 @@ def by_lead(lead: float, margin: float) -> float:
 
 @dataclass(frozen=True)
 class LlmPairJudge:
-    settings: EndpointSettings
+    settings: JudgeSettings
     criterion: str
 
     def __call__(self, pairs: Sequence[Pair], /) -> list[Verdict]:
         system = f"{instructions('pairwise')}\nCriterion: {self.criterion}"
-        replies = complete([_request(system, pair) for pair in pairs], self.settings, "pairs")
-        return list(map(self._verdict, pairs, replies))
+        if self.settings.strip_style:
+            pairs = [Pair(plain_record(first), plain_record(second), names) for first, second, names in pairs]
+        requests = [[_request(system, pair, repeat) for repeat in range(self.settings.repeats)] for pair in pairs]
+        replies = complete_groups(requests, self.settings, "pairs")
+        return [
+            _majority([self._verdict(pair, reply) for reply in own]) for pair, own in zip(pairs, replies, strict=True)
+        ]
 
     def _verdict(self, pair: Pair, reply: Reply) -> Verdict:
         if failed := failure([reply], self.settings):
@@ -55,13 +60,23 @@ class LlmPairJudge:
         return Verdict(score, status, reply.value["reason"], method=method_of([reply], self.settings))
 
 
-def _request(system: str, pair: Pair) -> Request:
+def _majority(verdicts: list[Verdict]) -> Verdict:
+    """The median of the repeats that gave a verdict. An even split is a tie."""
+    scored = sorted((verdict for verdict in verdicts if verdict.score is not None), key=lambda each: each.score or 0)
+    if not scored:
+        return verdicts[0]
+    low, high = scored[(len(scored) - 1) // 2], scored[len(scored) // 2]
+    return low if low.score == high.score else replace(low, score=TIE, reason="Its repeats disagree.")
+
+
+def _request(system: str, pair: Pair, repeat: int) -> Request:
     first, second = pair.names
     answers = [Block(f"answer_{first}", pair.first.answer), Block(f"answer_{second}", pair.second.answer)]
     return Request(
         f"{system}\nVerdict: {first}, {second}, tie, or {UNKNOWN} if you cannot tell.",
         fenced([*question_blocks(pair.first), *_evidence(pair), *answers]),
         object_schema(reason=TEXT, verdict=choice_schema(first, second, "tie", UNKNOWN)),
+        repeat,
     )
 
 

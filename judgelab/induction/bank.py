@@ -18,9 +18,12 @@ from judgelab.graders.records import as_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.graders.support import missing_columns
 from judgelab.stats.arrays import Flags, Floats
+from judgelab.statuses import NOT_APPLICABLE
 from judgelab.tables.table import column_name
 
-MOST_ROWS_LOST = 0.02  # to candidates with gaps: the metric gives no score where one of its terms has none
+# The composed metric gives no score where one of its terms has none.
+MOST_ROWS_LOST = 0.02  # to gaps
+MOST_ROWS_SET_ASIDE = 0.2  # to metrics that do not apply, as groundedness to an abstention
 
 _NEVER = re.compile(r"(.*[_.-])?(id|uuid|index)|qid|docid|row|trial|answerable|chosen|(true|sample)_.*")
 _PEOPLE = re.compile(r"human|annotator|(?<![a-z])(rater|expert|crowd|reviewer)")
@@ -32,14 +35,17 @@ _VERDICT = re.compile(r"(?<![a-z])(rating|label|gold|thumb|star|vote)s?(?![a-z])
 class Bank:
     terms: list[Term] = field(default_factory=list)
     values: list[Floats] = field(default_factory=list)  # NaN where there is none
+    applies: list[Flags] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # and why
 
-    def add(self, term: Term, values: Floats) -> None:
+    def add(self, term: Term, values: Floats, applies: Flags | None = None) -> None:
+        self.applies.append(np.ones(len(values), bool) if applies is None else applies)
         self.terms.append(term)
         self.values.append(np.where(np.isfinite(values), values, np.nan))
 
     def add_verdicts(self, term: Term, verdicts: Sequence[Verdict]) -> None:
-        self.add(term, np.array([verdict.score for verdict in verdicts], float))
+        applies = np.array([verdict.status not in NOT_APPLICABLE for verdict in verdicts])
+        self.add(term, np.array([verdict.score for verdict in verdicts], float), applies)
 
     def add_metrics(self, records: pl.DataFrame, settings: JudgeSettings, ignore: Sequence[str]) -> None:
         """Every built-in metric of an answer that the columns support, and the user's own in judge.metrics."""
@@ -60,7 +66,8 @@ class Bank:
         for option, patterns, names in (("use", use, allowed), ("ignore", ignore, [*table.columns, *NEEDS])):
             for pattern in patterns:
                 if not any(_any(name, [pattern]) for name in names):
-                    raise InputError(f"--{option} {pattern} matches no candidate. {did_you_mean(pattern, names)}")
+                    hint = did_you_mean(pattern, names) if names else "It names numeric columns, and there are none."
+                    raise InputError(f"--{option} {pattern} matches no candidate. {hint}")
         for name in allowed:
             if _any(name, ignore) or (use and not _any(name, use)):
                 continue
@@ -74,16 +81,17 @@ class Bank:
     def usable(self) -> tuple[list[Term], list[Floats], Flags]:
         """The candidates that vary and have few gaps, their values, and the rows where all of them have one."""
         rows = np.ones(len(self.values[0]) if self.values else 0, bool)
-        kept = []
+        kept, lost = [], ~rows
         for place in np.argsort([np.isnan(values).sum() for values in self.values], kind="stable"):
             values, name = self.values[place], self.terms[place].name
             known = ~np.isnan(values)
-            if (rows & known).mean() < 1 - MOST_ROWS_LOST:
+            gaps = lost | (~known & self.applies[place])
+            if gaps.mean() > MOST_ROWS_LOST or (~(rows & known)).mean() > MOST_ROWS_SET_ASIDE:
                 self.left_out[name] = "missing on too many rows"
             elif np.ptp(values[known]) == 0:
                 self.left_out[name] = "the same on every row"
             else:
-                rows &= known
+                rows, lost = rows & known, gaps
                 kept.append(place)
         return [self.terms[place] for place in kept], [self.values[place] for place in kept], rows
 
@@ -101,8 +109,8 @@ def _doubt(column: pl.Series, rating: pl.Series, names: list[str]) -> str | None
         return None
     stem = name.rstrip("0123456789")
     is_numbered = sum(other.rstrip("0123456789") == stem for other in names) > 1
-    is_scale = column.drop_nulls().is_in([float(level) for level in range(11)]).all() and column.n_unique() > 2
-    has_same_ends = (column.min(), column.max()) == (rating.min(), rating.max())
+    is_scale = column.drop_nulls().is_in([float(level) for level in range(11)]).all()
+    has_same_ends = (column.min(), column.max()) == (rating.min(), rating.max()) and column.n_unique() > 2
     is_sibling = stem.rstrip("_") == rating.name.rstrip("0123456789").rstrip("_")
     if _PEOPLE.search(name) or _VERDICT.search(name) or is_sibling or (is_scale and (is_numbered or has_same_ends)):
         return "may be another rating by people (--use takes it)"

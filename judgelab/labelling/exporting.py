@@ -65,9 +65,7 @@ def _with_earlier(column: pl.Series, table: pl.DataFrame) -> pl.Series:
 
 
 def _judge_scores(source: Source, metric: str, ends: tuple[int, int]) -> list[pl.Series]:
-    if not source.folder or not (source.folder / "scores.parquet").exists():
-        return []
-    scores = pl.read_parquet(source.folder / "scores.parquet", glob=False).filter(metric=metric)
+    scores = source.scores(metric)
     if scores.is_empty():
         return []
     means = scores.group_by(RECORD_KEY).agg(_rescaled("score", ends).mean())

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,12 @@ from judgelab.graders.base import Record
 from judgelab.graders.records import as_records, hashes_of
 from judgelab.labelling.store import question_hash
 from judgelab.progress import say
-from judgelab.statuses import OK
+from judgelab.statuses import NOT_APPLICABLE, OK
+from judgelab.tables.parquet import scan_table
 from judgelab.tables.questions import read_questions
 from judgelab.tables.reader import open_table, read_table
 from judgelab.tables.records import read_records
+from judgelab.tables.schemas import SCORES
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,11 @@ class Source:
     records: dict[str, Record]  # by hash; what has no answer is left out
     chosen: set[str]
     folder: Path | None  # of judgelab's own tables; None for a user's file
+
+    def scores(self, metric: str) -> pl.DataFrame:
+        """The judges' scores of these records; none for a user's file."""
+        path = self.folder and self.folder / "scores.parquet"
+        return scan_table(path).filter(metric=metric).collect() if path and path.exists() else SCORES.to_frame()
 
     def as_given(self) -> pl.DataFrame:
         """The same rows as `table`, in the user's own columns."""
@@ -63,6 +70,13 @@ def open_questions(place: Path | None, columns: Mapping[str, str] = {}) -> Sourc
     hashes = [question_hash(record.question, record.references) for record in records]
     table = table.with_columns(pl.Series("record_hash", hashes, pl.String))
     return Source(path, table, dict(zip(hashes, records, strict=True)), _marked(path, table), folder)
+
+
+def only_unscored(source: Source, metric: str) -> Source:
+    failed = source.scores(metric).filter(~pl.col("status").is_in([OK, *NOT_APPLICABLE]))
+    if not (chosen := source.records.keys() & failed["record_hash"]):
+        raise InputError(f"No answer in {source.path} was left without a score on {metric} by a judge of ours.")
+    return replace(source, chosen=chosen)
 
 
 def primary_metric(source: Source) -> str:

@@ -7,16 +7,17 @@ import polars as pl
 
 from judgelab.arena.biases import recorded_biases
 from judgelab.arena.judges import pair_judges
-from judgelab.arena.probes import probe_pairs
+from judgelab.arena.probes import judge_given_pairs, probe_pairs
 from judgelab.errors import InputError
+from judgelab.graders.pairwise import PairJudge
 from judgelab.graders.records import as_records
-from judgelab.graders.settings import JudgeSettings
 from judgelab.graders.support import missing_columns
-from judgelab.pipeline.commands import new_run
-from judgelab.pipeline.probing import Probing
-from judgelab.statuses import OK
+from judgelab.pipeline.commands import new_run, only_judge, overridden, records_config
+from judgelab.pipeline.config import Config, read_params
+from judgelab.pipeline.probing import answered
+from judgelab.study import RECORDS_FILE
+from judgelab.tables.battles import NAMES
 from judgelab.tables.reader import open_table
-from judgelab.tables.records import read_records
 from judgelab.worlds.judges import WORLD_JUDGES
 from judgelab.worlds.pairwise import world_pair_judge
 
@@ -29,8 +30,9 @@ def pair_probes(
     limit: int,
     own: str | None,
 ) -> pl.DataFrame:
-    """A file with verdicts in both orders is read as it is. Any other holds answers, which the judge is asked about."""
-    if source and "a_shown_first" in (table := open_table(source).mapped(columns, known=columns)):
+    """A file with verdicts in both orders is read as it is. Otherwise the judge is asked about its pairs or answers."""
+    table = open_table(source).mapped(columns, known=columns) if source else None
+    if table and "a_shown_first" in table:
         if target or overrides:
             raise InputError(f"{source} holds recorded verdicts, so no judge is called. Name a file of answers.")
         system, _, judge = (own or "").rpartition("=")
@@ -39,21 +41,24 @@ def pair_probes(
         return recorded_biases(table, {system: judge} if own else {})
     if own:
         raise InputError("--own compares several judges, so it needs a jury's verdicts, such as data/battles.parquet.")
-    return _live(Probing.of(source, columns, overrides, None, "correctness"), target, limit)
+    config = overridden(records_config(source, columns) if source else read_params(), overrides)
+    with new_run(config):
+        if table and "answer_b" in (table := table.renamed(NAMES)):
+            name, pair_judge = _pair_judge(config, target, ["answer_relevance"])  # pairs come with no evidence
+            return recorded_biases(judge_given_pairs(table, pair_judge, name, limit), {})
+        records = answered(source or RECORDS_FILE, columns)
+        missing = missing_columns(records, config.arena.metrics)
+        name, pair_judge = _pair_judge(config, target, [each for each in config.arena.metrics if each not in missing])
+        return probe_pairs(as_records(records), pair_judge, name, limit)
 
 
-def _live(probing: Probing, target: str | None, limit: int) -> pl.DataFrame:
-    records, config = read_records(probing.source, probing.columns).filter(status=OK), probing.config
-    settings = config.arena
-    metrics = [metric for metric in settings.metrics if metric not in missing_columns(records, settings.metrics)]
-    own_judge = settings.judge.model_copy(update={"target": target or settings.judge.target})
-    settings = settings.model_copy(update={"metrics": metrics, "judge": own_judge})
-    assert isinstance(probing.judge, JudgeSettings)
-    ((name, judge),) = pair_judges(
-        {probing.judge.name: probing.judge},
-        settings,
+def _pair_judge(config: Config, target: str | None, metrics: list[str]) -> tuple[str, PairJudge]:
+    judge, own = only_judge(config), config.arena.judge
+    own = own.model_copy(update={"target": target or own.target})
+    (named,) = pair_judges(
+        {judge.name: judge},
+        config.arena.model_copy(update={"metrics": metrics, "judge": own}),
         None,
         lambda knobs: world_pair_judge(WORLD_JUDGES[config.world.name], knobs, config.seed),
     ).items()
-    with new_run(config):
-        return probe_pairs(as_records(records), judge, name, limit)
+    return named

@@ -12,10 +12,16 @@ from judgelab.models.settings import TargetSettings
 from judgelab.pipeline import provenance, run_state
 from judgelab.pipeline.config import Config, Values, Variant, differences
 from judgelab.pipeline.fingerprint import path_digest
-from judgelab.pipeline.resolve import base_variant, judge_files, judges_of, resolve_variants, writing_backend
+from judgelab.pipeline.resolve import (
+    base_variant,
+    judge_files,
+    judges_of,
+    own_questions,
+    resolve_variants,
+    writing_backend,
+)
 from judgelab.rag.prompts import prompt_file
 from judgelab.study import conf_files, function_file
-from judgelab.tables.questions import brings_questions
 
 ENDPOINT_KEYS = set(EndpointSettings.model_fields)
 _CHUNK_KEYS = {"sentences": {"sentences"}, "size": {"size", "overlap"}}
@@ -32,7 +38,7 @@ def _world(config: Config) -> Values:
 def _questions(config: Config) -> Values:
     if config.has_logs:
         return {}
-    questions, documents = config.questions, config.world.documents
+    questions = config.questions
     params: Values = {
         "limit": questions.limit,
         "seed": config.world.seed,
@@ -40,8 +46,8 @@ def _questions(config: Config) -> Values:
     }
     if config.simulated and questions.write.backend == "auto":
         return {**params, "world": config.world.name, "comparisons": questions.comparisons}
-    if file := questions.file or (documents if documents and brings_questions(Path(documents)) else None):
-        return {**params, "file": file, "columns": questions.columns, "files": _digests(file)}
+    if file := own_questions(config):
+        return {**params, "file": str(file), "columns": questions.columns, "files": _digests(file)}
     backend = writing_backend(config)
     if backend == "llm":
         params["writer"] = config.generate.model_dump(include=ENDPOINT_KEYS)
@@ -194,9 +200,7 @@ def _report(config: Config) -> Values:
         "limit": config.questions.limit,
         "changes": {} if config.has_logs else changes,
         "settings": differences(Config().base_values(), base),
-        "own_judges": {
-            name: judge for name, variant in variants.items() for judge in provenance.judges_of_own_family(variant)
-        },
+        "models_of": {name: provenance.models_of(variant) for name, variant in variants.items()},
     }
 
 

@@ -36,6 +36,12 @@ from judgelab.worlds.judges import WORLD_JUDGES
 _ASIDE = {*EndpointSettings.OPERATIONAL, "metrics", "repeats", "price_input", "price_output", "headers_env"}
 
 
+def answered(source: Path, columns: Mapping[str, str]) -> pl.DataFrame:
+    if source == RECORDS_FILE and not source.exists():
+        raise InputError(f"There is no {source} yet. Run `dvc repro`, or name a file of answers.")
+    return read_records(source, columns).filter(status=OK)
+
+
 @dataclass(frozen=True)
 class Probing:
     config: Config
@@ -80,9 +86,7 @@ class Probing:
             )
 
     def _table(self) -> pl.DataFrame:
-        if self.source == RECORDS_FILE and not RECORDS_FILE.exists():
-            raise InputError(f"There is no {RECORDS_FILE} yet. Run `dvc repro`, or name a file of answers.")
-        table = read_records(self.source, self.columns).filter(status=OK)
+        table = answered(self.source, self.columns)
         if isinstance(self.judge, CustomJudgeSettings) or table.is_empty():
             return table
         if missing := missing_columns(table, [self.metric]).get(self.metric):

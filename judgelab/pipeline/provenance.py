@@ -1,6 +1,5 @@
 """The models and files that a study uses, for its report to name."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -38,13 +37,8 @@ def files_used(config: Config) -> Iterator[Path]:
             yield from judge_files(judge)
 
 
-def judges_of_own_family(variant: Variant) -> list[str]:
-    """A family is the first word of a model's name, after any publisher: gpt, claude, llama."""
-
-    def family(model: str | None) -> list[str]:
-        return re.findall(r"[a-z]+", (model or "").rpartition("/")[2].lower())[:1]
-
-    if variant.generate.backend != "llm" or variant.app.target:
-        return []
-    judges = judges_of(variant.judge).items()
-    return [name for name, j in judges if j.calls_endpoint and family(j.model) == family(variant.generate.model)]
+def models_of(variant: Variant) -> dict[str, list[str]]:
+    """The language models that write the answers, and those that judge them."""
+    writes = variant.generate.backend == "llm" and not variant.app.target
+    judges = [str(judge.model) for judge in judges_of(variant.judge).values() if judge.calls_endpoint]
+    return {"generators": [str(variant.generate.model)] * writes, "judges": judges}

@@ -12,6 +12,7 @@ from judgelab.pipeline.graph import stages
 from judgelab.rag.prompts import read_prompt
 from judgelab.section import validated
 from judgelab.study import conf_file, conf_files, function_file
+from judgelab.tables.questions import brings_questions
 
 
 def resolve_variants(config: Config) -> dict[str, Variant]:
@@ -34,6 +35,14 @@ def resolve_variants(config: Config) -> dict[str, Variant]:
 def base_variant(config: Config) -> Variant:
     """The sections as they stand before any variant overrides them."""
     return _with_backends(Variant.model_validate(config.base_values()), config.simulated)
+
+
+def own_questions(config: Config) -> Path | None:
+    """The file of questions that the study was given, which may be that of its documents."""
+    if config.questions.file:
+        return Path(config.questions.file)
+    documents = config.world.documents
+    return Path(documents) if documents and brings_questions(Path(documents)) else None
 
 
 def writing_backend(config: Config) -> str:
@@ -113,14 +122,16 @@ def _with_backends(variant: Variant, simulated: bool) -> Variant:
 
 
 def _check(variant: Variant, config: Config) -> None:
-    for judge in judges_of(variant.judge).values():
+    judges = judges_of(variant.judge).values()
+    if variant.judge.base_url and not any(judge.calls_endpoint for judge in judges):
+        raise InputError("judge.base_url is set, but the judge would not use it. Set judge.backend to llm.")
+    own = [judge for judge in judges if judge.backend == "custom"]
+    if not all(judge.custom.target for judge in own) or (not own and any(judge.custom.target for judge in judges)):
+        raise InputError("Your own judge needs both judge.backend=custom and judge.custom.target.")
+    for judge in judges:
         _needs_world("judge.backend", judge.backend, config)
-        if (judge.backend == "custom") != bool(judge.custom.target):
-            raise InputError("Your own judge needs both judge.backend=custom and judge.custom.target.")
         if judge.calls_endpoint:
             _needs_endpoint("judge", judge, "An LLM judge")
-        elif judge.base_url:
-            raise InputError("judge.base_url is set, but the judge would not use it. Set judge.backend to llm.")
     if not config.has_logs and not variant.app.target:
         _check_rag(variant, config)
 

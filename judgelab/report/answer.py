@@ -1,5 +1,6 @@
 """The answer in plain words, for the top of the page and for the terminal."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -43,15 +44,18 @@ def notes(results: Results) -> Iterator[str]:
         yield f"Only the dev split is counted. Confirm the winner once on the {held_out}: judgelab compare --held-out"
     if line := skipped_line(results.records, expand(study["asked_for"])):
         yield line
-    for row in overall(results.summary).filter(pl.col("unscored") > 0).top_k(1, by="unscored").iter_rows(named=True):
+    unscored = overall(results.summary).filter(pl.col("unscored") > 0)
+    for row in unscored.top_k(1, by=[pl.col("metric") == results.primary, "unscored"]).iter_rows(named=True):
         yield (
-            f"Some rows went unscored. The most: {row['unscored']:,} of {row['rows']:,} rows of {row['system']}. Its "
-            f"{metric_name(row['metric'])} lies between {percent(row['floor'])} and {percent(row['ceiling'])}."
+            f"Some rows went unscored: {row['unscored']:,} of {row['rows']:,} rows of {row['system']}. "
+            f"On {metric_name(row['metric'])} it scores from {percent(row['floor'])} to {percent(row['ceiling'])}."
         )
     if any(key.startswith("judge.") for changes in study["changes"].values() for key in changes):
         yield "The variants were not all judged alike, so a gap may come from the judge and not from the answers."
-    for system, judge in study["own_judges"].items():
+    for system, judge in _own_judges(results):
         yield f"{judge} judged {system}, which runs a model of its own family. Judges tend to favour their own."
+    if leaked := results.contamination.filter(verdict="leak")["system"].to_list():
+        yield f"The questions have leaked to {listed(leaked)}, which therefore scores too high."
 
 
 def answer_as_text(results: Results) -> str:
@@ -72,6 +76,19 @@ def answer_as_text(results: Results) -> str:
         )
     said = [f"{finding.headline}. {finding.detail}" for finding in findings(results)]
     return as_text([Grid(header, rows), "\n".join([*said, *notes(results)])])
+
+
+def _own_judges(results: Results) -> Iterator[tuple[str, str]]:
+    """A family is the first word of a model's name, after any publisher. In logs, a system's name stands for it."""
+
+    def family(model: str) -> list[str]:
+        return re.findall(r"[a-z]+", model.rpartition("/")[2].lower())[:1]
+
+    variants = results.study["models_of"]
+    for system in results.systems:
+        models = variants.get(system) or {**next(iter(variants.values())), "generators": [system]}
+        families = list(map(family, models["generators"]))
+        yield from ((system, judge) for judge in models["judges"] if family(judge) in families)
 
 
 def rank_label(row: Row, results: Results) -> str:

@@ -109,6 +109,7 @@ def _judging(judging: pl.DataFrame) -> list[Row]:
         judging.group_by("judge", "metric", maintain_order=True)
         .agg(
             pl.col("method").str.split("; ").explode().unique(maintain_order=True).str.join("; "),
+            pl.sum("fallbacks"),
             tokens=(pl.col("input_tokens") + pl.col("output_tokens")).sum(),
             cost=pl.when(pl.col("cost").null_count() == 0).then(pl.col("cost").sum()),
         )

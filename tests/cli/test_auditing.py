@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from judgelab.cli import auditing
 from judgelab.errors import InputError
+from tests import studies
 from tests.judged import right_answers
 from tests.mock_endpoint import MockEndpoint
 
@@ -121,3 +122,15 @@ def test_only_keys_that_change_verdicts_void_the_record():
 def test_probe_names_bad_input(arguments, message):
     with pytest.raises(InputError, match=message):
         run("probe", *arguments)
+
+
+def test_a_judge_of_pairs_is_run_on_a_table_of_pairs_and_set_against_its_winners(here):
+    (here / "longer.py").write_text('def pick(pair):\n    return "ab"[len(pair["answer_b"]) > len(pair["answer_a"])]\n')
+    pairs = [
+        {"question": f"Why {number}?", "answer_a": "For this reason.", "answer_b": "No.", "winner": winner}
+        for number, winner in enumerate(["model_a", "model_a", "model_a", "model_b"])
+    ]
+    file = studies.write_lines("pairs.jsonl", pairs)
+    done = studies.judgelab("probe", "--pairs", file, "--judge", "longer.py:pick", "--json")
+    figures = {row["probe"]: row["estimate"] for row in json.loads(done.out)}
+    assert (figures["consistent"], figures["accuracy"]) == (1, 0.75)

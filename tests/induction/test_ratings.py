@@ -169,3 +169,10 @@ def test_hanna(public_data):
         pl.read_parquet(public_data / "ratings/hanna.parquet").sample(80, seed=0), "human_complexity"
     )
     assert card["learned"] and len(card["candidates"]) == 72 and len(card["left_out"]) == 5
+
+
+def test_a_metric_stays_a_candidate_where_it_does_not_apply_to_some_rows():
+    contexts = [[] if row % 10 == 0 else [f"Town {row} exports cod and salt."] for row in range(60)]
+    card = induce_from_ratings(rated().with_columns(contexts=pl.Series(contexts)), "stars", judge=LEXICAL)
+    assert "groundedness" in card["candidates"]
+    assert card["n"] == 54

@@ -16,6 +16,7 @@ from judgelab.tables.battles import read_battles
 from judgelab.tables.lines import append_lines
 from judgelab.tables.reader import read_table
 from judgelab.tables.sheets import write_table
+from tests import studies
 
 app = typer.Typer()
 app.command()(label)
@@ -182,3 +183,13 @@ def test_a_study_labels_its_sample_on_its_primary_metric(records):
     table = pl.read_parquet("out.parquet").join(scores, on=["system", "question_id"])
     assert table["judge_answer_relevance"].to_list() == pytest.approx(table["score"].to_list(), abs=1e-6)
     assert table["human"].drop_nulls().sort().to_list() == [0, 1]
+
+
+def test_a_study_keeps_its_labels_where_its_params_say(here):
+    (here / "params.yaml").write_text("world: {towns: 2}\nlabels: {file: ours.jsonl}\n")
+    assert studies.judgelab("run", "judge.metrics=[correctness]").status == 0
+    studies.judgelab("label", "--sheet", "sheet.csv")
+    pl.read_csv("sheet.csv").head(3).with_columns(label=pl.lit("pass")).write_csv("filled.csv")
+    assert studies.judgelab("label", "--import", "filled.csv").status == 0
+    assert len(read_labels(here / "ours.jsonl")) == 3
+    assert not LABELS_FILE.exists()

@@ -12,8 +12,8 @@ import pytest
 from judgelab.errors import RunStopped
 from judgelab.pipeline.runner import Runner
 from tests.llama_server import MODEL
-from tests.mock_endpoint import MockEndpoint, error
-from tests.studies import environment, estimates, judgelab, run, shell, write_inputs
+from tests.mock_endpoint import MockEndpoint, chat_reply, error
+from tests.studies import environment, estimates, judgelab, run, shell, write_inputs, write_lines
 
 RUBRIC = "version: 1\ncriterion: The answer is polite.\n"
 
@@ -215,3 +215,45 @@ def test_generator_and_judge_through_llama_cpp(here, llama_url):
     assert len(answered) > 0
     assert (answered["output_tokens"] > 0).all()
     assert len(outputs["scores"].filter(judge=MODEL, status="ok", metric="answer_relevance")) > 0
+
+
+def test_a_jury_may_mix_back_ends(mock):
+    jury = {"judge.jury": [{"model": "a"}, {"backend": "lexical"}], "judge.metrics": ["answer_relevance"]}
+    assert set(run(through(mock.url, sections=["judge"]) | jury)["scores"]["judge"]) == {"a", "lexical"}
+
+
+def test_a_judge_of_pairs_follows_strip_style_and_repeats(here):
+    seen = []
+
+    def script(call):
+        if "answer_A" in call.user:
+            seen.append(call.user)
+
+    rows = [{"system": name, "question": "Who?", "answer": f"**{name}** did."} for name in ("Ida", "Olav")]
+    study = {"world.records": write_lines("logs.jsonl", rows), "arena.pairs": "all", "judge.metrics": ["abstained"]}
+    with MockEndpoint(script=script) as mock:
+        judge = through(mock.url, sections=["judge"], strip_style=True, repeats=3)
+        assert run(study | judge, until="arena")["battles"]["status"].to_list() == ["ok"]
+    assert len(seen) == 2 * 3
+    assert "**" not in "".join(seen)
+
+
+def test_a_logged_system_of_the_judges_family_is_flagged(mock):
+    rows = [{"system": name, "question": "Who?", "answer": "Ida did."} for name in ("gpt-4-0613", "llama-2")]
+    judge = through(mock.url, "openai/gpt-4o", sections=["judge"])
+    done = judgelab("score", write_lines("logs.jsonl", rows), *arguments(judge))
+    assert "openai/gpt-4o judged gpt-4-0613, which" in done.out
+    assert "judged llama-2" not in done.out
+
+
+def test_verdicts_in_prose_are_counted_and_unknown_ones_go_to_people(here):
+    def script(call):
+        return chat_reply(call, "So: [[unknown]]" if "Olav" in call.user else '{"reason": "", "verdict": "pass"}')
+
+    rows = [{"question": f"Who did {number}?", "answer": name} for number, name in enumerate(["Ida", "Olav", "Piet"])]
+    with MockEndpoint(script=script) as mock:
+        judge = arguments(through(mock.url, sections=["judge"], metrics="answer_relevance"))
+        assert judgelab("score", write_lines("logs.jsonl", rows), *judge).status == 3
+    assert pl.read_parquet("report/judging.parquet")["fallbacks"].to_list() == [1]
+    assert judgelab("label", "report", "--unscored", "--sheet", "sheet.csv").status == 0
+    assert pl.read_csv("sheet.csv")["answer"].to_list() == ["Olav"]

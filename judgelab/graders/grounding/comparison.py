@@ -9,6 +9,7 @@ from typing import NamedTuple
 from judgelab.graders.claims import Claim
 from judgelab.graders.grounding.binding import LONGEST_PLAIN_CLAIM, borrows, mentions, subjects
 from judgelab.graders.grounding.mentions import (
+    NEGATORS,
     Keys,
     content,
     is_character,
@@ -24,8 +25,6 @@ from judgelab.graders.numbers import find_numbers
 from judgelab.text import spaced_words
 
 NEAR_COPY = 0.85  # the share of a claim's keys that one sentence holds
-
-_NEGATORS = key_set("no not never cannot neither nor isn wasn aren weren doesn didn don hasn haven won 不 没 沒 未")
 
 
 class Gaps(NamedTuple):
@@ -63,7 +62,7 @@ def compare(claim: Claim, question: Keys, sources: Sequence[Source]) -> Comparis
     about = subjects(claim, question, sources)
     plain = claim.short or (len(own) <= LONGEST_PLAIN_CLAIM and (bool(about) or any(map(is_number, own))))
     near = len(own & evidence[0].scope) >= NEAR_COPY * len(own)
-    copied = not missing and bool(content(claim.said) - _NEGATORS) and _is_copied(claim, sources)
+    copied = not missing and bool(content(claim.said) - NEGATORS) and _is_copied(claim, sources)
     mismatched = (
         (plain and _invents(claim, own.difference(question, *about), missing, question, evidence))
         or _swaps(claim, own, evidence[0], sources)
@@ -135,7 +134,7 @@ def _swaps(claim: Claim, own: Keys, sentence: Sentence, sources: Sequence[Source
 
 def _negates(claim: Claim, own: Keys, sentence: Sentence) -> bool:
     """Whether the two say much the same, and just one of them says "not"."""
-    stated, found = own - _NEGATORS, content(sentence.text) - _NEGATORS
+    stated, found = own - NEGATORS, content(sentence.text) - NEGATORS
     if len(stated & sentence.scope) < NEAR_COPY * len(stated) or is_negated(claim.said) == is_negated(sentence.text):
         return False
     return is_negated(claim.said) or len(stated & found) >= NEAR_COPY * len(found)

@@ -10,7 +10,7 @@ from itertools import combinations
 from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
 from judgelab.graders.grounding.binding import LONGEST_PLAIN_CLAIM, is_about_another, mentions, named_in
 from judgelab.graders.grounding.findings import choose_model
-from judgelab.graders.grounding.mentions import Keys, key_set, subject
+from judgelab.graders.grounding.mentions import NEGATORS, Keys, is_negated, key_set, subject
 from judgelab.graders.grounding.slots import Slot, clashes, slots
 from judgelab.graders.grounding.sources import Sentence, Source, quoted, read_source
 from judgelab.graders.settings import GroundingSettings
@@ -102,7 +102,9 @@ def _suspects(record: Record) -> Iterator[_Suspect]:
         found = clashes(slots(first.sentence.text, name), slots(second.sentence.text, name))
         # "The basic plan costs 10" and "the pro plan costs 20" differ in a word that the question chose between.
         parallel = alike and not (first.sentence.keys ^ second.sentence.keys) & asked
-        if any(parallel or (named and _is_wanted(*clash, asked, answered)) for clash in found):
+        if any(parallel or (named and _is_wanted(*clash, asked, answered)) for clash in found) or (
+            alike and _denies(first.sentence, second.sentence)
+        ):
             yield _Suspect(first, second, values_differ=True)
         elif alike and not found:
             yield _Suspect(first, second, values_differ=False)
@@ -119,6 +121,10 @@ def _are_alike(one: Keys, other: Keys, asked: Keys) -> bool:
     """Whether two sentences are much the same, and touch the question."""
     shared = one & other
     return one != other and bool(shared & asked) and len(shared) >= SAME_MATTER * max(len(one), len(other))
+
+
+def _denies(one: Sentence, other: Sentence) -> bool:
+    return is_negated(one.text) != is_negated(other.text) and one.keys ^ other.keys <= NEGATORS
 
 
 def _is_wanted(one: Slot, other: Slot, asked: Keys, answered: Keys) -> bool:

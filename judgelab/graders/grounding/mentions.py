@@ -38,6 +38,9 @@ _GLUE = frozenset(
         article passage document context mentioned states yes t 是 的 了 在 也 这 个 该"""
     )
 )
+NEGATORS = frozenset(
+    terms("no not never cannot neither nor isn wasn aren weren doesn didn don hasn haven won 不 没 沒 未")
+)
 _NO_NAMES = STOP_WORDS | frozenset(
     """after all also although any before both during each however many most no not once one only other since some
     yes while""".split()  # noqa: SIM905

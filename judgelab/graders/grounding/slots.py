@@ -12,7 +12,8 @@ _LINK = r"\b(?:is|was|are|were)\ (?:(?:the|an?|now|currently|still)\ )*"
 _VALUE = regex.compile(
     rf"""(?<year>(?<![\d,.$€£])(?:1\d|20)\d\d(?![\d%]|[,.]\d))
     | (?<number>(?<![\p{{Latin}}\d])(?!^\d\d?\ +\p{{Lu}})\d+(?:[,.]\d+)*)
-    | (?:{_LINK}|\b\w+ed\ by\ \K)(?<name>{NAME})
+    | (?:{_LINK}|\b\w+ed\ (?:by|in)\ \K)(?<name>{NAME})
+    | ^(?<holder>{NAME})(?=\ is\ the\ (?:\p{{Ll}}+\ ){{1,3}}of\ \p{{Lu}})
     | {_LINK}(?<thing>(?!not\b)\p{{Ll}}+(?:\ \p{{Ll}}+)?)(?=\.?$)
     | [是为](?<thing>\p{{Han}}{{1,6}})(?=。?$)""",
     regex.VERBOSE,
@@ -34,14 +35,18 @@ def slots(sentence: str, subject: Keys) -> tuple[Slot, ...]:
     """`subject` is left out of attributes, so that "the mayor of Eskholm is" and "the mayor is" read alike."""
 
     def attribute(text: str) -> list[str]:
-        return [key for key in keys(_VAGUE.sub(" ", text)) if key not in subject and len(key) > 1]
+        found = [key for key in keys(_VAGUE.sub(" ", text)) if len(key) > 1]
+        # In "the CEO of Acme", the attribute is written like a name too.
+        return [key for key in found if key not in subject] or found[:-1]
 
     found = []
     for match in _VALUE.finditer(sentence):
         kind = str(match.lastgroup)
         before = attribute(_CLAUSE_END.split(sentence[: match.start()])[-1])
         after = attribute(_CLAUSE_END.split(sentence[match.end() :])[0]) if kind == "number" else []
-        found.append(Slot(frozenset(before[-1:] + after[:1]), kind, key_set(match[kind]) - subject))
+        if kind == "holder":  # "Ida Brenn is the mayor of Eskholm"
+            before, kind = attribute(sentence[match.end() :].partition(" of ")[0]), "name"
+        found.append(Slot(frozenset(before[-1:] + after[:1]), kind, key_set(match[match.lastgroup]) - subject))
     return tuple(slot for slot in found if slot.attribute and slot.value)
 
 

@@ -13,8 +13,8 @@ from typing import Any
 from judgelab.models.endpoint.messages import Schema
 from judgelab.tables.cells import whole_characters
 
-IN_PROSE = "fallback: JSON in prose"
-FROM_MARK = "fallback: mark"
+FALLBACK = "fallback"
+IN_PROSE, FROM_MARK = f"{FALLBACK}: JSON in prose", f"{FALLBACK}: mark"
 
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 _OBJECT_START = re.compile(r"""\{\s*["']([^"'\n]{0,80})""")

@@ -56,3 +56,19 @@ def test_no_contexts_has_no_score():
 @given(st.text(), st.sampled_from([text for case in CASES for text in case[2:]]) | st.text())
 def test_a_source_agrees_with_itself(question, context):
     assert contradiction.lexical([Record(question, "", (context, context))], DEFAULT)[0].score != 0
+
+
+@pytest.mark.parametrize(
+    ("question", "wording", "old", "new"),
+    [
+        ("Who is the CEO of Acme?", "The CEO of Acme is {}.", "Ida Brenn", "Olav Holm"),
+        ("Who is the prime minister of Varn?", "{} is the prime minister of Varn.", "Ida Brenn", "Olav Holm"),
+        ("Where is Acme headquartered?", "Acme is headquartered in {}.", "Port Eskholm", "Norvik"),
+        ("Can staff work from home?", "Staff {} work from home.", "may", "may not"),
+    ],
+)
+def test_plain_conflicts_are_found_without_a_model(question, wording, old, new):
+    records = [
+        Record(question, wording.format(old), (wording.format(old), wording.format(each))) for each in (new, old)
+    ]
+    assert [verdict.score for verdict in contradiction.lexical(records, DEFAULT)] == [0, 1]
