@@ -85,6 +85,9 @@ def _compared(rows: list[Row]) -> list[Row]:
     """Test each judge against the one that agrees most. As the best is picked afterwards, every pair is paid for."""
     if len(rows) == 1 or not rows[0]["n"]:
         return rows
+    if len({row["kind"] == "graded" for row in rows}) > 1:
+        unlike = "It is not compared with the others: an exact grade is harder to match than a pass. Give --pass-mark."
+        return [row | {"note": f"{row['note']} {unlike}"} if row["kind"] == "graded" else row for row in rows]
     best = max(rows, key=lambda row: row["agreement"])
     for row in rows:
         if row is not best:

@@ -11,6 +11,7 @@ from judgelab.audit.votes import Scale
 from judgelab.stats.significance import ALPHA, holm, rate_is_higher
 
 FIT, UNFIT, UNSURE = "fit", "unfit", "too few labels to say"
+NEAR_THE_BAR = "It is so near the bar that more may not settle it."
 
 KAPPA_BAR = 0.6
 CONSISTENCY_BAR = 0.8
@@ -49,7 +50,7 @@ def fitness(figures: Figures) -> tuple[str, int | None, str]:
     below = [margin for margin in margins if margin.value < 0]
     needed = min(map(_labels_needed, below)) if below else max(map(_labels_needed, margins))
     if needed > MOST_LABELS:
-        return UNSURE, None, f"Too few labels to say: {reason} It is so near the bar that more may not settle it."
+        return UNSURE, None, f"Too few labels to say: {reason} {NEAR_THE_BAR}"
     leaning = f"It leans {UNFIT if below else FIT}; about {needed:,} labels in all would settle it."
     return UNSURE, needed, f"Too few labels to say: {reason} {leaning}"
 

@@ -155,7 +155,7 @@ def _scale_of(scores: pl.Series, ratings: pl.Series, pass_mark: float | None) ->
     levels = sorted(judged | rated)
     if set(levels) <= {0, 1}:
         return Scale("binary")
-    same_scale = _top(judged) == _top(rated)
+    same_scale = scale_top(judged) == scale_top(rated)
     graded = not (rated <= {0, 1} or judged <= {0, 1}) and len(levels) <= MOST_GRADES
     if same_scale and graded and pass_mark is None:
         # With one level alone there would be no room for a disagreement, and so no interval.
@@ -165,14 +165,14 @@ def _scale_of(scores: pl.Series, ratings: pl.Series, pass_mark: float | None) ->
     return Scale("continuous", judge_mark=judge_mark, human_mark=human_mark)
 
 
-def _top(values: set[float]) -> float:
+def scale_top(values: set[float]) -> float:
     """The top of the usual scale that holds these values."""
     highest = max(values, default=1)
     return next((top for top in (1, 5, 10, 100) if highest <= top), highest)
 
 
 def _middle(values: set[float]) -> float:
-    lowest, top = min(values, default=0), _top(values)
+    lowest, top = min(values, default=0), scale_top(values)
     if lowest >= 0 and top in (1, 100):
         return top / 2
     return (min(lowest, 1) + max(values)) / 2

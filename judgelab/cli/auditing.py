@@ -38,29 +38,47 @@ def audit(
     disagreements: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the rows on which they differ here, by cause.")
     ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write a report, with the true rates, to DIR/index.html.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check a judge against people's labels, and say whether it is fit, unfit, or there are too few to tell."""
-    from judgelab.audit import agreement
+    from judgelab.audit.checkup import Checkup
+    from judgelab.tables.reader import open_table
 
     if disagreements and disagreements.exists():
         raise InputError(f"{disagreements} exists, and may hold notes. Give --disagreements a new name.")
-    result = agreement.audit(
-        table, judge=judge, human=human, by=by, swapped=swapped, weight=weight, pass_mark=pass_mark
-    )
+    checkup = Checkup(open_table(table), judge, human, by or (), swapped, weight, pass_mark)
+    result = checkup.agreement(by) if by else checkup.overall
     if as_json:
         show(result, as_json)
     else:
         _show_audit(result)
+    if out:
+        from judgelab.report.verdicts import verdicts_page
+
+        _write_page(verdicts_page(checkup), out)
     if disagreements:
         from judgelab.audit.disagreements import disagreements as find
         from judgelab.tables.sheets import write_table
 
-        found = find(table, judge=judge, human=human, swapped=swapped, pass_mark=pass_mark)
+        found = find(checkup.table, judge=judge, human=human, swapped=swapped, pass_mark=pass_mark)
         write_table(found, disagreements)
         causes = found["cause"].value_counts().sort("count", "cause", descending=[True, False]).iter_rows()
         say(f"\nWrote {len(found):,} disagreements to {disagreements}.")
         say("\n".join(f"{count:>6,}  {cause}" for cause, count in causes))
+
+
+def _write_page(page: bytes, folder: Path) -> None:
+    from judgelab.pipeline.publish import refuse_to_replace
+    from judgelab.tables.parquet import write_whole
+
+    if folder.is_file() or (folder / "metrics.json").exists():
+        raise InputError(f"{folder} is a file, or holds a run's report. Give --out a folder of its own.")
+    refuse_to_replace(folder / "index.html")
+    write_whole(folder / "index.html", page)
+    say(f"\nReport: {folder.absolute() / 'index.html'}")
 
 
 def _show_audit(result: pl.DataFrame) -> None:

@@ -9,7 +9,15 @@ from judgelab.tables.batches import height
 from judgelab.tables.parquet import is_ours, scan_table, write_whole
 
 _ONLY_FOR_STAGES = ("facts.parquet", "logs.parquet", "postings.parquet")
+_OUR_PAGE = " · judgelab</title>".encode()
 _OUR_FIGURE = b"<dc:source>judgelab</dc:source>"  # an earlier run may have drawn figures that this one does not
+
+
+def refuse_to_replace(path: Path) -> None:
+    """A table or a page that is the user's own."""
+    is_ours_by_kind = {".parquet": is_ours, ".html": lambda page: _OUR_PAGE in page.read_bytes()}
+    if path.suffix in is_ours_by_kind and path.exists() and not is_ours_by_kind[path.suffix](path):
+        raise InputError(f"{path} was not written by judgelab, and would be overwritten. Choose another --out.")
 
 
 def publish(outputs: Stored, out: Path | None = None) -> None:
@@ -24,8 +32,7 @@ def publish(outputs: Stored, out: Path | None = None) -> None:
                 (out / name).unlink()
     files = {folders[name.partition("/")[0]] / name: source for name, source in sources.items()}
     for path in files:
-        if path.suffix == ".parquet" and path.exists() and not is_ours(path):
-            raise InputError(f"{path} was not written by judgelab, and would be overwritten. Choose another --out.")
+        refuse_to_replace(path)
     if "index.html" in sources:
         for figure in (folders["figures"] / "figures").glob("*.svg"):
             if _OUR_FIGURE in figure.read_bytes():

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import polars as pl
 
@@ -10,18 +9,13 @@ from judgelab.graders.catalogue import CODE, expand
 from judgelab.graders.support import skipped_line
 from judgelab.printing import Grid, Theirs, as_text
 from judgelab.report.diagnosis import CAUSES
+from judgelab.report.html import Finding, trust_headline
 from judgelab.report.results import Results
 from judgelab.report.selection import selection_sentences
 from judgelab.report.summary import overall
 from judgelab.tables.batches import distinct
 from judgelab.tables.schemas import Row
 from judgelab.wording import counted, interval, listed, metric_name, metric_title, percent, points
-
-
-class Finding(NamedTuple):
-    question: str
-    headline: str
-    detail: str
 
 
 def findings(results: Results) -> list[Finding]:
@@ -159,10 +153,13 @@ def _trust(results: Results) -> Finding:
     given = results.labels.filter(metric=row["metric"]).drop_nulls("value").height or row["n"]
     labels = counted(given, "simulated label" if results.labels_are_simulated else "label")
     kappa = "undefined" if row["kappa"] is None else "{kappa:.2f} ({kappa_lo:.2f} to {kappa_hi:.2f})".format(**row)
-    headline = {"fit": "Yes: it is fit", "unfit": "No: it is unfit"}.get(row["verdict"], "Too few labels to say")
+    headline = trust_headline(row)
     if row["metric"] != results.primary:
         headline += f" (on {metric_name(row['metric'])}; {metric_name(results.primary)} has no labels)"
-    return Finding(question, headline, " ".join([f"Against {labels}, kappa is {kappa}.", *_corrections(results)]))
+    settle = [f"About {row['labels_needed']:,} labels in all would settle it."] if row.get("labels_needed") else []
+    return Finding(
+        question, headline, " ".join([f"Against {labels}, kappa is {kappa}.", *settle, *_corrections(results)])
+    )
 
 
 def _corrections(results: Results) -> Iterator[str]:

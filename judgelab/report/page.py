@@ -1,49 +1,34 @@
-"""The report as one HTML file that needs no network."""
+"""A study's report."""
 
-from base64 import b64encode
 from collections.abc import Mapping
-from hashlib import sha256
-from importlib.metadata import version
-from pathlib import Path
 
 import polars as pl
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from judgelab import wording
 from judgelab.graders.base import PASS_MARK
 from judgelab.graders.catalogue import EDGES, PASS_OR_FAIL, RETRIEVAL
 from judgelab.report.answer import findings, notes, rank_label
 from judgelab.report.diagnosis import CAUSES
 from judgelab.report.examples import CONTEXT_CHARACTERS, CONTEXTS_SHOWN, examples
 from judgelab.report.figures.gallery import slice_columns
+from judgelab.report.html import render
 from judgelab.report.results import Results
 from judgelab.report.settings import ReportSettings
 from judgelab.statuses import NOT_APPLICABLE, OK
 from judgelab.tables.schemas import Row
+from judgelab.wording import counted
 
-_TEMPLATES = Path(__file__).parent / "templates"
 _ABSTENTION = ("right_abstention", "wrong_abstention")
 
 
 def write_page(results: Results, figures: Mapping[str, bytes], settings: ReportSettings) -> bytes:
-    environment = Environment(
-        loader=FileSystemLoader(_TEMPLATES),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
-    environment.filters.update(percent=wording.percent, points=wording.points, metric_title=wording.metric_title)
-    environment.globals.update(interval=wording.interval, counted=wording.counted, rank_label=rank_label)
-    script = (_TEMPLATES / "explorer.js").read_text(encoding="utf-8")
-    page = environment.get_template("page.html").render(
+    return render(
+        "page.html",
+        figures,
         title=settings.title or results.study["source"],
+        subtitle=f"{counted(len(results.systems), 'system')} on {counted(results.question_count, 'question')}",
         results=results,
         findings=findings(results),
         notes=list(notes(results)),
-        # As images, figures can run no script, whatever a label holds.
-        figures={name: f"data:image/svg+xml;base64,{b64encode(svg).decode()}" for name, svg in figures.items()},
         groups=_metric_groups(results),
         slice_columns=slice_columns(results),
         causes=CAUSES,
@@ -56,11 +41,8 @@ def write_page(results: Results, figures: Mapping[str, bytes], settings: ReportS
         contexts_shown=CONTEXTS_SHOWN,
         context_characters=CONTEXT_CHARACTERS,
         generation=_generation(results),
-        versions=[f"{package} {version(package)}" for package in ("judgelab", "polars", "numpy")],
-        script=script,
-        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        rank_label=rank_label,
     )
-    return page.lstrip().encode()
 
 
 def _metric_groups(results: Results) -> dict[str, list[str]]:

@@ -27,7 +27,7 @@ class PandasFrame(Protocol):
     def index(self) -> Any: ...
 
 
-Source = Path | str | pl.DataFrame | PandasFrame
+Source = Path | str | pl.DataFrame | PandasFrame | Table
 
 
 def read_table(source: Source) -> pl.DataFrame:
@@ -55,6 +55,9 @@ def open_batches(source: Source) -> Iterator[Table]:
 
 def _batches(source: Source) -> Iterator[Table]:
     """At least one."""
+    if isinstance(source, Table):
+        yield source
+        return
     read = _read_file(Path(source)) if isinstance(source, Path | str) else _read_frame(source)
     rows = 0
     for batch in read:

@@ -230,3 +230,11 @@ def test_llmbar(public_data):
 
 def test_mtrag(public_data):
     assert_has(one(public_data / "groundedness/mtrag.parquet", "ragas_faithfulness", "human"), auc=0.816)
+
+
+def test_an_exact_grade_is_not_tested_against_a_pass():
+    human = [1, 2, 3, 4, 5] * 20
+    frame = pl.DataFrame({"human": human, "grade": [min(n + 1, 5) for n in human], "share": [n / 5.5 for n in human]})
+    result = audit(frame, judge=["grade", "share"], human="human")
+    assert result["kind"].to_list() == ["graded", "continuous"]
+    assert "mcnemar_p" not in result.columns

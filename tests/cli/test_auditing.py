@@ -134,3 +134,28 @@ def test_a_judge_of_pairs_is_run_on_a_table_of_pairs_and_set_against_its_winners
     done = studies.judgelab("probe", "--pairs", file, "--judge", "longer.py:pick", "--json")
     figures = {row["probe"]: row["estimate"] for row in json.loads(done.out)}
     assert (figures["consistent"], figures["accuracy"]) == (1, 0.75)
+
+
+@pytest.mark.parametrize(
+    ("judge", "human", "has_rates"),
+    [
+        (["pass"] * 9, ["pass"] * 3 + [None] * 6, True),
+        ([1, 2, 3, 4, 5, 5], [1, 3, 3, 4, 4, None], True),
+        ([10, 80, 55, 95], [0, 1, 0, None], True),
+        ([1, 0, 1], [None] * 3, True),
+        (["a", "b", "tie"], ["a", "a", "tie"], False),
+    ],
+)
+def test_every_kind_of_verdict_gets_a_page(here, judge, human, has_rates):
+    pl.DataFrame({"j": judge, "h": human}).write_csv("verdicts.csv")
+    assert studies.judgelab("audit", "verdicts.csv", "--judge", "j", "--human", "h", "--out", "out").status == 0
+    assert ("True rates" in (here / "out/index.html").read_text()) == has_rates
+
+
+def test_a_page_of_the_users_own_is_never_replaced(here):
+    (here / "index.html").write_text("<h1>Home</h1>")
+    examples = studies.ROOT / "examples"
+    audit = ["audit", examples / "verdicts.csv", "--judge", "judge", "--human", "human"]
+    for command in (audit, ["score", examples / "logs.csv", "judge=lexical"]):
+        assert "would be overwritten" in studies.judgelab(*command, "--out", ".").err
+    assert (here / "index.html").read_text() == "<h1>Home</h1>"

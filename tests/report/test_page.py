@@ -5,7 +5,7 @@ import pytest
 
 import judgelab as library
 from tests.browser import browser  # noqa: F401
-from tests.studies import judgelab
+from tests.studies import ROOT, judgelab
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -96,3 +96,16 @@ def test_users_text_stays_text(view, here, cases):
         expect(record).to_contain_text(text)
     assert page.title() != "x"
     assert "$系统$" in (here / "out/figures/leaderboard.svg").read_text()
+
+
+def test_a_table_of_verdicts_gets_a_page(view, here):
+    hostile = "<img src=x onerror=alert(1)> 系统"
+    table = pl.read_csv(ROOT / "examples/verdicts.csv").with_columns(pl.col("system") + hostile, answer=pl.lit(hostile))
+    table.write_csv("verdicts.csv")
+    assert judgelab("audit", "verdicts.csv", "--judge", "judge", "--human", "human", "--out", "out").status == 0
+    assert view(here / "out/index.html", 380).evaluate("document.documentElement.scrollWidth") <= 380
+    page = view(here / "out/index.html")
+    assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True, True]
+    rate = library.estimate(table, judge="judge", human="human")["estimate"][0]
+    expect(page.locator(".finding", has_text="true rate").locator("strong")).to_have_text(f"{rate:.1%}")
+    expect(page.locator(".case").first).to_contain_text(hostile)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from judgelab.report.figures.style import ACCENT, INK, MUTED, TRUTH, heat_map, legend_key, rows_figure, shortened
+from judgelab.report.figures.style import ACCENT, INK, MUTED, TRUTH, dot, heat_map, legend_key, rows_figure, shortened
 
 MOST_IN_MATRIX = 16
 
@@ -18,8 +18,7 @@ def rating_plot(ratings: pl.DataFrame) -> Figure:
     for axes, table in zip(panels, tables, strict=True):
         for row in table.iter_rows(named=True):
             y, colour = systems.index(row["system"]), ACCENT if row["rank_lo"] == 1 else MUTED
-            axes.plot([row["lo"], row["hi"]], [y, y], color=colour, linewidth=2, solid_capstyle="butt")
-            axes.plot(row["rating"], y, "o", color=colour, markerfacecolor=colour if row["rank_lo"] == 1 else "white")
+            dot(axes, y, row["rating"], row["lo"], row["hi"], "o", colour, colour if row["rank_lo"] == 1 else "white")
             ranks = "–".join(dict.fromkeys([str(row["rank_lo"]), str(row["rank_hi"])]))
             axes.annotate(ranks, (row["hi"], y), (5, 0), textcoords="offset points", va="center", color=MUTED)
         axes.set_xlim(low - 0.03 * (high - low), high + 0.15 * (high - low))

@@ -15,6 +15,7 @@ from judgelab.report.figures.style import (
     MUTED,
     TRUTH,
     WIDTH,
+    dot,
     heat_map,
     legend_key,
     percent_axis,
@@ -44,9 +45,9 @@ def corrected(results: Results) -> Figure:
     figure, (axes,) = rows_figure(results.systems, row_height=0.42)
     for y, row in enumerate(results.board):
         if row["n"]:
-            _dot(axes, y - 0.17, row["estimate"], row["lo"], row["hi"], "o", MUTED, "white")
+            dot(axes, y - 0.17, row["estimate"], row["lo"], row["hi"], "o", MUTED, "white")
         if row["corrected"] is not None:
-            _dot(axes, y + 0.17, row["corrected"], row["corrected_lo"], row["corrected_hi"], "s", ACCENT, ACCENT)
+            dot(axes, y + 0.17, row["corrected"], row["corrected_lo"], row["corrected_hi"], "s", ACCENT, ACCENT)
         if row["truth"] is not None:
             axes.plot(row["truth"], y, "|", color=TRUTH, markersize=22, markeredgewidth=1.6)
     percent_axis(axes)
@@ -94,16 +95,11 @@ def causes(results: Results) -> Figure:
     return figure
 
 
-def _dot(axes: Axes, y: float, estimate: float, lo: float, hi: float, marker: str, colour: str, fill: str) -> None:
-    axes.plot([lo, hi], [y, y], color=colour, linewidth=2, solid_capstyle="butt")
-    axes.plot(estimate, y, marker, color=colour, markerfacecolor=fill)
-
-
 def _dots(axes: Axes, rows: Sequence[Row | None], leading: list[bool]) -> None:
     for y, (row, leads) in enumerate(zip(rows, leading, strict=True)):
         if row and row["n"]:
             colour = ACCENT if leads else MUTED
-            _dot(axes, y, row["estimate"], row["lo"], row["hi"], "o", colour, colour if leads else "white")
+            dot(axes, y, row["estimate"], row["lo"], row["hi"], "o", colour, colour if leads else "white")
             if row["truth"] is not None:
                 axes.plot(row["truth"], y, "|", color=TRUTH, markersize=13, markeredgewidth=1.6)
     percent_axis(axes)

@@ -57,6 +57,11 @@ def rows_figure(
     return figure, axes
 
 
+def dot(axes: Axes, y: float, estimate: float, lo: float, hi: float, marker: str, colour: str, fill: str) -> None:
+    axes.plot([lo, hi], [y, y], color=colour, linewidth=2, solid_capstyle="butt")
+    axes.plot(estimate, y, marker, color=colour, markerfacecolor=fill)
+
+
 def percent_axis(axes: Axes) -> None:
     axes.set_xlim(-0.02, 1.02)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
