@@ -28,7 +28,10 @@ def test_a_group_that_never_lost_is_flagged():
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("disconnected", r"no joint ranking.*\(ash, birch\); \(cedar, dune\)"), ("unknown_winner", "row 3.*modle_b")],
+    [
+        ("disconnected", r"no joint ranking.*\(ash and birch\); \(cedar and dune\)"),
+        ("unknown_winner", "row 3.*modle_b"),
+    ],
 )
 def test_battles_that_cannot_be_ranked_say_why(cases, name, message):
     with pytest.raises(InputError, match=message):

@@ -4,12 +4,11 @@ from typing import get_args
 import polars as pl
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from judgelab import report
+from judgelab import report, wording
 from judgelab.evalsets.checks import check_questions
 from judgelab.evalsets.settings import WritingSettings
 from judgelab.evalsets.vetting import Reason
 from judgelab.evalsets.writing import REJECTED, write_questions
-from judgelab.report import wording
 from judgelab.report.figures.question_set import question_set_figure
 from judgelab.report.figures.style import to_svg
 from judgelab.worlds.varn.corpus import build_corpus

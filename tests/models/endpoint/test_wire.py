@@ -168,4 +168,4 @@ def test_a_body_that_is_no_reply_is_retried(mock, body):
 
 def test_half_a_surrogate_pair_does_no_harm(mock):
     mock.script = lambda call: '{"reason": "a\\ud83d", "verdict": "pass"}'
-    assert ask(mock, "cut \ud83d").value["reason"] == "a?"
+    assert ask(mock, "cut \ud83d").value["reason"] == "a\ufffd"
