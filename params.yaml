@@ -17,7 +17,7 @@ questions:
   limit: null  # a random sample of this many questions, or records
   comparisons: false  # Varn: add questions that compare two towns
   write:  # for documents that come with no questions
-    backend: auto  # auto (llm when the generator is, else lexical), simulated, lexical or llm
+    backend: auto  # auto (llm or lexical when the generator is, else local), simulated, lexical, local or llm
     count: 200
     kinds: [direct, paraphrased, comparison, confusable, unanswerable]
     recipe: checked  # or naive: unchecked, for comparison

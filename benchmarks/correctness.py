@@ -15,8 +15,8 @@ import numpy as np
 import polars as pl
 from question_bootstrap import with_interval
 
+from judgelab.abstention import is_abstention
 from judgelab.graders import reference
-from judgelab.graders.abstention import is_abstention
 from judgelab.graders.base import PASS_MARK, Record
 from judgelab.graders.correctness import correctness
 from judgelab.stats import agreement

@@ -12,7 +12,7 @@ from judgelab.graders.base import Record
 from judgelab.graders.llm.context_relevance import context_relevance
 from judgelab.graders.llm.groundedness import groundedness
 from judgelab.graders.llm.pointwise import answer_relevance
-from judgelab.graders.settings import LlmJudgeSettings
+from judgelab.graders.llm.settings import LlmJudgeSettings
 
 PEERS = {RAGAS: triad.ragas, DEEPEVAL: triad.deepeval, TRULENS: triad.trulens, INSPECT: triad.inspect}
 RECORDS, LONG_RUN, LATENCY = 192, 1280, 0.2

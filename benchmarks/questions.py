@@ -1,6 +1,7 @@
-"""Do questions written without a model rank retrieval variants as people's questions do?
+"""Do questions written without a key rank retrieval variants as people's questions do?
 
     python benchmarks/questions.py DATA/qa/squad2_half_dev.json [--every 3] [--count 400] [--seeds 3] [--bm25-only]
+                                                                [--local]
 
 Variants are ranked by recall of the gold span, on the file's answerable questions and on ours. Embeddings are cached.
 """
@@ -14,6 +15,7 @@ import polars as pl
 
 from judgelab.cli.tables_output import show
 from judgelab.evalsets.lexical_writer import LexicalWriter
+from judgelab.evalsets.local_writer import LocalWriter
 from judgelab.evalsets.rank_agreement import rank_agreement
 from judgelab.evalsets.settings import WritingSettings
 from judgelab.evalsets.writing import write_questions
@@ -68,6 +70,12 @@ def taus(ours: pl.DataFrame, theirs: pl.DataFrame) -> dict[str, float]:
     return {"all": rank_agreement(ours, theirs).tau, **at_equal_k, **by_method}
 
 
+def leads(table: pl.DataFrame) -> dict[str, float]:
+    """How far BM25 is ahead of dense retrieval, in recall at 1."""
+    means = dict(table.filter(k=1).group_by("method").agg(pl.mean("value")).iter_rows())
+    return {"bm25_lead": means["bm25"] - means["dense"]} if "dense" in means else {}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("squad", type=Path)
@@ -75,6 +83,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=3, help="use every Nth paragraph")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--bm25-only", action="store_true")
+    parser.add_argument("--local", action="store_true", help="the local writer, and not the lexical one")
     options = parser.parse_args()
     documents = read_documents(options.squad)
     crowd, documents = read_questions(options.squad, documents), documents.gather_every(options.every)
@@ -82,15 +91,18 @@ def main() -> None:
     methods = ["bm25"] if options.bm25_only else ["bm25", "dense", "hybrid"]
     indexes = build_indexes(documents, dense=not options.bm25_only)
     theirs, rows = recalls(crowd, indexes, methods), []
+    writer = LocalWriter() if options.local else LexicalWriter()
     for seed in range(options.seeds):
         for recipe in ("checked", "naive"):
             settings = WritingSettings.model_validate({"count": options.count, "recipe": recipe})
-            ours = recalls(write_questions(documents, settings, LexicalWriter(), seed).questions, indexes, methods)
-            rows.append({"set": recipe, "n": ours["question_id"].n_unique(), **taus(ours, theirs)})
+            ours = recalls(write_questions(documents, settings, writer, seed).questions, indexes, methods)
+            rows.append({"set": recipe, "n": ours["question_id"].n_unique(), **taus(ours, theirs), **leads(ours)})
         # The most that a set of this size can be expected to reach: some of the crowd's questions against the rest.
         drawn = crowd["question_id"].sample(min(options.count, len(crowd) // 2), seed=seed)
         some = pl.col("question_id").is_in(drawn.implode())
-        rows.append({"set": "crowd", "n": len(drawn), **taus(theirs.filter(some), theirs.filter(~some))})
+        rows.append(
+            {"set": "crowd", "n": len(drawn), **taus(theirs.filter(some), theirs.filter(~some)), **leads(theirs)}
+        )
     print(f"{len(documents)} paragraphs, and {len(crowd):,} questions by the crowd")
     print(
         f"Kendall's tau over {theirs['system'].n_unique()} variants, at equal k, and by method; {options.seeds} seeds"

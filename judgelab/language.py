@@ -1,5 +1,6 @@
 """Whether an English-only model can read a text."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import regex
@@ -32,3 +33,9 @@ def is_english(text: str) -> bool:
     common = [word.lower() for word in found[:1]] + [word for word in found[1:] if word.islower()]
     other = sum(word in _OTHER_FUNCTION_WORDS or not word.isascii() for word in common)
     return other < 2 or other <= sum(word.lower() in _ENGLISH_FUNCTION_WORDS for word in found)
+
+
+def mostly_english(*collections: Sequence[str]) -> bool:
+    """Whether, in an even sample of each collection, at most one text in twenty is not English."""
+    samples = [texts[:: len(texts) // 200 + 1] for texts in collections]
+    return all(20 * sum(not is_english(text) for text in sample) <= len(sample) for sample in samples)

@@ -13,7 +13,9 @@ from judgelab.redaction import without_secrets
 _PACKAGE = Path(__file__).parent
 # The wheel carries the default study; in a clone, the repository itself is that study.
 TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent
-RECORDS_FILE = Path("data/records.parquet")
+PARAMS, DATA = Path("params.yaml"), Path("data")
+REPORT = Path("report")  # of `judgelab score`
+RECORDS_FILE = DATA / "records.parquet"
 
 
 def study_file(relative: str) -> Path:
@@ -80,3 +82,9 @@ def _run_file(path: Path) -> Any:
 def _make_importable(folder: Path) -> None:
     if str(folder.absolute()) not in sys.path:
         sys.path.insert(0, str(folder.absolute()))
+
+
+def last_run() -> Path:
+    """A study's tables; outside a study, those that `judgelab score` wrote."""
+    in_study = PARAMS.exists() or RECORDS_FILE.exists()
+    return REPORT if not in_study and (REPORT / RECORDS_FILE.name).is_file() else DATA

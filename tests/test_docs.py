@@ -1,11 +1,13 @@
 """The docs' examples run, their commands exist, and their links lead somewhere."""
 
+import pkgutil
 import re
 import shutil
 
 import pytest
 import typer.main
 
+from judgelab.cli.examples import examples_of
 from judgelab.cli.main import app
 from judgelab.pipeline.composing import GROUPS
 from judgelab.pipeline.config import Config
@@ -39,7 +41,11 @@ def test_a_guides_examples_run(here, name):
 def test_commands_options_and_keys_exist(page):
     text = page.read_text()
     lines = [line for _, code in blocks(page) for line in code.replace("\\\n", " ").splitlines()]
-    for line in [*lines, *re.findall(r"`(judgelab [^`]+)`", text)]:
+    check_commands([*lines, *re.findall(r"`(judgelab [^`]+)`", text)])
+
+
+def check_commands(lines):
+    for line in lines:
         if found := re.match(r"[\s$]*(?:- run: )?judgelab ([a-z]+)([^|>;&]*)", line):
             options = {option for param in COMMANDS[found[1]].params for option in param.opts}
             words = [word.strip("'\"") for word in found[2].partition(" #")[0].split()]
@@ -67,4 +73,14 @@ def test_the_readme_lists_every_page():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_explains_itself(name):
     assert COMMANDS[name].help
+    check_commands(examples_of(name).splitlines())
     assert [param.name for param in COMMANDS[name].params if not param.help and param.param_type_name == "option"] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_python_names_exist(page):
+    text = page.read_text()
+    imports = re.findall(r"^from (judgelab[\w.]*) import (.+)", text, re.MULTILINE)
+    imported = [f"{module}.{name}" for module, names in imports for name in names.split(", ")]
+    for name in [*imported, *re.findall(r"(?<![\w/.])judgelab(?!\.format)(?:\.\w+)+", text)]:
+        assert pkgutil.resolve_name(name)

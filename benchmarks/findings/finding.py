@@ -8,14 +8,14 @@ import polars as pl
 
 from judgelab.pipeline.combine import Tables
 from judgelab.pipeline.composing import compose_config
-from judgelab.pipeline.config import PARAMS, parse_config
+from judgelab.pipeline.config import parse_config
 from judgelab.pipeline.graph import stages
 from judgelab.pipeline.plan import make_plan
 from judgelab.pipeline.runner import Runner
 from judgelab.pipeline.sweeps import sweep
 from judgelab.report.outcomes import outcomes_of
 from judgelab.section import read_yaml
-from judgelab.study import TEMPLATE
+from judgelab.study import PARAMS, TEMPLATE
 
 # The figures by name, and whether the finding's direction shows in them.
 Measured = tuple[dict[str, float], bool]

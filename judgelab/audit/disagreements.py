@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from judgelab.abstention import is_abstention
 from judgelab.audit.votes import TIE, Names, Scale, read_judges, with_lengths
-from judgelab.graders.abstention import is_abstention
 from judgelab.graders.reference import contains
 from judgelab.tables import cells
 from judgelab.tables.reader import Source, open_table

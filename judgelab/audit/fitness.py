@@ -58,7 +58,8 @@ def fitness(figures: Figures) -> tuple[str, int | None, str]:
 def _kappa_bar(figures: Figures) -> tuple[Figure, str]:
     ceiling = figures.get("ceiling_kappa")
     if ceiling is None or ceiling.n < FEWEST_PAIRS or isnan(ceiling.value):
-        reason = f" (the human ceiling is unknown: have a second person label {FIRST_LABELS} of the same items)"
+        advice = f"have a second person label {FIRST_LABELS} of the same items"
+        reason = f" (too few were labelled twice to know how far people agree: {advice})"
         return Figure(KAPPA_BAR, np.array(KAPPA_BAR), 0), reason
     value, replicates = (np.clip(SHARE_OF_CEILING * part, LOWEST_BAR, KAPPA_BAR) for part in ceiling[:2])
     reason = f"; people reach {_described(ceiling)} with each other"

@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from judgelab.abstention import is_abstention
 from judgelab.audit.rewrites import FALSEHOODS, PADDING_SENTENCES, REWORDINGS, Rewording
 from judgelab.errors import InputError, RunStopped
-from judgelab.graders.abstention import is_abstention
 from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.hashing import uniform
 from judgelab.stats.arrays import Flags, Floats

@@ -160,6 +160,10 @@ def _scale_of(scores: pl.Series, ratings: pl.Series, pass_mark: float | None) ->
     if same_scale and graded and pass_mark is None:
         # With one level alone there would be no room for a disagreement, and so no interval.
         return Scale("graded", tuple(levels) if len(levels) > 1 else (levels[0] - 1, levels[0]))
+    if pass_mark is not None and pass_mark > scale_top(judged):
+        if pass_mark > scale_top(rated):
+            raise InputError(f"The pass mark is {pass_mark:g}, but no score or label is above {max(levels):g}.")
+        return Scale("continuous", judge_mark=_middle(judged), human_mark=pass_mark)
     judge_mark = _middle(set(levels) if same_scale else judged) if pass_mark is None else pass_mark
     human_mark = judge_mark if same_scale and not rated <= {0, 1} else _middle(rated)
     return Scale("continuous", judge_mark=judge_mark, human_mark=human_mark)

@@ -33,7 +33,8 @@ def audit(
     ] = None,
     weight: Annotated[str | None, typer.Option(metavar="COL", help="How many rows each label stands for.")] = None,
     pass_mark: Annotated[
-        float | None, typer.Option(help="The lowest score that passes. By default, the middle of the scale.")
+        float | None,
+        typer.Option(metavar="SCORE", help="The lowest score that passes. By default, the middle of the scale."),
     ] = None,
     disagreements: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the rows on which they differ here, by cause.")
@@ -43,7 +44,11 @@ def audit(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check a judge against people's labels, and say whether it is fit, unfit, or there are too few to tell."""
+    """Check a judge against people's labels, and say whether it is fit, unfit, or there are too few to tell.
+
+    It is fit when kappa, its agreement beyond chance, is shown to reach 0.6 (less where people agree less with each
+    other). tpr is the share that it passes of what people pass, and fpr of what they fail.
+    """
     from judgelab.audit.checkup import Checkup
     from judgelab.tables.reader import open_table
 

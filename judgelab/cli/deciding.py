@@ -15,8 +15,10 @@ Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for 
 
 
 def compare(
-    a: Annotated[str | None, typer.Argument(help=f"Before: {_NAMED}.", show_default=False)] = None,
-    b: Annotated[str | None, typer.Argument(help="After. The default is the last run.", show_default=False)] = None,
+    a: Annotated[str | None, typer.Argument(metavar="A", help=f"Before: {_NAMED}.", show_default=False)] = None,
+    b: Annotated[
+        str | None, typer.Argument(metavar="B", help="After. The default is the last run.", show_default=False)
+    ] = None,
     metric: Annotated[str | None, typer.Option(help="The default is B's primary metric.")] = None,
     held_out: Annotated[
         bool, typer.Option("--held-out", help="Confirm a final choice on the held-out split. The use is recorded.")
@@ -29,7 +31,7 @@ def compare(
 ) -> None:
     """Show how B differs from A: the paired difference, the slices that moved, and the questions that flipped.
 
-    With neither A nor B, the last run's best variant is compared with its baseline.
+    With neither A nor B, the last run's best variant is compared with its baseline, or else with the runner-up.
     """
     from judgelab.decisions import compare as comparing
 
@@ -41,14 +43,16 @@ def compare(
 
 
 def gate(
-    run: Annotated[str | None, typer.Argument(help=f"The default is the last run. Or {_NAMED}.")] = None,
+    run: Annotated[str | None, typer.Argument(metavar="RUN", help=f"The default is the last run. Or {_NAMED}.")] = None,
     at_least: Annotated[
         list[str] | None, typer.Option("--min", metavar="METRIC=BAR", help="Such as correctness=0.8. May be repeated.")
     ] = None,
     at_most: Annotated[
         list[str] | None, typer.Option("--max", metavar="METRIC=BAR", help="Such as wrong_abstention=0.1.")
     ] = None,
-    baseline: Annotated[str | None, typer.Option(help="Fail on a regression from this, named as RUN is.")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Fail on a regression from this, named as RUN is.")
+    ] = None,
     metric: Annotated[
         list[str] | None, typer.Option(help="What to compare with the baseline, if not the primary metric.")
     ] = None,
@@ -67,7 +71,8 @@ def gate(
 ) -> None:
     """Check a run against thresholds and a baseline. The exit status is 1 if it fails.
 
-    A check fails when its whole interval is on the wrong side of the bar, so chance alone seldom fails it.
+    A check fails when its whole interval is on the wrong side of the bar, so chance alone seldom fails it. Metrics
+    are named as in the run's summary: correctness, triad, groundedness, answer_relevance, recall and so on.
     """
     from judgelab.decisions import gate as gating
     from judgelab.tables.parquet import write_whole

@@ -8,10 +8,16 @@ import typer
 
 from judgelab.cli.tables_output import AsJson, show
 from judgelab.errors import InputError
+from judgelab.printing import wrapped
 
 TableFile = Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, xlsx, JSON, JSONL or Parquet.")]
 Judge = Annotated[str, typer.Option(metavar="COL", help="The judge's verdicts or scores.")]
 By = Annotated[list[str] | None, typer.Option(metavar="COL", help="Group by this column. May be repeated.")]
+
+_LEGEND = "estimate, lo and hi are on the scale of the labels, and judge_only on that of the judge."
+_WORTH = (
+    " worth is the number of random labels, one to a question, that would give as narrow an interval with no judge."
+)
 
 
 def estimate(
@@ -30,12 +36,15 @@ def estimate(
     from judgelab.audit import estimation
 
     options = {"baseline": baseline, "errors_by": errors_by}
-    show(estimation.estimate(table, judge=judge, human=human, by=by, method=method, **options), as_json)
+    result = estimation.estimate(table, judge=judge, human=human, by=by, method=method, **options)
+    show(result, as_json)
+    if not as_json and result["estimate"].count():
+        print("\n" + wrapped(_LEGEND + _WORTH * ("worth" in result.columns)))
 
 
 def sample(
     table: Annotated[
-        Path | None, typer.Argument(metavar="[TABLE]", help="Any table of verdicts; by default the study's last run.")
+        Path | None, typer.Argument(metavar="TABLE", help="Any table of verdicts; by default the study's last run.")
     ] = None,
     judge: Annotated[
         str | None, typer.Option(metavar="COL", help="The judge's scores; in a study, a metric other than the primary.")
@@ -72,8 +81,10 @@ def sample(
     advice = [] if width is None else [plan.advice(width)]
     draw = plan.choose(n, width)
     drawn = opened.with_columns(*draw.columns())
-    where = "Add --out FILE to save the table." if out is None else f"Label the rows of {out} where `chosen` is true."
+    where = "Add --out FILE to save the table."
     if out is not None:
+        labels = f"`{human}`" if human else "a new column, `human`"
+        where = f"Label the rows of {out} where `chosen` is true, in {labels}. Then give it to `judgelab estimate`."
         write_table(drawn.frame, out)
     if table is None:
         from judgelab.audit.study import SAMPLE

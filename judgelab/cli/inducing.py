@@ -17,8 +17,12 @@ def induce(
         list[str] | None,
         file_argument("TABLE", "Without a table, the study's labels are read. Keys are those of params.yaml."),
     ] = None,
-    feedback: Annotated[str | None, typer.Option(help="The column of free text; for labels, `reason`.")] = None,
-    rating: Annotated[str | None, typer.Option(help="The column of ratings; for labels, their metric.")] = None,
+    feedback: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column of free text; for labels, `reason`.")
+    ] = None,
+    rating: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column of ratings; for labels, their metric.")
+    ] = None,
     name: Annotated[str | None, typer.Option(help="Of the metric that --rating writes.")] = None,
     use: Annotated[
         list[str] | None, typer.Option(help="Take only these numeric columns, such as 'rouge*'. May be repeated.")
@@ -41,7 +45,8 @@ def induce(
     from judgelab.induction.feedback import induce_from_feedback
     from judgelab.induction.ratings import induce_from_ratings
     from judgelab.pipeline.commands import new_run, only_judge, overridden, records_config
-    from judgelab.pipeline.config import PARAMS, read_params
+    from judgelab.pipeline.config import read_params
+    from judgelab.study import PARAMS
 
     table, overrides = file_and_overrides(arguments)
     # In a study, its own judge is used, since that one will run the metric.

@@ -20,7 +20,8 @@ MOST_ROWS_NAMED = 20
 
 def label(
     table: Annotated[
-        Path | None, typer.Argument(help="A file of records, or a folder from `judgelab score`. Default: this study.")
+        Path | None,
+        typer.Argument(metavar="TABLE", help="A file of records, or a run's folder. Default: the last run."),
     ] = None,
     metric: Annotated[str | None, typer.Option(help="What to judge. Default: the primary metric.")] = None,
     annotator: Annotated[str | None, typer.Option(metavar="NAME", help="Whose labels these are.")] = None,

@@ -1,5 +1,7 @@
 """The judgelab command."""
 
+from typing import Annotated
+
 import typer
 
 from judgelab.cli import (
@@ -15,11 +17,12 @@ from judgelab.cli import (
     studies,
     upkeep,
 )
+from judgelab.cli.examples import START, examples_of
 from judgelab.errors import clear_errors
 
 app = typer.Typer(
     help="Evaluate RAG and LLM applications, to a leaderboard that can be trusted.",
-    epilog="Exit status: 0 done, 1 a gate failed, 2 bad input or config, 3 stopped, or too many rows are unscored.",
+    epilog=START,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -45,7 +48,23 @@ for command in (
     upkeep.cache,
 ):
     # Left alone, Typer cuts a summary short, and ends a command on Ctrl-C without a word.
-    app.command(short_help=str(command.__doc__).partition("\n")[0])(clear_errors()(command))
+    summary = str(command.__doc__).partition("\n")[0]
+    app.command(short_help=summary, epilog=examples_of(command.__name__))(clear_errors()(command))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"judgelab {version('judgelab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

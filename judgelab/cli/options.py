@@ -9,11 +9,16 @@ from judgelab.errors import InputError
 
 Overrides = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[KEY=VALUE]...", help="Keys of params.yaml, or overlays in conf/.", show_default=False),
+    typer.Argument(metavar="KEY=VALUE", help="Keys of params.yaml, or overlays in conf/.", show_default=False),
 ]
 Columns = Annotated[
     list[str] | None,
-    typer.Option("--column", metavar="OURS=THEIRS", help="Read one of your columns as one of ours. May be repeated."),
+    typer.Option(
+        "--column",
+        metavar="OURS=THEIRS",
+        help="Read one of your columns as one of ours, such as question, answer, contexts, references or system. "
+        "May be repeated.",
+    ),
 ]
 Limit = Annotated[int | None, typer.Option(min=1, help="Use a random sample of this size.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the calls and tokens that the run would spend.")]
@@ -27,7 +32,7 @@ def column_map(pairs: list[str] | None) -> dict[str, str]:
 
 
 def file_argument(name: str, meaning: str) -> Any:
-    return typer.Argument(metavar=f"[{name}] [KEY=VALUE]...", help=meaning, show_default=False)
+    return typer.Argument(metavar=f"{name}|KEY=VALUE", help=meaning, show_default=False)
 
 
 def file_and_overrides(arguments: list[str] | None) -> tuple[Path | None, list[str]]:

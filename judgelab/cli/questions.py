@@ -84,7 +84,8 @@ def _write_canaries(count: int, path: Path) -> None:
 
 def _config(documents: Path | None, overrides: list[str], count: int | None, check: Path | None) -> Config:
     from judgelab.pipeline.commands import overridden, study_or_default
-    from judgelab.pipeline.config import PARAMS, merged, nested, parse_config
+    from judgelab.pipeline.config import merged, nested, parse_config
+    from judgelab.study import PARAMS
 
     config = overridden(study_or_default(), overrides)
     given = {"world.documents": documents and str(documents), "questions.write.count": count}

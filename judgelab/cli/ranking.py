@@ -11,7 +11,10 @@ from judgelab.printing import wrapped
 
 
 def rank(
-    battles: Annotated[Path, typer.Argument(help="A table of battles: ours, Arena, MT-Bench, AlpacaEval or evalica.")],
+    battles: Annotated[
+        Path,
+        typer.Argument(metavar="BATTLES", help="A table of battles: ours, Arena, MT-Bench, AlpacaEval or evalica."),
+    ],
     style: Annotated[bool, typer.Option("--style", help="Rate the systems at equal length and Markdown.")] = False,
     elo: Annotated[
         float | None, typer.Option(metavar="K", help="Add online Elo with this step size, and its spread over orders.")

@@ -51,8 +51,9 @@ def run(
     """Run the study in this folder with other values, or sweep them to one leaderboard."""
     from judgelab.pipeline import run_state, runs, sweeps
     from judgelab.pipeline.commands import overridden, study_or_default
-    from judgelab.pipeline.config import PARAMS, read_params
+    from judgelab.pipeline.config import read_params
     from judgelab.pipeline.editing import write_params
+    from judgelab.study import PARAMS
 
     if adopt and (dry_run or not PARAMS.exists()):
         raise InputError("--adopt needs a real run, in a study's folder.")
@@ -72,14 +73,20 @@ def run(
 
 
 def score(
-    records: Annotated[Path, typer.Argument(help="Logged answers: CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")],
+    records: Annotated[
+        Path, typer.Argument(metavar="RECORDS", help="Logged answers: CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")
+    ],
     overrides: Overrides = None,
     out: Annotated[Path, typer.Option(help="The folder for the report and the tables.")] = Path("report"),
     column: Columns = None,
     limit: Limit = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Score logged answers and write a report, with no study folder."""
+    """Score logged answers and write a report, with no study folder.
+
+    The file needs the columns question and answer. With contexts the triad is scored, with references correctness,
+    and with system the systems are ranked. The default judge needs the `local` extra; judge=lexical needs nothing.
+    """
     from judgelab.pipeline import run_state, runs
     from judgelab.pipeline.commands import overridden, records_config
 

@@ -78,7 +78,12 @@ class GateResult:
 
     def _blocks(self) -> Iterator[Block]:
         total = counted(sum(check.result != REPORTED for check in self.checks), "check")
-        yield f"The gate passed its {total}." if self.passed else f"The gate failed {len(self.failures)} of {total}."
+        if self.failures:
+            yield f"The gate failed {len(self.failures)} of {total}."
+        elif unproven := sum(check.result == UNPROVEN for check in self.checks):
+            yield f"The gate passed, but left {unproven} of {total} unproven."
+        else:
+            yield f"The gate passed its {total}."
         yield from self._grid()
         yield from self.notes
 

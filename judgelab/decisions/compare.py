@@ -43,13 +43,15 @@ def compare(
 ) -> Comparison:
     """How `b` differs from `a`. Each is a variant of the last run, a run's folder, or a git revision.
 
-    `b` defaults to the last run. With neither, the best variant on dev is compared with the baseline.
+    `b` defaults to the last run. With neither, the best variant on dev is compared with the baseline, or if it
+    is the baseline, with the runner-up.
     `held_out` opens the held-out split and records that; `thresholdout` answers from it through noise.
     """
     before, after = open_run(a), open_run(b)
     metric = metric or after.primary
     if a is None and b is None:
-        before, after = replace(before, only=before.baseline), replace(after, only=_winner(after, metric))
+        rival, winner = _finalists(after, metric)
+        before, after = replace(before, only=rival), replace(after, only=winner)
     names = matched(before, after)
     pairs = [Pair(before, after, first, second, metric) for first, second in names]
     notes = list(dict.fromkeys(unlike(before, after, names, metric)))
@@ -68,13 +70,13 @@ def compare(
     return Comparison(differences, _moved(pairs, where), pl.concat(_flips(pair, where) for pair in pairs), notes)
 
 
-def _winner(run: Run, metric: str) -> str:
+def _finalists(run: Run, metric: str) -> tuple[str, str]:
     means = {system: run.questions(system, metric, DEV)["value"].drop_nulls().to_numpy() for system in run.systems}
     scores = {system: _sign(metric) * values.mean() for system, values in means.items() if len(values)}
-    winner = max(scores, key=lambda system: (scores[system], system == run.baseline), default=run.baseline)
-    if winner == run.baseline:
-        raise InputError(f"No variant is ahead of {winner}, the baseline, on dev. Name two things to compare.")
-    return winner
+    if len(scores) < 2:
+        raise InputError(f"{run} has no two systems with a {metric} score on dev. Name two things to compare.")
+    winner, second, *_ = sorted(scores, key=lambda system: (-scores[system], system != run.baseline))
+    return second if winner == run.baseline else run.baseline, winner
 
 
 def _sign(metric: str) -> int:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import polars as pl
 from pydantic import Field
 
-from judgelab.audit.fitness import FIT
+from judgelab.audit.fitness import FIT, UNFIT
 from judgelab.decisions.checks import FAIL, PASS, REPORTED, UNPROVEN, Check, GateResult
 from judgelab.decisions.claims import Claim, decide
 from judgelab.decisions.notes import unlike
@@ -61,8 +61,12 @@ def gate(run: Name = None, *, baseline: Name = None, **options: Any) -> GateResu
     sides = [(after, system, gated) for system in after.systems]
     sides += [(before, a, rules.metrics or [after.primary]) for a, _ in pairs if before]
     checks += dict.fromkeys(_unscored(*side, where, rules.max_unscored) for side in sides)
+    if after.primary in gated and rules.suite is None:
+        checks += _corrected(after)
     if rules.fit_judge:
         checks += dict.fromkeys(check for metric in gated for check in _fitness(after, metric))
+    else:
+        notes += _unfit(after, gated)
     if rules.suite == "regression":
         checks += [check for system in after.systems for check in _suite(after, system, rules.max_unscored)]
     if rules.graduate:
@@ -105,7 +109,10 @@ def _how_decided(checks: list[Check], rules: Rules) -> str:
         return f"Strict: what is unproven fails. A system that misses a bar passes at most {rate} of the time."
     said = f"A fully scored system that meets every bar fails at most {rate} of the time, over all checks together."
     if any(check.result == UNPROVEN for check in checks):
-        said += " Unproven means that the bar is inside the interval: that passes, unless --strict is given."
+        said += (
+            " Unproven means that the bar is inside the interval, so these questions cannot tell: more would."
+            " To fail it, give --strict, and with a baseline also the --margin that you can bear."
+        )
     return said
 
 
@@ -113,6 +120,19 @@ def _report(run: Run, system: str, metric: str, where: pl.Expr, name: str = "") 
     values = run.questions(system, metric, where)["value"].drop_nulls()
     value, lo, hi = map(float, exact_mean(values)) if len(values) else (None, None, None)
     return Check(run.label(system), name or metric, REPORTED, value, lo, hi, len(values))
+
+
+def _corrected(run: Run) -> Iterator[Check]:
+    """The checks are on the judge's verdicts, so where labels say otherwise, that is shown beside them."""
+    for row in run.table("leaderboard").filter(pl.col("system").is_in(run.systems)).drop_nulls("corrected").to_dicts():
+        figures = row["corrected"], row["corrected_lo"], row["corrected_hi"], row["n"]
+        yield Check(run.label(row["system"]), f"{run.primary}, corrected by labels", REPORTED, *figures)
+
+
+def _unfit(run: Run, metrics: list[str]) -> Iterator[str]:
+    if (audit := run.read("audit")) is not None:
+        for metric in audit.filter(pl.col("metric").is_in(metrics), by=ALL, verdict=UNFIT)["metric"]:
+            yield f"The labels show the judge to be unfit on {literal(metric)}. --fit-judge fails the gate on that."
 
 
 def _unscored(run: Run, system: str, metrics: list[str], where: pl.Expr, most: float) -> Check:

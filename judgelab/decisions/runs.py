@@ -10,9 +10,9 @@ import polars as pl
 from judgelab.errors import InputError, did_you_mean
 from judgelab.pipeline.revisions import commit_of, locked_tables, stored_table
 from judgelab.report.outcomes import outcomes_of, over_trials
+from judgelab.study import DATA, last_run
 from judgelab.tables.parquet import is_ours
 
-LAST_RUN = Path("data")
 LOWER_IS_BETTER = ("wrong_abstention",)
 
 Name = str | Path | None
@@ -82,7 +82,7 @@ def open_run(name: Name = None) -> Run:
         raise InputError("The name of a run is empty.")
     text = "" if name is None else str(name)
     found = list(_places(text))
-    last = _folder("", LAST_RUN)
+    last = _folder("", last_run())
     if last and not isinstance(name, Path) and text in last.systems:
         found.append(replace(last, only=text))
     if len(found) > 1 and not isinstance(name, Path):
@@ -99,7 +99,9 @@ def open_run(name: Name = None) -> Run:
                 raise InputError(f"{run} has no variant {system!r}. {did_you_mean(system, run.systems)}")
             return replace(run, only=system)
     if not text:
-        raise InputError("There is no run in data/. Run `dvc repro` in a study's folder, or name a run's folder.")
+        raise InputError(
+            "There is no run in data/ or report/. Run `dvc repro` or `judgelab score`, or name a run's folder."
+        )
     hint = did_you_mean(text, last.systems) if last else "In CI, fetch the revision first."
     raise InputError(f"{text!r} is no variant of the last run, no folder with a run, and no git revision. {hint}")
 
@@ -121,7 +123,7 @@ def counted_rows(*runs: Run) -> tuple[str, pl.Expr]:
 
 
 def _places(text: str) -> Iterator[Run]:
-    if run := (text and _folder(text, Path(text))) or _folder(text, Path(text) / LAST_RUN):
+    if run := _folder(text, Path(text) if text else last_run()) or _folder(text, Path(text) / DATA):
         yield run
     if text and ":" not in text and commit_of(text):
         tables = cache(locked_tables)

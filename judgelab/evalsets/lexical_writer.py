@@ -41,7 +41,7 @@ def _write(task: Task, rng: random.Random) -> Draft | None:
         return _comparison(task, language)
     if task.kind == "unanswerable":
         return _moved(task, language) or _misdated(task, language, rng)
-    title = _title(task.passage)
+    title = title_of(task.passage)
     options = [gap for gap in gaps(task.passage.body, language) if not set(terms(gap.answer)) <= set(terms(title))]
     if task.kind == "paraphrased":
         options = [gap._replace(question=new) for gap in options if (new := reworded(gap.question)) != gap.question]
@@ -56,7 +56,7 @@ def _topic(task: Task, question: str, answer: str, language: Language) -> str:
 
     People's questions draw on the text around the answer. Without that, a set favours the smallest chunks.
     """
-    title, nameless = _title(task.passage), not _NAMES_SOMETHING.search(question)
+    title, nameless = title_of(task.passage), not _NAMES_SOMETHING.search(question)
     is_subject = bool(title) and fold(title) in fold(task.before)
     if task.kind == "confusable" or _OPENS_WITH_PRONOUN.search(question) or (nameless and is_subject):
         return title
@@ -68,8 +68,8 @@ def _topic(task: Task, question: str, answer: str, language: Language) -> str:
 
 def _moved(task: Task, language: Language) -> Draft | None:
     """What another document says of its subject, asked of this one's."""
-    title, discussed = _title(task.passage), set(terms(task.before + task.passage.body))
-    if task.other and title and (other_title := _title(task.other)):
+    title, discussed = title_of(task.passage), set(terms(task.before + task.passage.body))
+    if task.other and title and (other_title := title_of(task.other)):
         for gap in gaps(task.other.body, language):
             if regex.search(rf"(?<!\p{{Latin}}){regex.escape(other_title)}(?!\p{{Latin}})", gap.question):
                 return Draft(_asked(gap.question.replace(other_title, title), "", language))
@@ -86,23 +86,25 @@ def _misdated(task: Task, language: Language, rng: random.Random) -> Draft | Non
         years = regex.findall(YEAR, gap.question)
         if len(years) == 1 and regex.search(rf"\b[Ii]n {YEAR}|{YEAR} ?年(?!代)", gap.question):
             question = gap.question.replace(years[0], str(int(years[0]) - rng.randint(2, 9)))
-            return Draft(_asked(question, _title(task.passage), language))
+            return Draft(_asked(question, title_of(task.passage), language))
     return None
 
 
 def _comparison(task: Task, language: Language) -> Draft | None:
     """Only where two documents give a figure in the very same words: otherwise they may not measure one thing."""
-    if task.other and _frame(task.passage) == _frame(task.other) and _title(task.passage) and _title(task.other):
+    if task.other and _frame(task.passage) == _frame(task.other) and title_of(task.passage) and title_of(task.other):
         pair = [task.passage, task.other]
         for label, number in _LABEL.findall(task.passage.body):
             if terms(label) and (winner := _winner(label.strip(), pair)):
                 wording = language.comparison[bool(regex.fullmatch(YEAR, number))]
-                return Draft(wording.format(label=label.strip(), first=_title(pair[0]), second=_title(pair[1])), winner)
+                return Draft(
+                    wording.format(label=label.strip(), first=title_of(pair[0]), second=title_of(pair[1])), winner
+                )
     return None
 
 
 def _frame(sentence: Passage) -> str:
-    return str(regex.sub(NUMBER, "#", sentence.body.replace(_title(sentence), "")))
+    return str(regex.sub(NUMBER, "#", sentence.body.replace(title_of(sentence), "")))
 
 
 def _winner(label: str, passages: Sequence[Passage]) -> str:
@@ -112,11 +114,11 @@ def _winner(label: str, passages: Sequence[Passage]) -> str:
         return ""
     values = [float(numbers[0].replace(",", "")) for numbers in found]
     pick = min if regex.fullmatch(YEAR, found[0][0]) else max
-    return _title(passages[values.index(pick(values))])
+    return title_of(passages[values.index(pick(values))])
 
 
 def _answer(prompt: Prompt) -> str:
-    titles = [_title(passage) for passage in prompt.passages]
+    titles = [title_of(passage) for passage in prompt.passages]
     label = regex.search("“(.+)”", prompt.question)
     if label and len(set(titles)) == len(titles) == 2 and all(title and title in prompt.question for title in titles):
         return _winner(label[1], prompt.passages)
@@ -126,11 +128,15 @@ def _answer(prompt: Prompt) -> str:
     return "" if answer.text == ABSTENTION else str(answer.text)
 
 
-def _title(passage: Passage) -> str:
+def title_of(passage: Passage) -> str:
     return (passage.header or "").replace("_", " ").strip()
 
 
 def _asked(question: str, title: str, language: Language) -> str:
-    if title and fold(title) not in fold(question):
-        question = language.topic.format(title=title, question=question)
+    question = naming(question, title, language)
     return question[0].upper() + question[1:] + language.mark
+
+
+def naming(question: str, title: str, language: Language) -> str:
+    """The question, led by the title unless it holds it already."""
+    return question if fold(title) in fold(question) else language.topic.format(title=title, question=question)

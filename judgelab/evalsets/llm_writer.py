@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from judgelab.abstention import is_abstention
 from judgelab.evalsets.drafts import Draft, Failure, Task
 from judgelab.evalsets.lexical_writer import LexicalWriter
-from judgelab.graders.abstention import is_abstention
 from judgelab.graders.llm.prompting import TEXT, Block, fenced, prompt_text
 from judgelab.models.endpoint.client import complete, stop_on_outage
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema

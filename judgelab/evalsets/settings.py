@@ -1,6 +1,7 @@
 """Settings for writing questions, and for the check for leaked ones. params.yaml explains each key."""
 
 from datetime import date
+from importlib.util import find_spec
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, StringConstraints, field_serializer, field_validator, model_validator
@@ -9,12 +10,13 @@ from judgelab.section import Section
 
 Kind = Literal["direct", "paraphrased", "comparison", "confusable", "unanswerable"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+ONE_FACT: tuple[Kind, ...] = ("direct", "paraphrased", "confusable")
 
 
 class WritingSettings(Section):
-    """`auto` is simulated on Varn, llm when the generator is, and otherwise lexical."""
+    """`auto` is simulated on Varn, and otherwise follows the generator. Without the `local` extra, local is lexical."""
 
-    backend: Literal["auto", "simulated", "lexical", "llm"] = "auto"
+    backend: Literal["auto", "simulated", "lexical", "local", "llm"] = "auto"
     count: int = Field(200, ge=1)
     kinds: list[Kind] = Field(default=list(KINDS), min_length=1)
     recipe: Literal["checked", "naive"] = "checked"
@@ -22,7 +24,11 @@ class WritingSettings(Section):
     def chosen_backend(self, simulated: bool, generator: str) -> str:
         if self.backend != "auto":
             return self.backend
-        return "simulated" if simulated else "llm" if generator == "llm" else "lexical"
+        if simulated:
+            return "simulated"
+        if generator in ("llm", "lexical"):
+            return generator
+        return "local" if find_spec("transformers") else "lexical"
 
 
 # A shorter string could turn up in an answer by chance.

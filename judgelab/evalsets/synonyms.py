@@ -30,7 +30,7 @@ law:statute laws:statutes study:investigation idea:notion disease:illness film:m
 SYNONYMS = dict(pair.split(":") for pair in _PAIRS.split())
 
 # After "a" or "an" a word stays, since its synonym may need the other article.
-_KNOWN = regex.compile(rf"(?<![\p{{Latin}}-]|\ban? |\bhow )(?:{'|'.join(SYNONYMS)})(?![\p{{Latin}}-])")
+_KNOWN = regex.compile(rf"(?<![\p{{Latin}}-]|\ban? |\b[Hh]ow )(?:{'|'.join(SYNONYMS)})(?![\p{{Latin}}-])")
 
 
 def reworded(text: str) -> str:

@@ -11,7 +11,7 @@ from judgelab.evalsets.corpus import Corpus
 from judgelab.evalsets.drafts import Task, Writer
 from judgelab.evalsets.duplicates import near_duplicates
 from judgelab.evalsets.lexical_writer import LexicalWriter
-from judgelab.evalsets.settings import Kind, WritingSettings
+from judgelab.evalsets.settings import ONE_FACT, Kind, WritingSettings
 from judgelab.evalsets.tasks import SHARES, Strata, naive_tasks, split_of_fact
 from judgelab.evalsets.vetting import Candidate, check_form, check_wording, drafted, round_trip, standing
 from judgelab.hashing import digest
@@ -32,7 +32,6 @@ REJECTED = pl.Schema(
     }
 )
 
-ONE_FACT: tuple[Kind, ...] = ("direct", "paraphrased", "confusable")
 MOST_ROUNDS = 40
 DRAFTS_A_QUESTION = 4  # a kind that has used up this many is given up
 TRIAL_TASKS = 12

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from judgelab.abstention import is_abstention
 from judgelab.graders import reference
-from judgelab.graders.abstention import is_abstention
 from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.graders.catalogue import EDGES, FACTUALITY, REFERENCE, has_rubric
 from judgelab.graders.custom import grade_by_custom

@@ -4,16 +4,11 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.models.settings import TargetSettings
 from judgelab.section import Probability, Section
 
 AUTO = "auto"
-
-
-class LlmJudgeSettings(EndpointSettings):
-    claims_by: Literal["code", "model"] = "code"  # a model's split costs one more call a record
-    window_chars: int = Field(12_000, ge=200)  # more context than this is judged in several calls
 
 
 class GroundingSettings(Section):

@@ -14,6 +14,7 @@ from judgelab.graders.records import as_records, hashes_of
 from judgelab.labelling.store import question_hash
 from judgelab.progress import say
 from judgelab.statuses import NOT_APPLICABLE, OK
+from judgelab.study import DATA, last_run
 from judgelab.tables.parquet import scan_table
 from judgelab.tables.questions import read_questions
 from judgelab.tables.reader import open_table, read_table
@@ -93,10 +94,10 @@ def primary_metric(source: Source) -> str:
 def _locate(place: Path | None, name: str) -> tuple[Path, Path | None]:
     if place and not place.is_dir():
         return place, None
-    for folder in (place, place / "data") if place else (Path("data"),):
+    for folder in (place, place / DATA) if place else (last_run(),):
         if (folder / name).exists():
             return folder / name, folder
-    raise InputError(f"{place or 'data'}/{name} does not exist. Run the study first, or name a table to label.")
+    raise InputError(f"{place or DATA}/{name} does not exist. Run the study first, or name a table to label.")
 
 
 def _gold_passages(spans: list[dict[str, Any]], documents: dict[str, str]) -> tuple[str, ...]:

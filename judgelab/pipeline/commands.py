@@ -9,8 +9,9 @@ from judgelab.graders.settings import JudgeSettings
 from judgelab.models.cluster import using_cluster
 from judgelab.pipeline import run_state
 from judgelab.pipeline.budget import within_budget
-from judgelab.pipeline.config import PARAMS, Config, merged, nested, parse_config, read_params
+from judgelab.pipeline.config import Config, merged, nested, parse_config, read_params
 from judgelab.pipeline.resolve import resolve_variants
+from judgelab.study import PARAMS
 
 
 def study_or_default() -> Config:

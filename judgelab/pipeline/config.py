@@ -1,7 +1,6 @@
 """A study's validated config, and its variants."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -14,9 +13,9 @@ from judgelab.models.settings import ClusterSettings
 from judgelab.rag.settings import AppSettings, GenerateSettings, IndexSettings, RetrieveSettings
 from judgelab.report.settings import MetricsSettings, ReportSettings
 from judgelab.section import Section, read_yaml, validated
+from judgelab.study import PARAMS
 from judgelab.worlds.settings import QuestionsSettings, WorldSettings
 
-PARAMS = Path("params.yaml")
 FORMAT_VERSION = 1
 
 Values = dict[str, Any]

@@ -6,8 +6,8 @@ from typing import cast, get_args
 
 import polars as pl
 
+from judgelab.abstention import is_abstention
 from judgelab.errors import InputError
-from judgelab.graders.abstention import is_abstention
 from judgelab.graders.grounding.calibration import Fitted, Target
 from judgelab.graders.grounding.findings import Method
 from judgelab.graders.grounding.fitting import fit_groundedness

@@ -200,6 +200,7 @@ def _report(config: Config) -> Values:
         "limit": config.questions.limit,
         "changes": {} if config.has_logs else changes,
         "settings": differences(Config().base_values(), base),
+        "extractive": [name for name, one in resolve_variants(config).items() if provenance.extracts(one, config)],
         "models_of": {name: provenance.models_of(variant) for name, variant in variants.items()},
     }
 

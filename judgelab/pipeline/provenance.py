@@ -42,3 +42,8 @@ def models_of(variant: Variant) -> dict[str, list[str]]:
     writes = variant.generate.backend == "llm" and not variant.app.target
     judges = [str(judge.model) for judge in judges_of(variant.judge).values() if judge.calls_endpoint]
     return {"generators": [str(variant.generate.model)] * writes, "judges": judges}
+
+
+def extracts(variant: Variant, config: Config) -> bool:
+    """Whether its answers are copied from the passages, and not written."""
+    return variant.generate.backend in ("local", "lexical") and not (variant.app.target or config.has_logs)

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from judgelab.errors import InputError
+from judgelab.study import DATA
 
 
 def commit_of(revision: str) -> str | None:
@@ -29,7 +30,7 @@ def locked_tables(revision: str) -> dict[str, str]:
             f"{revision} has no readable dvc.lock for this folder. Run this in the study's folder, "
             f"or on {revision} run `dvc repro` and commit dvc.lock."
         ) from None
-    return {path.stem: md5 for path, md5 in outputs if path.parent == Path("data") and path.suffix == ".parquet"}
+    return {path.stem: md5 for path, md5 in outputs if path.parent == DATA and path.suffix == ".parquet"}
 
 
 def stored_table(md5: str, revision: str) -> pl.DataFrame:

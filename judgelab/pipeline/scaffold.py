@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from judgelab.errors import InputError
-from judgelab.pipeline.config import PARAMS, Config, Values, merged, parse_config
+from judgelab.pipeline.config import Config, Values, merged, parse_config
 from judgelab.pipeline.editing import editing, load_for_editing, write_params
 from judgelab.pipeline.graph import PLAN_FOLDER, stages
 from judgelab.rag.settings import AppSettings
 from judgelab.section import read_yaml
-from judgelab.study import TEMPLATE, function_file
+from judgelab.study import PARAMS, TEMPLATE, function_file
 from judgelab.tables.beir import is_beir
 from judgelab.tables.documents import read_documents
 from judgelab.tables.questions import brings_questions, read_questions

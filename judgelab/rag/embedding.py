@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from judgelab.language import mostly_english
 from judgelab.models import embedder as local
 from judgelab.models.endpoint import embeddings
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.local import short_name
 from judgelab.progress import say_once
-from judgelab.rag.retrieval import mostly_english
 from judgelab.stats.arrays import Vector
 
 

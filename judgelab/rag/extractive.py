@@ -20,7 +20,7 @@ Candidates = list[tuple[float, str]]
 
 def best_sentences(prompts: Sequence[Prompt], strict: bool) -> list[Answer]:
     """The sentence that, with its passage's header, covers most of the question. Rarer words count for more."""
-    return [_choose(_sentences_by_coverage(prompt), COVERAGE_NEEDED[strict]) for prompt in prompts]
+    return [_choose(sentences_by_coverage(prompt), COVERAGE_NEEDED[strict]) for prompt in prompts]
 
 
 def read_answers(prompts: Sequence[Prompt], model: str, strict: bool) -> list[Answer]:
@@ -52,7 +52,7 @@ def _is_english(prompt: Prompt) -> bool:
     return is_english(" ".join([prompt.question, *(passage.body for passage in prompt.passages[:1])]))
 
 
-def _sentences_by_coverage(prompt: Prompt) -> Candidates:
+def sentences_by_coverage(prompt: Prompt) -> Candidates:
     asked = dict.fromkeys(terms(prompt.question))
     found = [
         (sentence, asked.keys() & terms(f"{passage.header or ''} {sentence}"))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from judgelab.language import is_english
+from judgelab.language import mostly_english
 from judgelab.models import cross_encoder
 from judgelab.progress import progress
 from judgelab.rag.bm25 import bm25_scores
@@ -105,12 +105,6 @@ def _rerank(index: Index, questions: list[str], rankings: list[Ranking], setting
     pairs = [(question, texts[at]) for question, ranking in zip(questions, rankings, strict=True) for at in ranking]
     logits = iter(cross_encoder.relevance_logits(model, pairs).round(4).tolist())
     return [_best({chunk: next(logits) for chunk in ranking}, settings.k) for ranking in rankings]
-
-
-def mostly_english(*collections: Sequence[str]) -> bool:
-    """Whether, in an even sample of each collection, at most one text in twenty is not English."""
-    samples = [texts[:: len(texts) // 200 + 1] for texts in collections]
-    return all(20 * sum(not is_english(text) for text in sample) <= len(sample) for sample in samples)
 
 
 def _best(scores: Ranking, depth: int) -> Ranking:

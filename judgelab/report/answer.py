@@ -1,55 +1,27 @@
 """The answer in plain words, for the top of the page and for the terminal."""
 
-import re
 from collections.abc import Iterator
 
 import polars as pl
 
-from judgelab.graders.catalogue import CODE, expand
-from judgelab.graders.support import skipped_line
+from judgelab.graders.catalogue import CODE
 from judgelab.printing import Grid, Theirs, as_text
-from judgelab.report.diagnosis import CAUSES
+from judgelab.report.first_fix import first_fix
 from judgelab.report.html import Finding, trust_headline
+from judgelab.report.notes import notes
 from judgelab.report.results import Results
 from judgelab.report.selection import selection_sentences
-from judgelab.report.summary import overall
 from judgelab.tables.batches import distinct
 from judgelab.tables.schemas import Row
 from judgelab.wording import counted, interval, listed, metric_name, metric_title, percent, points
+
+ROUNDING = 0.001
 
 
 def findings(results: Results) -> list[Finding]:
     if results.board[0]["estimate"] is None:
         return [Finding("How good is it?", "Nothing could be scored", "Every row failed; the causes are listed below.")]
-    return [_best(results), _sureness(results), *_first_fix(results), _trust(results)]
-
-
-def notes(results: Results) -> Iterator[str]:
-    """What the reader must know to read the numbers rightly."""
-    study = results.study
-    if study["simulated"]:
-        yield f"{study['source']} is simulated: these figures show how the methods behave, not any real model."
-    if study["limit"]:
-        yield f"Only a random sample was scored: {counted(results.question_count + results.left_out, 'question')}."
-    if results.left_out and study["metrics"]["split"] == "held_out":
-        yield "Only the held-out split is counted."
-    elif results.left_out:
-        held_out = counted(results.left_out, "held-out question")
-        yield f"Only the dev split is counted. Confirm the winner once on the {held_out}: judgelab compare --held-out"
-    if line := skipped_line(results.records, expand(study["asked_for"])):
-        yield line
-    unscored = overall(results.summary).filter(pl.col("unscored") > 0)
-    for row in unscored.top_k(1, by=[pl.col("metric") == results.primary, "unscored"]).iter_rows(named=True):
-        yield (
-            f"Some rows went unscored: {row['unscored']:,} of {row['rows']:,} rows of {row['system']}. "
-            f"On {metric_name(row['metric'])} it scores from {percent(row['floor'])} to {percent(row['ceiling'])}."
-        )
-    if any(key.startswith("judge.") for changes in study["changes"].values() for key in changes):
-        yield "The variants were not all judged alike, so a gap may come from the judge and not from the answers."
-    for system, judge in _own_judges(results):
-        yield f"{judge} judged {system}, which runs a model of its own family. Judges tend to favour their own."
-    if leaked := results.contamination.filter(verdict="leak")["system"].to_list():
-        yield f"The questions have leaked to {listed(leaked)}, which therefore scores too high."
+    return [_best(results), _sureness(results), first_fix(results), _trust(results)]
 
 
 def answer_as_text(results: Results) -> str:
@@ -70,19 +42,6 @@ def answer_as_text(results: Results) -> str:
         )
     said = [f"{finding.headline}. {finding.detail}" for finding in findings(results)]
     return as_text([Grid(header, rows), "\n".join([*said, *notes(results)])])
-
-
-def _own_judges(results: Results) -> Iterator[tuple[str, str]]:
-    """A family is the first word of a model's name, after any publisher. In logs, a system's name stands for it."""
-
-    def family(model: str) -> list[str]:
-        return re.findall(r"[a-z]+", model.rpartition("/")[2].lower())[:1]
-
-    variants = results.study["models_of"]
-    for system in results.systems:
-        models = variants.get(system) or {**next(iter(variants.values())), "generators": [system]}
-        families = list(map(family, models["generators"]))
-        yield from ((system, judge) for judge in models["judges"] if family(judge) in families)
 
 
 def rank_label(row: Row, results: Results) -> str:
@@ -119,22 +78,18 @@ def _sureness(results: Results) -> Finding:
         return Finding(question, "Not known", f"No row of {second['system']} could be scored.")
     ends = interval(second["gap_lo"], second["gap_hi"])
     lead = f"It leads {second['system']} by {points(second['gap'])} points ({ends})"
+    if points(second["gap"]) == points(0):
+        lead = f"It is level with {second['system']} ({ends} points)"
+    if abs(best["estimate"] - second["estimate"] - second["gap"]) > ROUNDING:
+        lead += " on the questions that both answered"
     if best["change"] is not None and not second["is_baseline"]:
-        lead += f", and the baseline by {points(best['change'])} ({interval(best['change_lo'], best['change_hi'])})"
+        lead += (
+            f", and leads the baseline by {points(best['change'])} ({interval(best['change_lo'], best['change_hi'])})"
+        )
     more = second["tied"] and second["more_questions"]
     settle = [f"About {counted(more, 'more question')} would settle it."] if more else []
-    headline = "The lead may be chance" if second["tied"] else "The lead is more than chance"
+    headline = "Any lead may be chance" if second["tied"] else "The lead is more than chance"
     return Finding(question, headline, " ".join([f"{lead}.", *settle, *selection_sentences(results.selection)]))
-
-
-def _first_fix(results: Results) -> Iterator[Finding]:
-    best = results.systems[0]
-    counts = {cause: results.causes.get((best, cause), 0) for cause in CAUSES}
-    if total := sum(counts.values()):
-        top = max(counts, key=counts.__getitem__)
-        cause = CAUSES[top]
-        detail = f"{best} has {counted(total, 'failure')}. In {counts[top]:,}, {cause.meaning}. {cause.advice}"
-        yield Finding("What to fix first?", f"The commonest failure: {cause.label.lower()}", detail)
 
 
 def _trust(results: Results) -> Finding:
@@ -146,12 +101,15 @@ def _trust(results: Results) -> Finding:
     if audited.is_empty():
         detail = (
             f"The judge was {listed(judges)}. The intervals allow for chance, not for a judge's mistakes. "
-            "To check it and correct its rates, label some answers: judgelab label"
+            "To check it and correct its rates, "
         )
+        if "human" in results.records.collect_schema():
+            detail += f"name the metric that your `human` column rates, such as labels.columns.{results.primary}=human"
+        else:
+            detail += "label some answers and run again: judgelab label"
         return Finding(question, "No human label has checked the judge", detail)
     row = audited.row(0, named=True)
-    given = results.labels.filter(metric=row["metric"]).drop_nulls("value").height or row["n"]
-    labels = counted(given, "simulated label" if results.labels_are_simulated else "label")
+    labels = counted(row["n"], "simulated label" if results.labels_are_simulated else "label")
     kappa = "undefined" if row["kappa"] is None else "{kappa:.2f} ({kappa_lo:.2f} to {kappa_hi:.2f})".format(**row)
     headline = trust_headline(row)
     if row["metric"] != results.primary:

@@ -32,7 +32,7 @@ CAUSES = {
     ),
     "not_retrieved": Cause(
         "Not retrieved",
-        "the passage with the answer was not retrieved",
+        "no retrieved passage was found to hold the answer",
         "Work on retrieval: try hybrid search, a larger k, reranking or title headers.",
     ),
     "cut_off": Cause(

@@ -6,11 +6,12 @@ import polars as pl
 
 from judgelab.graders.base import PASS_MARK
 from judgelab.graders.catalogue import EDGES, PASS_OR_FAIL, RETRIEVAL
-from judgelab.report.answer import findings, notes, rank_label
+from judgelab.report.answer import findings, rank_label
 from judgelab.report.diagnosis import CAUSES
 from judgelab.report.examples import CONTEXT_CHARACTERS, CONTEXTS_SHOWN, examples
 from judgelab.report.figures.gallery import slice_columns
 from judgelab.report.html import render
+from judgelab.report.notes import notes
 from judgelab.report.results import Results
 from judgelab.report.settings import ReportSettings
 from judgelab.statuses import NOT_APPLICABLE, OK

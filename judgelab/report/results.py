@@ -45,6 +45,11 @@ class Results:
         return len(distinct(self.records, "question_id"))
 
     @cached_property
+    def answers(self) -> dict[str, int]:
+        """The number of records, by system."""
+        return dict(self.records.group_by("system").len().collect().iter_rows())
+
+    @cached_property
     def board(self) -> list[Row]:
         return self.leaderboard.to_dicts()
 

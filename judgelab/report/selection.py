@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from judgelab.stats.selection import expected_best, rerun_variance, winner_estimate
-from judgelab.wording import counted, interval, percent, points
+from judgelab.wording import interval, percent, points
 
 SELECTION = pl.Schema(
     {
@@ -50,9 +50,8 @@ def selection(outcomes: pl.DataFrame, board: pl.DataFrame) -> pl.DataFrame:
 def selection_sentences(table: pl.DataFrame) -> list[str]:
     """The row of `selection` in plain words."""
     return [
-        f"Allowing for the luck of being picked from {row['variants']:,}, expect {percent(row['estimate'])} of "
-        f"{row['system']} ({interval(row['lo'], row['hi'])}). The best of {counted(row['variants'], 'rerun')} of one "
-        f"variant would gain {'about' if row['noise_from'] == 'trials' else 'up to'} {points(row['noise_floor'])} "
-        "points by luck alone."
+        f"The best of {row['variants']:,} is partly lucky: on new questions, expect {percent(row['estimate'])} "
+        f"({interval(row['lo'], row['hi'])}). Were all of them alike, luck alone would lift one "
+        f"{'about' if row['noise_from'] == 'trials' else 'up to'} {points(row['noise_floor'])} points above their mean."
         for row in table.iter_rows(named=True)
     ]

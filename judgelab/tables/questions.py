@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from judgelab.abstention import is_abstention
 from judgelab.errors import InputError, did_you_mean
 from judgelab.tables import cells
 from judgelab.tables.beir import beir_qrels, beir_questions, is_beir
@@ -16,6 +17,7 @@ from judgelab.tables.schemas import QUESTIONS, SPANS, conform
 from judgelab.tables.splits import named_splits, split_of
 from judgelab.tables.squad import is_squad, squad_tables
 from judgelab.tables.table import Table, shown, within_limits
+from judgelab.text import words
 
 # In a table of questions, unlike a log, an id is the question's, and answers are the right ones.
 NAMES = {
@@ -67,7 +69,7 @@ def question_columns(table: Table) -> pl.DataFrame:
     references = _trimmed(table.lists("references")).list.unique(maintain_order=True)
     gold = _trimmed(table.lists("gold_doc_ids"))
     has_gold = (references.list.len() + gold.list.len()) > 0
-    answerable = has_gold.set(~has_gold, None)
+    answerable = (~_all_decline(references)).set(~has_gold, None)
     columns = {
         "question_id": _ids(table, question, history),
         "question": question,
@@ -87,6 +89,12 @@ def question_columns(table: Table) -> pl.DataFrame:
 def carried(table: Table, ours: pl.DataFrame) -> list[pl.Series]:
     """The table's other columns. One that has a name of ours, but was not read as ours, is set aside."""
     return table.drop(*ours.columns).set_aside(QUESTIONS).typed()
+
+
+def _all_decline(references: pl.Series) -> pl.Series:
+    """A reference such as "I don't know" says that there is no answer."""
+    declining = [text for text in references.explode().drop_nulls().unique() if words(text) and is_abstention(text)]
+    return references.list.eval(pl.element().is_in(declining)).list.all() & (references.list.len() > 0)
 
 
 def _trimmed(column: pl.Series) -> pl.Series:

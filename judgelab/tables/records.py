@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 
 from judgelab.errors import InputError
+from judgelab.progress import say_once
 from judgelab.statuses import OK
 from judgelab.tables import cells
 from judgelab.tables.batches import Spool
@@ -29,16 +30,19 @@ def record_batches(source: Source, columns: Mapping[str, str] = {}) -> Iterator[
 
     Those need it: trials are counted over the file, and a column holds numbers only if all of its cells do.
     """
-    spool, others, has_contexts = Spool(), [], False
+    spool, others, has_contexts, has_systems = Spool(), [], False, False
     for batch in open_batches(source):
         table = _in_our_columns(batch, columns)
         records = _records(table)
         spool.add(conform(records, RECORDS))
         has_contexts |= "contexts" in table
+        has_systems |= "system" in table
         others.append(table.drop("context_doc_ids", *records.columns).with_columns(*records["system", "question_id"]))
     rest = with_recorded_scores(stacked(others))
+    if not has_systems:
+        rest = _with_models_as_systems(rest)
     keys = rest.frame.select("system", "question_id", _trials(rest, spool.scan()))
-    whole = keys.select("trial", *carried(rest, keys))
+    whole = keys.select("system", "trial", *carried(rest, keys))
     del others, rest
     for records in spool:
         own, whole = whole[: len(records)], whole[len(records) :]
@@ -60,6 +64,16 @@ def _records(table: Table) -> pl.DataFrame:
     system = cells.stripped(table.optional("system")).fill_null("system")
     runs = [column for column in table.frame if column.name in RUNS]
     return question_columns(table).with_columns(system, answer, _status(table, answer), *_contexts(table), *runs)
+
+
+def _with_models_as_systems(table: Table) -> Table:
+    """Where several models answered one question, their answers are rivals, and not trials of one system."""
+    models = cells.stripped(table.optional("model"))
+    answered = table.frame.select("question_id", model=models).drop_nulls().unique()
+    if answered["question_id"].is_unique().all():
+        return table
+    say_once(f"{table.source} has no `system` column, so each value of `{models.name}` is a system.")
+    return table.with_columns(models.fill_null("system").alias("system"))
 
 
 def _written_by_us(table: Table) -> bool:

@@ -238,3 +238,10 @@ def test_an_exact_grade_is_not_tested_against_a_pass():
     result = audit(frame, judge=["grade", "share"], human="human")
     assert result["kind"].to_list() == ["graded", "continuous"]
     assert "mcnemar_p" not in result.columns
+
+
+def test_a_pass_mark_beyond_the_judges_scale_is_the_peoples():
+    frame = pl.DataFrame({"j": [0, 0, 0, 1, 1] * 8, "h": [1, 2, 3, 4, 5] * 8})
+    assert (one(frame)["agreement"], one(frame, pass_mark=4)["agreement"]) == (0.8, 1)
+    with pytest.raises(InputError, match="no score or label is above 5"):
+        one(frame, pass_mark=70)

@@ -26,7 +26,8 @@ def table(tmp_path):
 
 def test_estimate_prints_a_table_or_json(cases):
     arguments = ("estimate", cases / "labels_typed.csv", "--judge", "JUDGE", "--human", "human")
-    header, row = invoke(*arguments).stdout.splitlines()
+    header, row, *legend = invoke(*arguments).stdout.splitlines()
+    assert "worth is the number of random labels" in " ".join(legend)
     assert header.split()[:6] == ["group", "n", "labelled", "estimate", "lo", "hi"]
     (result,) = json.loads(invoke(*arguments, "--json").stdout)
     assert row.split()[:4] == ["all", "230", "200", f"{result['estimate']:.3f}"]

@@ -30,7 +30,9 @@ def command(*arguments):
 def test_a_written_set_is_read_back_whole(here, suffix):
     documents = build_corpus(8, 0)[0].with_columns(doc_id=pl.int_range(pl.len()).cast(pl.String).str.zfill(3))
     documents.write_parquet("docs.parquet")
-    found = json.loads(command("docs.parquet", "-n", "30", "--out", f"set{suffix}", "--json"))
+    found = json.loads(
+        command("docs.parquet", "questions.write.backend=lexical", "-n", "30", "--out", f"set{suffix}", "--json")
+    )
     expected = write_questions(documents, WritingSettings(count=30), LexicalWriter(), 0).questions
     assert read_questions(Path(f"set{suffix}"), documents).equals(expected)
     assert Path(f"set_rejected{suffix}").exists()

@@ -3,9 +3,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-import typer
 
-from judgelab.cli import deciding
 from judgelab.report.leaderboard import rank_systems
 from judgelab.report.outcomes import outcomes_of
 from judgelab.report.summary import summarise
@@ -15,11 +13,7 @@ from tests import studies
 
 
 @pytest.fixture
-def command(monkeypatch):
-    app = typer.Typer()
-    app.command()(deciding.compare)
-    app.command()(deciding.gate)
-    monkeypatch.setattr(studies, "app", app)
+def command():
     return studies.judgelab
 
 
@@ -27,7 +21,7 @@ def command(monkeypatch):
 def write_run(here):
     """Each system is a list of scores, one a question; None is a failed call. Every fifth question is held out."""
 
-    def write(folder, systems, metric="correctness", split="all", judge="rules", **columns):
+    def write(folder, systems, metric="correctness", split="all", judge="rules", corrected=None, **columns):
         rows = [(name, q, score) for name, scores in systems.items() for q, score in enumerate(scores)]
         table = pl.DataFrame(rows, {"system": str, "q": int, "score": float}, orient="row")
         number = table["q"].to_numpy()
@@ -45,6 +39,7 @@ def write_run(here):
         outcomes = outcomes_of(scores, records if split == "all" else records.filter(split=split))
         summary = summarise(outcomes, records, ["slice"])
         board = rank_systems(outcomes, summary, metric, None)
+        board = board.with_columns(corrected=corrected, corrected_lo=0.0, corrected_hi=1.0)
         for name, written in {"records": records, "scores": scores, "summary": summary, "leaderboard": board}.items():
             write_whole(Path(folder, f"{name}.parquet"), to_parquet(written))
 

@@ -162,3 +162,8 @@ def test_git_revisions_come_from_the_cache_and_then_the_remote(here, tmp_path):
         compare("HEAD")
     with pytest.raises(InputError, match=r"commit dvc\.lock"):
         compare("empty")
+
+
+def test_a_baseline_that_wins_is_confirmed_against_the_runner_up(write_run):
+    write_run("data", {"base": [1] * 50, "worst": [0] * 50, "second": [0, 1] * 25}, split="dev")
+    assert compare(held_out=True).differences["a", "b", "n"].row(0) == ("second", "base", 10)

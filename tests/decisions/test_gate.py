@@ -15,7 +15,7 @@ from judgelab.audit.agreement import audit
 from judgelab.decisions.claims import Claim, decide
 from judgelab.decisions.gate import gate
 from judgelab.evalsets.suites import add_to_regression_suite, regression_suite
-from judgelab.tables.parquet import to_parquet
+from judgelab.tables.parquet import to_parquet, write_whole
 from judgelab.testing import assert_passes
 
 EIGHTY = [1] * 160 + [0] * 40
@@ -156,3 +156,16 @@ def test_suites_from_graduation_to_regression(write_run, command):
     assert results("regression")[0] == ("fail", 0.75, 128) and "Question 0?" in str(gate(suite="regression"))
     write_run("data", {"app": EIGHTY[:80]})
     assert results("regression")[2] == ("fail", 0.5, 128)
+
+
+def test_a_pass_says_what_it_left_unproven_and_what_the_labels_show(write_run):
+    write_run("data", {"a": EIGHTY}, corrected=0.55)
+    write_whole(
+        Path("data/audit.parquet"),
+        to_parquet(pl.DataFrame({"metric": ["correctness"], "by": "all", "verdict": "unfit"})),
+    )
+    result = gate(min={"correctness": 0.82})
+    assert result.passed
+    assert repr(result).startswith("The gate passed, but left 1 of 2 checks unproven.")
+    assert result.table().filter(result="reported")["value"].to_list() == [0.55]
+    assert "unfit on `correctness`" in result.notes[-1]

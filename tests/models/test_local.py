@@ -22,6 +22,7 @@ def fake(monkeypatch):
     fake.cuda.is_available.return_value = fake.backends.mps.is_available.return_value = False
     fake.SentenceTransformer().encode_query = encode
     fake.SentenceTransformer().encode_document = lambda texts, **_: fake.embedded.append(texts) or encode(texts)
+    monkeypatch.setattr(embedder, "token_windows", lambda _, text, most: [text])
     for module in ("torch", "transformers", "sentence_transformers"):
         monkeypatch.setitem(sys.modules, module, fake)
     yield fake

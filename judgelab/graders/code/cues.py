@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from judgelab.graders.abstention import is_abstention
+from judgelab.abstention import is_abstention
 from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.graders.correctness import correctness
 from judgelab.graders.grounding.methods import grade as grade_grounding

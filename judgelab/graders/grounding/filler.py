@@ -2,7 +2,7 @@
 
 import regex
 
-from judgelab.graders.abstention import is_abstention
+from judgelab.abstention import is_abstention
 
 _FLAGS = regex.VERBOSE | regex.IGNORECASE
 _SOURCE = r"(?:passage|source|doc(?:ument)?|context|article|text|excerpt|snippet|information)s?"

@@ -7,7 +7,7 @@ from judgelab.graders.base import Record
 from judgelab.graders.claims import Claim, split_claims
 from judgelab.graders.llm.calls import complete_groups
 from judgelab.graders.llm.prompting import TEXT, Block, context_blocks, fenced, instructions, question_blocks
-from judgelab.graders.settings import LlmJudgeSettings
+from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.models.endpoint.messages import Reply, Request, object_schema
 
 _SCHEMA = object_schema(claims={"type": "array", "items": object_schema(quote=TEXT, claim=TEXT)})

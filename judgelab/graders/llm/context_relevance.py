@@ -15,8 +15,8 @@ from judgelab.graders.llm.prompting import (
     numbered,
     question_blocks,
 )
+from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.llm.windows import ENTRIES_A_CALL, Piece, windows
-from judgelab.graders.settings import LlmJudgeSettings
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
 from judgelab.statuses import UNKNOWN
 

@@ -20,8 +20,9 @@ from judgelab.graders.llm.prompting import (
     numbered,
     question_blocks,
 )
+from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.llm.windows import ENTRIES_A_CALL, windows
-from judgelab.graders.settings import GroundingSettings, LlmJudgeSettings
+from judgelab.graders.settings import GroundingSettings
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
 from judgelab.statuses import UNKNOWN
 

@@ -7,8 +7,8 @@ from judgelab.graders.base import Record, Verdict
 from judgelab.graders.llm.calls import can_follow, complete_groups, failure, method_of
 from judgelab.graders.llm.prompting import TEXT, Block, context_blocks, fenced, instructions, question_blocks
 from judgelab.graders.llm.rubric import Example, Rubric, load_rubric
+from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.llm.weighting import weighted_score
-from judgelab.graders.settings import LlmJudgeSettings
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
 from judgelab.statuses import DOES_NOT_APPLY, UNKNOWN
 from judgelab.study import conf_file

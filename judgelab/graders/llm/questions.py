@@ -8,8 +8,8 @@ import numpy as np
 from judgelab.graders.base import Part, Record, Verdict
 from judgelab.graders.llm.calls import failure, method_of
 from judgelab.graders.llm.prompting import TEXT, Block, fenced, history_blocks, instructions
+from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.questions import readings
-from judgelab.graders.settings import LlmJudgeSettings
 from judgelab.language import is_english
 from judgelab.models import embedder
 from judgelab.models.endpoint.client import complete

@@ -67,6 +67,7 @@ def triad(results: Results, edges: list[str]) -> Figure:
         _dots(axes, rows, [True] * len(rows))
         axes.set_title(metric_title(edge))
         axes.set_xticks([0, 0.5, 1])
+    figure.set_layout_engine("constrained", wspace=0.08)
     _legend(figure, [legend_key("o", ACCENT, "judged, with its 95% interval")], results.board)
     return figure
 

@@ -1,6 +1,6 @@
 import pytest
 
-from judgelab.graders.settings import LlmJudgeSettings
+from judgelab.graders.llm.settings import LlmJudgeSettings
 from tests.llama_server import llama_url  # noqa: F401
 from tests.mock_endpoint import MockEndpoint
 

@@ -7,7 +7,7 @@ from judgelab.graders.llm.context_relevance import context_relevance
 from judgelab.graders.llm.groundedness import groundedness
 from judgelab.graders.llm.pointwise import grade_by_rubric
 from judgelab.graders.llm.rubric import Rubric
-from judgelab.graders.settings import LlmJudgeSettings
+from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.models.endpoint.client import complete
 from judgelab.models.endpoint.doctor import check_endpoint
 from judgelab.models.endpoint.messages import Request

@@ -11,7 +11,8 @@ from judgelab.graders.llm.context_relevance import context_relevance
 from judgelab.graders.llm.groundedness import groundedness
 from judgelab.graders.llm.pointwise import answer_relevance, correctness
 from judgelab.graders.llm.questions import answer_relevance_by_questions
-from judgelab.graders.settings import GroundingSettings, LlmJudgeSettings
+from judgelab.graders.llm.settings import LlmJudgeSettings
+from judgelab.graders.settings import GroundingSettings
 from judgelab.models.endpoint.embeddings import embed
 from judgelab.models.endpoint.spend import Meter, metering
 from tests.mock_endpoint import MockEndpoint

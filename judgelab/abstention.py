@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import regex
 
-from judgelab.graders.abstention_phrases import ASIDES, DECLINES, TURNS
+from judgelab.abstention_phrases import ASIDES, DECLINES, TURNS
 from judgelab.text import fold, sentences, words
 
 _DECLINE, _ASIDE, _TURN = (regex.compile("|".join(phrases), regex.VERBOSE) for phrases in (DECLINES, ASIDES, TURNS))

@@ -1,0 +1,86 @@
+"""What the reader must know to read a report's numbers rightly."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from judgelab.graders.catalogue import expand
+from judgelab.graders.support import skipped_line
+from judgelab.language import mostly_english
+from judgelab.report.results import Results
+from judgelab.report.summary import overall
+from judgelab.wording import counted, listed, metric_name, percent
+
+RECORDS_LOOKED_AT = 1000
+LONG_REFERENCE_WORDS = 25
+
+
+def notes(results: Results) -> Iterator[str]:
+    study = results.study
+    if study["simulated"]:
+        yield f"{study['source']} is simulated: these figures show how the methods behave, not any real model."
+    if study["limit"]:
+        yield f"Only a random sample was scored: {counted(results.question_count + results.left_out, 'question')}."
+    if results.left_out and study["metrics"]["split"] == "held_out":
+        yield "Only the held-out split is counted."
+    elif results.left_out:
+        held_out = counted(results.left_out, "held-out question")
+        yield f"Only the dev split is counted. Confirm the winner once on the {held_out}: judgelab compare --held-out"
+    if line := skipped_line(results.records, expand(study["asked_for"])):
+        yield line
+    unscored = overall(results.summary).filter(pl.col("unscored") > 0)
+    for row in unscored.top_k(1, by=[pl.col("metric") == results.primary, "unscored"]).iter_rows(named=True):
+        yield (
+            f"Some rows went unscored: {row['unscored']:,} of {row['rows']:,} rows of {row['system']}. "
+            f"On {metric_name(row['metric'])} it lies between {percent(row['floor'])} and {percent(row['ceiling'])}."
+        )
+    if any(key.startswith("judge.") for changes in study["changes"].values() for key in changes):
+        yield "The variants were not all judged alike, so a gap may come from the judge and not from the answers."
+    yield from _on_written_questions(results)
+    yield from _on_judging(results)
+    for system, judge in _own_judges(results):
+        yield f"{judge} judged {system}, which runs a model of its own family. Judges tend to favour their own."
+    if leaked := results.contamination.filter(verdict="leak")["system"].to_list():
+        yield f"The questions have leaked to {listed(leaked)}, which therefore scores too high."
+
+
+def _own_judges(results: Results) -> Iterator[tuple[str, str]]:
+    """A family is the first word of a model's name, after any publisher. In logs, a system's name stands for it."""
+
+    def family(model: str) -> list[str]:
+        return re.findall(r"[a-z]+", model.rpartition("/")[2].lower())[:1]
+
+    variants = results.study["models_of"]
+    for system in results.systems:
+        models = variants.get(system) or {**next(iter(variants.values())), "generators": [system]}
+        families = list(map(family, models["generators"]))
+        yield from ((system, judge) for judge in models["judges"] if family(judge) in families)
+
+
+def _on_written_questions(results: Results) -> Iterator[str]:
+    writers = set(results.question_checks.filter(check="writer")["group"])
+    if writers & {"lexical", "local"}:
+        yield "judgelab wrote the questions with no key. Scores on them run higher than on people's questions."
+    if "lexical" in writers and any("retrieve.method" in changes for changes in results.study["changes"].values()):
+        yield "They keep the documents' own words, which favours BM25: do not choose a method of retrieval on them."
+
+
+def _on_judging(results: Results) -> Iterator[str]:
+    """Where the records are unlike those that the judges with no key were made for."""
+    if not set(results.judging["judge"]) & {"local", "lexical"}:
+        return
+    some = (
+        results.records.select("question", "references")
+        .gather_every(results.record_count // RECORDS_LOOKED_AT + 1)
+        .collect()
+    )
+    if not mostly_english(some["question"].to_list()):
+        yield "Not all of this is English, on which the judge was fitted and tested. Check it with some labels."
+    references = some["references"].explode().drop_nulls()
+    if "correctness" not in results.metrics or references.is_empty():
+        return
+    if 2 * (references.str.count_matches(r"\S+") > LONG_REFERENCE_WORDS).sum() > len(references):
+        yield "On references this long, correctness measures little more than shared words. Try judge.backend=llm."
+    elif 5 * references.str.contains(";").sum() > len(references):
+        yield 'A reference such as "a; b" was read as one answer. If either is right, write a list: ["a", "b"].'
