@@ -33,7 +33,8 @@ _SCALE = _any_of(_SCALE_WORDS)
 _CHINESE_DIGIT = "[零〇一二两三四五六七八九]"
 
 _SIGN = rf"(?<![\w)%.-]|\d\ )[-−](?=[$€£]?\.?\d)[$€£]?|\b(?i:minus|negative)(?<!(?:\d|\b{_BELOW_100})\ \w+)\ |负"
-_FRACTION = r"(?<![\d/.,])(?:(?P<whole>\d{1,3})\ )?(?P<over>\d{1,2})[/⁄](?P<under>[1-9]\d?)(?![\d/])"
+_FRACTION = r"""(?<![\d/.,])(?:(?P<whole>\d{1,3})\ )?(?P<over>\d{1,2})[/⁄](?P<under>[1-9]\d?)(?![\d/])
+  | (?P<under>[一二三四五六七八九十]{1,3})分之(?P<over>[一二三四五六七八九十]{1,3})"""
 _IN_DIGITS = rf"""(?<![A-Za-z\d])
     (?P<digits>
         \d{{1,3}}(?:[,\xa0\u202f]\d{{3}}(?!\d)){{1,9}}(?:\.\d+)?                       # 1,234.5
@@ -74,7 +75,10 @@ def plain(value: Decimal) -> str:
 
 def _value(match: regex.Match[str]) -> Decimal:
     if match["over"]:
-        value = Decimal(match["whole"] or 0) + Decimal(match["over"]) / Decimal(match["under"])
+        over, under = (
+            Decimal(part) if part.isdigit() else _spelled(part, Decimal(0)) for part in match.group("over", "under")
+        )
+        value = Decimal(match["whole"] or 0) + over / under
     else:
         value = _spelled(match["words"] or "", _digits(match["digits"] or "0"))
     if match["century"]:
