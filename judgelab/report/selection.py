@@ -1,5 +1,6 @@
 """How much of the winner's score is luck."""
 
+from collections.abc import Iterator
 from math import sqrt
 
 import numpy as np
@@ -47,11 +48,11 @@ def selection(outcomes: pl.DataFrame, board: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([(*winner, *noise)], SELECTION, orient="row")
 
 
-def selection_sentences(table: pl.DataFrame) -> list[str]:
+def selection_sentences(table: pl.DataFrame) -> Iterator[str]:
     """The row of `selection` in plain words."""
-    return [
-        f"The best of {row['variants']:,} is partly lucky: on new questions, expect {percent(row['estimate'])} "
-        f"({interval(row['lo'], row['hi'])}). Were all of them alike, luck alone would lift one "
-        f"{'about' if row['noise_from'] == 'trials' else 'up to'} {points(row['noise_floor'])} points above their mean."
-        for row in table.iter_rows(named=True)
-    ]
+    for row in table.iter_rows(named=True):
+        expected = f"{percent(row['estimate'])} ({interval(row['lo'], row['hi'])})"
+        yield f"The best of {row['variants']:,} is partly lucky: on new questions, expect {expected}."
+        if row["noise_floor"]:
+            gain = f"{'about' if row['noise_from'] == 'trials' else 'at most'} {points(row['noise_floor'])} points"
+            yield f"Were they all alike, the luckiest would gain {gain}."
