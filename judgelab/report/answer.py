@@ -104,7 +104,7 @@ def _trust(results: Results) -> Finding:
             "To check it and correct its rates, "
         )
         if "human" in results.records.collect_schema():
-            detail += f"name the metric that your `human` column rates, such as labels.columns.{results.primary}=human"
+            detail += f"name the metric that your column “human” rates, such as labels.columns.{results.primary}=human"
         else:
             detail += "label some answers and run again: judgelab label"
         return Finding(question, "No human label has checked the judge", detail)

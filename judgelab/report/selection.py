@@ -52,7 +52,7 @@ def selection_sentences(table: pl.DataFrame) -> Iterator[str]:
     """The row of `selection` in plain words."""
     for row in table.iter_rows(named=True):
         expected = f"{percent(row['estimate'])} ({interval(row['lo'], row['hi'])})"
-        yield f"The best of {row['variants']:,} is partly lucky: on new questions, expect {expected}."
+        yield f"Allowing for the luck of coming first of {row['variants']:,}, expect {expected} on new questions."
         if row["noise_floor"]:
             gain = f"{'about' if row['noise_from'] == 'trials' else 'at most'} {points(row['noise_floor'])} points"
             yield f"Were they all alike, the luckiest would gain {gain}."

@@ -67,7 +67,7 @@ def test_trials_show_how_much_reruns_vary():
 def test_systems_on_different_questions_or_with_nothing_scored():
     board, chosen = ranked([[0, 1] * 20 + [np.nan] * 40, [np.nan] * 40 + [1] * 40, [np.nan] * 80])
     assert board["change_p"][0] < 0.001 and chosen["system", "variants"].row(0) == ("1", 2)
-    assert "The best of 2" in next(selection_sentences(chosen))
+    assert "first of 2" in next(selection_sentences(chosen))
     assert ranked([[1, 0], [np.nan] * 2])[1].is_empty()
 
 
