@@ -11,6 +11,7 @@ from judgelab.language import is_english
 from judgelab.models import asker, reader
 from judgelab.rag.answers import Prompt
 from judgelab.rag.extractive import sentences_by_coverage
+from judgelab.text import sentences
 
 SENTENCES_READ = 6  # in the round trip, so that a long document costs no more than a short one
 _RULES = LexicalWriter()
@@ -35,7 +36,8 @@ class LocalWriter:
 def _drafts(tasks: list[Task]) -> list[Draft | None]:
     # A sentence with no word that has a synonym is not worth the model's time.
     usable = [task for task in tasks if task.kind != "paraphrased" or reworded(task.passage.body) != task.passage.body]
-    shown = [": ".join(filter(None, (title_of(task.passage), task.passage.body))) for task in usable]
+    # People's questions draw on the text around the answer. Shown the title instead, a set favours titled chunks.
+    shown = [" ".join([*sentences(task.before)[-1:], task.passage.body]) for task in usable]
     asked = {task: new for task, old in zip(usable, asker.ask(shown), strict=True) if (new := _of_kind(old, task))}
     references = _read([(question, task.passage.body) for task, question in asked.items()])
     drafts = {task: Draft(asked[task], found) for task, found in zip(asked, references, strict=True) if found}

@@ -59,11 +59,10 @@ def _own_judges(results: Results) -> Iterator[tuple[str, str]]:
 
 
 def _on_written_questions(results: Results) -> Iterator[str]:
-    writers = set(results.question_checks.filter(check="writer")["group"])
-    if writers & {"lexical", "local"}:
+    if set(results.question_checks.filter(check="writer")["group"]) & {"lexical", "local"}:
         yield "judgelab wrote the questions with no key. Scores on them run higher than on people's questions."
-    if "lexical" in writers and any("retrieve.method" in changes for changes in results.study["changes"].values()):
-        yield "They keep the documents' own words, which favours BM25: do not choose a method of retrieval on them."
+        if any("retrieve.method" in changes for changes in results.study["changes"].values()):
+            yield "They keep the documents' own words, which favours BM25: if it leads, confirm that on people's."
 
 
 def _on_judging(results: Results) -> Iterator[str]:
