@@ -1,6 +1,7 @@
 """A writer that needs no key: one small model asks about a sentence, and a reader finds the reference in it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from judgelab.evalsets.drafts import Draft, Failure, Task
 from judgelab.evalsets.languages import ENGLISH
@@ -17,14 +18,16 @@ SENTENCES_READ = 6  # in the round trip, so that a long document costs no more t
 _RULES = LexicalWriter()
 
 
+@dataclass(frozen=True)
 class LocalWriter:
     """The models know only English and single facts. The lexical writer's rules make and check the other questions."""
 
     name = "local"
+    by_title: bool = False  # more sentences then give a question, but the set favours chunks that carry titles
 
     def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure | None]:
         own = [task for task in tasks if task.kind in ONE_FACT and is_english(task.before + task.passage.body)]
-        drafts = dict(zip(own, _drafts(own), strict=True))
+        drafts = dict(zip(own, _drafts(own, self.by_title), strict=True))
         return [drafts[task] if task in drafts else _RULES.write([task], seed)[0] for task in tasks]
 
     def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Failure]:
@@ -33,15 +36,21 @@ class LocalWriter:
         return [answers[prompt] if prompt in answers else _RULES.answer([prompt], seed)[0] for prompt in prompts]
 
 
-def _drafts(tasks: list[Task]) -> list[Draft | None]:
+def _drafts(tasks: list[Task], by_title: bool) -> list[Draft | None]:
     # A sentence with no word that has a synonym is not worth the model's time.
     usable = [task for task in tasks if task.kind != "paraphrased" or reworded(task.passage.body) != task.passage.body]
-    # People's questions draw on the text around the answer. Shown the title instead, a set favours titled chunks.
-    shown = [" ".join([*sentences(task.before)[-1:], task.passage.body]) for task in usable]
+    shown = [_shown(task, by_title) for task in usable]
     asked = {task: new for task, old in zip(usable, asker.ask(shown), strict=True) if (new := _of_kind(old, task))}
     references = _read([(question, task.passage.body) for task, question in asked.items()])
     drafts = {task: Draft(asked[task], found) for task, found in zip(asked, references, strict=True) if found}
     return [drafts.get(task) for task in tasks]
+
+
+def _shown(task: Task, by_title: bool) -> str:
+    """People's questions draw on the text around the answer, so the model is shown the sentence before."""
+    title = title_of(task.passage)
+    lead = [f"{title}:"] * bool(title) if by_title else sentences(task.before)[-1:]
+    return " ".join([*lead, task.passage.body])
 
 
 def _of_kind(question: str, task: Task) -> str:

@@ -11,6 +11,7 @@ from judgelab.evalsets.corpus import Corpus
 from judgelab.evalsets.drafts import Task, Writer
 from judgelab.evalsets.duplicates import near_duplicates
 from judgelab.evalsets.lexical_writer import LexicalWriter
+from judgelab.evalsets.local_writer import LocalWriter
 from judgelab.evalsets.settings import ONE_FACT, Kind, WritingSettings
 from judgelab.evalsets.tasks import SHARES, Strata, naive_tasks, split_of_fact
 from judgelab.evalsets.vetting import Candidate, check_form, check_wording, drafted, round_trip, standing
@@ -78,6 +79,9 @@ def _checked(corpus: Corpus, settings: WritingSettings, writer: Writer, seed: in
     work, quotas = _Work(corpus, writer, seed, []), _quotas(settings.kinds, settings.count)
     is_lexical = isinstance(writer, LexicalWriter)
     if is_lexical or work.passes_trial(quotas):
+        work.complete(quotas)
+    if isinstance(writer, LocalWriter):  # few documents get a second reading
+        work = _Work(corpus, LocalWriter(by_title=True), seed, work.candidates)
         work.complete(quotas)
     drafts, kept = len(work.candidates), work.kept().total()
     if not is_lexical and kept < settings.count and kept < FAIR_YIELD * drafts:

@@ -6,10 +6,11 @@ from judgelab.evalsets.lexical_writer import LexicalWriter
 from judgelab.evalsets.local_writer import LocalWriter
 from judgelab.evalsets.settings import WritingSettings
 from judgelab.evalsets.synonyms import reworded
+from judgelab.evalsets.writing import write_questions
 from judgelab.pipeline.stages import questions
 from judgelab.rag.answers import Passage, Prompt
 from judgelab.tables.documents import read_documents
-from tests.studies import write_lines
+from tests.studies import ROOT, write_lines
 
 BRIDGE = Passage("The old bridge was built in 1887 by the miners' guild.", "Eskholm")
 CHINESE = Passage("临川镇的第一座图书馆由当地的商人在1921年捐资建成并向所有居民免费开放。", "临川镇")
@@ -50,3 +51,10 @@ def test_the_round_trip_finds_an_answer_deep_in_a_long_document(here):
     page = Passage("Boats come and go all day. " * 300 + BRIDGE.body, "Eskholm")
     asked = ["When was the old bridge built?", "Who is the mayor?"]
     assert LocalWriter().answer([Prompt(question, (page,), 0) for question in asked], 0) == ["1887", ""]
+
+
+def test_few_documents_get_a_second_reading(here):
+    pytest.importorskip("torch")
+    documents = read_documents(ROOT / "examples/handbook")
+    written = write_questions(documents, WritingSettings(count=8, kinds=["direct"]), LocalWriter(), 0).questions
+    assert written["writer"].to_list() == ["local"] * 8
