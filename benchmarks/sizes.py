@@ -102,7 +102,7 @@ CASES = {
         ROW_SIZES,
     ),
     "rank": Case(INPUT, lambda: judgelab.rank(INPUT), battles, "battles", ROW_SIZES),
-    "questions": Case(INPUT, None, documents, "documents", (20, 500, 5000)),
+    "questions": Case(f"{INPUT} generate=lexical", None, documents, "documents", (20, 500, 5000)),
 }
 
 
