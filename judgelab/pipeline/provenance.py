@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from judgelab.models import cross_encoder, embedder, reader
+from judgelab.models import asker, cross_encoder, embedder, reader
 from judgelab.pipeline.config import Config, Variant
-from judgelab.pipeline.resolve import judge_files, judges_of, resolve_variants
+from judgelab.pipeline.resolve import judge_files, judges_of, own_questions, resolve_variants, writing_backend
 from judgelab.rag.prompts import prompt_file
 
 
 def models_used(variant: Variant, config: Config) -> Iterator[tuple[str, str]]:
-    """Each model that retrieves or answers, with its job. The judge's verdicts name their own."""
+    """Each model that asks, retrieves or answers, with its job. The judge's verdicts name their own."""
 
     def named(setting: str, english: str, other: str) -> str:
         return f"{english}, or for other languages {other}" if setting == "auto" else setting
 
+    if not (config.simulated or config.has_logs or own_questions(config)) and writing_backend(config) == "local":
+        yield f"{asker.ENGLISH} and {reader.ENGLISH}, for English", "Writer of questions"
     if variant.app.target or config.has_logs:
         return
     index, generate = variant.index, variant.generate

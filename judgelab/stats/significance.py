@@ -5,7 +5,6 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import bdtr, betainc
 
 from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import cluster_totals
@@ -16,6 +15,8 @@ ALPHA = 0.05
 
 def sign_test(wins: int, losses: int) -> float:
     """The exact two-sided p-value that wins and losses are equally likely."""
+    from scipy.special import bdtr  # late, since SciPy doubles the time in which a command starts
+
     return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
 
 
@@ -45,6 +46,8 @@ def shift_test(first: ArrayLike, second: ArrayLike, clusters: ArrayLike | None =
 
 def share_exceeds(values: ArrayLike, bar: float) -> float:
     """The one-sided p-value that independent values in [0, 1] have a mean above `bar`; exact for 0s and 1s."""
+    from scipy.special import betainc
+
     values = np.asarray(values, float)
     return float(betainc(values.sum(), len(values) - values.sum() + 1, bar)) if values.any() else 1.0
 
