@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
+_WITHOUT = {"local": "\nWith no model at all, use judge=lexical, generate=lexical and retrieve.method=bm25."}
+
 
 class JudgelabError(Exception):
     exit_status: int
@@ -54,5 +56,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise InputError(
             f"This needs the {extra!r} extra ({error.name} is not installed). "
-            f'In a clone of judgelab, run: pip install ".[{extra}]"'
+            f'In a clone of judgelab, run: pip install ".[{extra}]"' + _WITHOUT.get(extra, "")
         ) from None

@@ -110,6 +110,8 @@ def _without_total(source: str, grids: Iterator[Grid]) -> Iterator[Grid]:
                 yield grid, numbers
             earlier += len(numbers)
             grid, numbers = following
+    if numbers and list(filter(None, grid.row(-1))) == ["```"]:  # pasted from a chat; the first fence is like a title
+        grid, numbers = grid.head(-1), numbers[:-1]
     if earlier + len(numbers) > 1 and _is_total(grid.row(-1)):
         say_once(f"{source}: left out row {numbers.pop()}, which sums up the others.")
         grid = grid.head(-1)

@@ -190,3 +190,8 @@ def test_public_records_open(public_data):
     for path in [*public_data.glob("groundedness/*.parquet"), public_data / "correctness" / "evouna_nq.parquet"]:
         kept = ["question_id", "system", "human"]
         assert_frame_equal(read_records(path).select(kept), pl.read_parquet(path, columns=kept))
+
+
+def test_a_table_pasted_with_its_code_fence_has_no_extra_row(tmp_path):
+    (tmp_path / "logs.csv").write_text("```csv\nquestion,answer\nWho?,Ida\nWhere?,Eskholm\n```\n")
+    assert read_records(tmp_path / "logs.csv")["question"].to_list() == ["Who?", "Where?"]
