@@ -10,3 +10,4 @@ OUTAGES = frozenset({"rate_limited", "server_error", "timeout", "unreachable"})
 TRANSIENT = OUTAGES | {"unreadable", DRY_RUN}
 # A metric has no meaning for such a row. Any other status is a failure to score, which the report counts and bounds.
 NOT_APPLICABLE = ("abstained", "no_claims", "no_contexts", "no_reference", "no_gold", DOES_NOT_APPLY)
+NO_FAILURE = (OK, *NOT_APPLICABLE)

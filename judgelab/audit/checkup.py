@@ -37,7 +37,11 @@ class Checkup:
 
     @cached_property
     def overall(self) -> pl.DataFrame:
-        return self.agreement(by=())
+        return self._agreement(by=())
+
+    @cached_property
+    def by_group(self) -> pl.DataFrame:
+        return self._agreement(self.grouped_by)
 
     @cached_property
     def best(self) -> Row:
@@ -45,7 +49,7 @@ class Checkup:
             0, named=True
         )
 
-    def agreement(self, by: Sequence[str]) -> pl.DataFrame:
+    def _agreement(self, by: Sequence[str]) -> pl.DataFrame:
         return audit(
             self.table,
             judge=self.judge,

@@ -55,7 +55,7 @@ def audit(
     if disagreements and disagreements.exists():
         raise InputError(f"{disagreements} exists, and may hold notes. Give --disagreements a new name.")
     checkup = Checkup(open_table(table), judge, human, by or (), swapped, weight, pass_mark)
-    result = checkup.agreement(by) if by else checkup.overall
+    result = checkup.by_group if by else checkup.overall
     if as_json:
         show(result, as_json)
     else:

@@ -80,7 +80,7 @@ def _checked(corpus: Corpus, settings: WritingSettings, writer: Writer, seed: in
     is_lexical = isinstance(writer, LexicalWriter)
     if is_lexical or work.passes_trial(quotas):
         work.complete(quotas)
-    if isinstance(writer, LocalWriter):  # few documents get a second reading
+    if isinstance(writer, LocalWriter) and work.kept().total() < settings.count:  # few documents get a second reading
         work = _Work(corpus, LocalWriter(by_title=True), seed, work.candidates)
         work.complete(quotas)
     drafts, kept = len(work.candidates), work.kept().total()

@@ -14,7 +14,7 @@ from judgelab.graders.methods import METHODS, method_name
 from judgelab.graders.own_metrics import grade_own
 from judgelab.graders.plain import plain_record
 from judgelab.graders.settings import JudgeSettings
-from judgelab.statuses import NOT_APPLICABLE, OK
+from judgelab.statuses import NO_FAILURE, OK
 
 Grade = Callable[[str, Sequence[Record]], list[Verdict]]
 
@@ -121,5 +121,5 @@ def _triad(record: Record, *edges: Verdict) -> Verdict:
     for name, edge in zip(EDGES, edges, strict=True):
         if edge.score is not None and (edge.score == 0 if name == "context_relevance" else edge.score < PASS_MARK):
             return Verdict(0.0, reason=f"Fails {name.replace('_', ' ')}.")
-    unscored = (edge for edge in edges if edge.status not in (OK, *NOT_APPLICABLE))
+    unscored = (edge for edge in edges if edge.status not in NO_FAILURE)
     return next((Verdict(None, edge.status, edge.reason) for edge in unscored), Verdict(1.0))

@@ -17,7 +17,7 @@ from judgelab.graders.retrieval import retrieval_metrics
 from judgelab.graders.settings import JudgeSettings
 from judgelab.graders.support import missing_columns
 from judgelab.models.endpoint.parsing import FALLBACK
-from judgelab.models.endpoint.spend import Usage, measuring
+from judgelab.models.endpoint.spend import Usage, measuring, total_cost
 from judgelab.progress import progress, step
 from judgelab.statuses import OK
 from judgelab.tables.batches import Spool, height, in_batches
@@ -53,13 +53,12 @@ class _Work:
     usages: list[Usage] = field(default_factory=list)
 
     def totals(self) -> tuple[str, int, int, int, float | None]:
-        costs = [usage.cost for usage in self.usages]
         return (
             "; ".join(method for method, _ in self.methods.most_common()),
             sum(count for method, count in self.methods.items() if FALLBACK in method),
             sum(usage.input_tokens for usage in self.usages),
             sum(usage.output_tokens for usage in self.usages),
-            None if None in costs else sum(filter(None, costs)),
+            total_cost(self.usages),
         )
 
 

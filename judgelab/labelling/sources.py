@@ -13,7 +13,7 @@ from judgelab.graders.base import Record
 from judgelab.graders.records import as_records, hashes_of
 from judgelab.labelling.store import question_hash
 from judgelab.progress import say
-from judgelab.statuses import NOT_APPLICABLE, OK
+from judgelab.statuses import NO_FAILURE, OK
 from judgelab.study import DATA, last_run
 from judgelab.tables.parquet import scan_table
 from judgelab.tables.questions import read_questions
@@ -74,7 +74,7 @@ def open_questions(place: Path | None, columns: Mapping[str, str] = {}) -> Sourc
 
 
 def only_unscored(source: Source, metric: str) -> Source:
-    failed = source.scores(metric).filter(~pl.col("status").is_in([OK, *NOT_APPLICABLE]))
+    failed = source.scores(metric).filter(~pl.col("status").is_in(NO_FAILURE))
     if not (chosen := source.records.keys() & failed["record_hash"]):
         raise InputError(f"No answer in {source.path} was left without a score on {metric} by a judge of ours.")
     return replace(source, chosen=chosen)

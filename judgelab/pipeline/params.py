@@ -180,7 +180,7 @@ def _metrics(config: Config) -> Values:
 
 
 def _report(config: Config) -> Values:
-    base, variants = config.base_values(), config.each_variant()
+    base, variants, resolved = config.base_values(), config.each_variant(), resolve_variants(config)
     world = config.world.name.replace("_", " ").capitalize()
     changes = {name: differences(base, variant.model_dump()) for name, variant in variants.items()}
     return {
@@ -190,17 +190,15 @@ def _report(config: Config) -> Values:
         "style": config.arena.style,
         "opens_held_out": len(variants) > 1 and config.split in ("all", "held_out"),
         "params": config.model_dump(mode="json", exclude={"variants", "budget", "cluster"}),
-        "models": dict(
-            pair for variant in resolve_variants(config).values() for pair in provenance.models_used(variant, config)
-        ),
-        "files": {file.name: path_digest(file)[:8] for file in provenance.files_used(config)},
+        "models": dict(provenance.models_used(resolved.values(), config)),
+        "files": {file.name: path_digest(file)[:8] for file in provenance.files_used(resolved.values(), config)},
         "asked_for": config.judge.metrics,
         "simulated": config.simulated,
         "source": Path(config.world.records or config.world.documents or config.questions.file or world).name,
         "limit": config.questions.limit,
         "changes": {} if config.has_logs else changes,
         "settings": differences(Config().base_values(), base),
-        "extractive": [name for name, one in resolve_variants(config).items() if provenance.extracts(one, config)],
+        "extractive": [name for name, one in resolved.items() if provenance.extracts(one, config)],
         "models_of": {name: provenance.models_of(variant) for name, variant in variants.items()},
     }
 

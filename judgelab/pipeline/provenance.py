@@ -1,24 +1,29 @@
 """The models and files that a study uses, for its report to name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from judgelab.models import asker, cross_encoder, embedder, reader
 from judgelab.pipeline.config import Config, Variant
-from judgelab.pipeline.resolve import judge_files, judges_of, own_questions, resolve_variants, writing_backend
+from judgelab.pipeline.resolve import judge_files, judges_of, own_questions, writing_backend
 from judgelab.rag.prompts import prompt_file
 
 
-def models_used(variant: Variant, config: Config) -> Iterator[tuple[str, str]]:
+def models_used(variants: Iterable[Variant], config: Config) -> Iterator[tuple[str, str]]:
     """Each model that asks, retrieves or answers, with its job. The judge's verdicts name their own."""
+    if config.has_logs:
+        return
+    if not (config.simulated or own_questions(config)) and writing_backend(config) == "local":
+        yield f"{asker.ENGLISH} and {reader.ENGLISH}, for English", "Writer of questions"
+    for variant in variants:
+        if not variant.app.target:
+            yield from _rag_models(variant)
 
+
+def _rag_models(variant: Variant) -> Iterator[tuple[str, str]]:
     def named(setting: str, english: str, other: str) -> str:
         return f"{english}, or for other languages {other}" if setting == "auto" else setting
 
-    if not (config.simulated or config.has_logs or own_questions(config)) and writing_backend(config) == "local":
-        yield f"{asker.ENGLISH} and {reader.ENGLISH}, for English", "Writer of questions"
-    if variant.app.target or config.has_logs:
-        return
     index, generate = variant.index, variant.generate
     if variant.retrieve.embeds:
         local = named(index.embedder, embedder.ENGLISH, embedder.MULTILINGUAL)
@@ -31,8 +36,8 @@ def models_used(variant: Variant, config: Config) -> Iterator[tuple[str, str]]:
         yield f"{generate.model} at {generate.base_url}", "Generator"
 
 
-def files_used(config: Config) -> Iterator[Path]:
-    for variant in resolve_variants(config).values():
+def files_used(variants: Iterable[Variant], config: Config) -> Iterator[Path]:
+    for variant in variants:
         if variant.generate.backend == "llm" and not (variant.app.target or config.has_logs):
             yield prompt_file(variant.generate.prompt)
         for judge in judges_of(variant.judge).values():

@@ -8,7 +8,7 @@ import polars as pl
 from judgelab.errors import InputError, RunStopped
 from judgelab.evalsets.held_out import record_use, use_sentence
 from judgelab.graders.settings import JudgeSettings
-from judgelab.models.endpoint.spend import Meter, metering
+from judgelab.models.endpoint.spend import Meter, metering, total_cost
 from judgelab.pipeline import run_state
 from judgelab.pipeline.budget import spending_lines
 from judgelab.pipeline.commands import resources
@@ -60,8 +60,8 @@ def dry_run(config: Config) -> str:
         Runner(dry_run=True).run(plan, {"scores": SCORES.to_frame()})
     usages = meter.by_label.values()
     calls, tokens = sum(u.paid_calls for u in usages), sum(u.input_tokens + u.output_tokens for u in usages)
-    costs = [usage.cost for usage in usages]
-    cost = "" if None in costs or not tokens else f", at a cost of about {sum(filter(None, costs)):.4g}"
+    total = total_cost(usages)
+    cost = "" if total is None or not tokens else f", at a cost of about {total:.4g}"
     return "\n".join([*spending_lines(meter), f"This run would make {calls:,} calls of about {tokens:,} tokens{cost}."])
 
 

@@ -8,7 +8,6 @@ from judgelab.graders.catalogue import CODE
 from judgelab.printing import Grid, Theirs, as_text
 from judgelab.report.first_fix import first_fix
 from judgelab.report.html import Finding, trust_headline
-from judgelab.report.notes import notes
 from judgelab.report.results import Results
 from judgelab.report.selection import selection_sentences
 from judgelab.tables.batches import distinct
@@ -18,13 +17,13 @@ from judgelab.wording import counted, interval, listed, metric_name, metric_titl
 ROUNDING = 0.001
 
 
-def findings(results: Results) -> list[Finding]:
+def findings_of(results: Results) -> list[Finding]:
     if results.board[0]["estimate"] is None:
         return [Finding("How good is it?", "Nothing could be scored", "Every row failed; the causes are listed below.")]
     return [_best(results), _sureness(results), first_fix(results), _trust(results)]
 
 
-def answer_as_text(results: Results) -> str:
+def answer_as_text(results: Results, findings: list[Finding], notes: list[str]) -> str:
     extra = [name for name in ("corrected", "truth") if results.leaderboard[name].count()]
     header = ["rank", "system", metric_name(results.primary), "95% interval", "n", "unscored", *extra]
     rows = []
@@ -40,8 +39,8 @@ def answer_as_text(results: Results) -> str:
                 *(percent(row[name]) for name in extra),
             )
         )
-    said = [f"{finding.headline}. {finding.detail}" for finding in findings(results)]
-    return as_text([Grid(header, rows), "\n".join([*said, *notes(results)])])
+    said = [f"{finding.headline}. {finding.detail}" for finding in findings]
+    return as_text([Grid(header, rows), "\n".join([*said, *notes])])
 
 
 def rank_label(row: Row, results: Results) -> str:

@@ -16,7 +16,7 @@ RECORDS_LOOKED_AT = 1000
 LONG_REFERENCE_WORDS = 25
 
 
-def notes(results: Results) -> Iterator[str]:
+def notes_on(results: Results) -> Iterator[str]:
     study = results.study
     if study["simulated"]:
         yield f"{study['source']} is simulated: these figures show how the methods behave, not any real model."

@@ -6,30 +6,31 @@ import polars as pl
 
 from judgelab.graders.base import PASS_MARK
 from judgelab.graders.catalogue import EDGES, PASS_OR_FAIL, RETRIEVAL
-from judgelab.report.answer import findings, rank_label
+from judgelab.report.answer import rank_label
 from judgelab.report.diagnosis import CAUSES
 from judgelab.report.examples import CONTEXT_CHARACTERS, CONTEXTS_SHOWN, examples
 from judgelab.report.figures.gallery import slice_columns
-from judgelab.report.html import render
-from judgelab.report.notes import notes
+from judgelab.report.html import Finding, render
 from judgelab.report.results import Results
 from judgelab.report.settings import ReportSettings
-from judgelab.statuses import NOT_APPLICABLE, OK
+from judgelab.statuses import NO_FAILURE, NOT_APPLICABLE
 from judgelab.tables.schemas import Row
 from judgelab.wording import counted
 
 _ABSTENTION = ("right_abstention", "wrong_abstention")
 
 
-def write_page(results: Results, figures: Mapping[str, bytes], settings: ReportSettings) -> bytes:
+def write_page(
+    results: Results, findings: list[Finding], notes: list[str], figures: Mapping[str, bytes], settings: ReportSettings
+) -> bytes:
     return render(
         "page.html",
         figures,
         title=settings.title or results.study["source"],
         subtitle=f"{counted(len(results.systems), 'system')} on {counted(results.question_count, 'question')}",
         results=results,
-        findings=findings(results),
-        notes=list(notes(results)),
+        findings=findings,
+        notes=notes,
         groups=_metric_groups(results),
         slice_columns=slice_columns(results),
         causes=CAUSES,
@@ -64,7 +65,7 @@ def _metric_groups(results: Results) -> dict[str, list[str]]:
 
 
 def _unscored(scores: pl.LazyFrame) -> list[Row]:
-    failed = scores.filter(~pl.col("status").is_in([OK, *NOT_APPLICABLE])).collect()
+    failed = scores.filter(~pl.col("status").is_in(NO_FAILURE)).collect()
     return (
         failed.group_by("system", "status", maintain_order=True)
         .agg(

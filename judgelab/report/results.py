@@ -9,7 +9,7 @@ import polars as pl
 
 from judgelab.arena.ratings import ArenaTables, arena_tables
 from judgelab.report.summary import overall
-from judgelab.tables.batches import distinct, height
+from judgelab.tables.batches import distinct
 from judgelab.tables.schemas import Row
 
 
@@ -36,9 +36,9 @@ class Results:
     failures: pl.DataFrame
     breakdown: pl.DataFrame
 
-    @cached_property
+    @property
     def record_count(self) -> int:
-        return height(self.records)
+        return sum(self.answers.values())
 
     @cached_property
     def question_count(self) -> int:

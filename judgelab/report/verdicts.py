@@ -20,7 +20,7 @@ _SHOWN = ("system", "model_a", "model_b", "question_id", "question", "answer", "
 
 def verdicts_page(checkup: Checkup) -> bytes:
     table, best, rates = checkup.table, checkup.best, checkup.rates
-    audits = [checkup.overall, *([checkup.agreement(checkup.grouped_by)] if checkup.grouped_by else [])]
+    audits = [checkup.overall, *([checkup.by_group] if checkup.grouped_by else [])]
     rows = [_named(row) for audit in audits for row in audit.to_dicts()]
     figures = {}
     if drawn := [row for row in rows if row["kappa"] is not None][:MOST_GROUPS]:

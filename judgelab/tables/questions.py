@@ -93,7 +93,7 @@ def carried(table: Table, ours: pl.DataFrame) -> list[pl.Series]:
 
 def _all_decline(references: pl.Series) -> pl.Series:
     """A reference such as "I don't know" says that there is no answer."""
-    declining = [text for text in references.explode().drop_nulls().unique() if words(text) and is_abstention(text)]
+    declining = [text for text in references.explode().drop_nulls().unique() if is_abstention(text) and words(text)]
     return references.list.eval(pl.element().is_in(declining)).list.all() & (references.list.len() > 0)
 
 

@@ -1,7 +1,7 @@
 """Counting what calls cost, and keeping to a budget."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -25,6 +25,12 @@ class Usage:
         self.output_tokens += output_tokens
         self.cached_calls += cached
         self.paid_calls += not cached
+
+
+def total_cost(usages: Iterable[Usage]) -> float | None:
+    """None if any is of a model without prices."""
+    costs = [usage.cost for usage in usages]
+    return None if None in costs else sum(filter(None, costs))
 
 
 @dataclass
