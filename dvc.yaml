@@ -8,7 +8,7 @@ stages:
     params:
       - params.yaml:
     outs:
-      - data/plan: {cache: false}
+      - data/plan: {cache: false, persist: true}
   world:
     cmd: python stages/world.py
     deps: [data/plan/world.json]
@@ -55,7 +55,7 @@ stages:
   metrics:
     cmd: python stages/metrics.py
     deps:
-      - data/plan/metrics.json
+      - data/plan  # all of it, so that dvc.lock shows whether a run got this far
       - data/documents.parquet
       - data/records.parquet
       - data/scores.parquet

@@ -3,10 +3,15 @@
 import difflib
 import importlib
 import io
+import os
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
+
+EXIT_SECONDS = 2.0
+calls_abandoned = threading.Event()  # a call to the user's code may still be running
 
 _WITHOUT = {"local": "\nWith no model at all, use judge=lexical, generate=lexical and retrieve.method=bm25."}
 
@@ -38,8 +43,29 @@ def clear_errors() -> Iterator[None]:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
     except (KeyboardInterrupt, OSError) as error:
-        print(f"Stopped: {str(error) or 'interrupted'}. What finished is kept for the next run.", file=sys.stderr)
+        file = getattr(error, "filename", None)
+        cause = f"{file}: {error.strerror}" if file and isinstance(error, OSError) else str(error) or "interrupted"
+        print(f"Stopped: {cause}. What finished is kept for the next run.", file=sys.stderr)
         sys.exit(RunStopped.exit_status)
+
+
+@contextmanager
+def whole_process() -> Iterator[None]:
+    """`clear_errors` around a whole program. Python would wait for ever for the threads of a call that hangs."""
+    status = 1
+    try:
+        with clear_errors():
+            yield
+        status = 0
+    except SystemExit as end:
+        status = end.code if isinstance(end.code, int) else int(end.code is not None)
+        raise
+    finally:
+        if calls_abandoned.is_set():
+            sys.stdout.flush()
+            timer = threading.Timer(EXIT_SECONDS, os._exit, [status])
+            timer.daemon = True
+            timer.start()
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

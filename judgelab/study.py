@@ -1,14 +1,10 @@
-"""Files of the current study, which is the working directory: its conf/ folder and the user's own Python."""
+"""Files of the current study, which is the working directory."""
 
-import importlib
-import importlib.util
-import sys
-from collections.abc import Callable
+import os
 from pathlib import Path
-from typing import Any
 
 from judgelab.errors import InputError, did_you_mean
-from judgelab.redaction import without_secrets
+from judgelab.repository import absolute
 
 _PACKAGE = Path(__file__).parent
 # The wheel carries the default study; in a clone, the repository itself is that study.
@@ -40,51 +36,20 @@ def conf_files(pattern: str) -> list[Path]:
     return [found[name] for name in sorted(found)]
 
 
-def function_file(target: str) -> Path:
-    """The file that defines `file.py:function` or `module:function`."""
-    place, _, name = target.rpartition(":")
-    if not place or not name.isidentifier():
-        raise InputError(f"{target!r} does not name a function. Write file.py:function or module:function.")
-    if place.endswith(".py"):
-        path = Path(place)
-    else:
-        _make_importable(Path())
-        spec = importlib.util.find_spec(place) if importlib.util.find_spec(place.partition(".")[0]) else None
-        path = Path(spec.origin if spec and spec.origin else place)
-    if not path.is_file():
-        raise InputError(f"{target}: there is no such file or module as {place!r}.")
-    return path
-
-
-def load_function(target: str) -> Callable[..., Any]:
-    path = function_file(target)
-    place, _, name = target.rpartition(":")
-    try:
-        module = _run_file(path) if place.endswith(".py") else importlib.import_module(place)
-    except Exception as error:  # noqa: BLE001  (the user's code may raise anything)
-        raise InputError(f"{path} failed on import: {type(error).__name__}: {without_secrets(str(error))}") from None
-    function: Callable[..., Any] | None = getattr(module, name, None)
-    if not callable(function):
-        functions = [key for key, value in vars(module).items() if callable(value)]
-        raise InputError(f"{path} has no function {name!r}. {did_you_mean(name, functions)}")
-    return function
-
-
-def _run_file(path: Path) -> Any:
-    _make_importable(path.parent)
-    spec = importlib.util.spec_from_file_location(f"judgelab_user_{path.stem}", path)
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-def _make_importable(folder: Path) -> None:
-    if str(folder.absolute()) not in sys.path:
-        sys.path.insert(0, str(folder.absolute()))
-
-
 def last_run() -> Path:
     """A study's tables; outside a study, those that `judgelab score` wrote."""
     in_study = PARAMS.exists() or RECORDS_FILE.exists()
     return REPORT if not in_study and (REPORT / RECORDS_FILE.name).is_file() else DATA
+
+
+def is_study(folder: Path) -> bool:
+    """Other projects that use DVC have a params.yaml too."""
+    return (folder / PARAMS).is_file() and (folder / "stages" / "plan.py").is_file()
+
+
+def study_of(results: Path) -> Path:
+    """The study that a folder of results belongs to. For a folder outside any, the working directory."""
+    for folder in (absolute(results), *absolute(results).parents):
+        if is_study(folder) or ((folder / PARAMS).is_file() and folder / DATA == absolute(results)):
+            return Path(os.path.relpath(folder))
+    return Path()

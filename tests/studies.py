@@ -19,6 +19,7 @@ from judgelab.pipeline.plan import make_plan
 from judgelab.pipeline.runner import Runner
 
 ROOT = Path(__file__).parent.parent
+LOGS = ROOT / "examples" / "logs.csv"
 LEXICAL = {"generate.backend": "lexical", "judge.backend": "lexical"}
 
 DOCUMENTS = {
@@ -80,6 +81,24 @@ def shell(command, folder=None, check=True, **variables):
     done = subprocess.run(command, shell=True, cwd=folder, env=environment(**variables), capture_output=True, text=True)
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return Done(done.returncode, done.stdout, done.stderr)
+
+
+def label_all(annotator, *options, label=None, rows=None):
+    """Fill in a sheet and import it. By default the labels alternate between pass and fail."""
+    assert judgelab("label", *options, "--sheet", "to_fill.parquet").status == 0
+    sheet = pl.read_parquet("to_fill.parquet").head(rows or 10**6)
+    alternating = pl.when(pl.int_range(pl.len()) % 2 == 0).then(pl.lit("pass")).otherwise(pl.lit("fail"))
+    sheet.with_columns(label=alternating if label is None else label).write_parquet("to_fill.parquet")
+    done = judgelab("label", *options, "--import", "to_fill.parquet", "--annotator", annotator)
+    Path("to_fill.parquet").unlink()
+    assert done.status == 0, done.err
+    return done
+
+
+def write_files(files, folder=Path()):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
 
 
 def write_lines(path, rows):

@@ -8,9 +8,12 @@ from judgelab.audit.figures import Figures, figures_of
 from judgelab.audit.fitness import UNSURE, failings, fitness
 from judgelab.audit.votes import LENGTH, Names, Scale, read_judges, with_lengths
 from judgelab.audit.weights import Weighting
+from judgelab.errors import InputError
 from judgelab.stats.significance import ALPHA, mcnemar
+from judgelab.tables import cells
 from judgelab.tables.reader import Source, open_table
 from judgelab.tables.schemas import Row
+from judgelab.tables.table import Table
 from judgelab.tables.verdicts import column_names, groups
 
 FACETS = ("slice", "category", "system", LENGTH)
@@ -20,7 +23,7 @@ LEADING = ("agreement", "kappa", "kappa_lo", "kappa_hi", "tpr", "fpr")
 def audit(
     frame: Source,
     *,
-    judge: Names,
+    judge: Names = (),
     human: Names,
     by: Names | None = None,
     swapped: str | None = None,
@@ -33,8 +36,11 @@ def audit(
     Several people are several `human` columns, or one beside an `annotator` column. `by` may be "length" wherever
     there are answers. `swapped` holds a pairwise judge's verdicts with b shown first. `weight` holds the number of
     rows that each labelled row stands for. Each figure X comes with X_lo and X_hi, and X_n where that is not n.
+    With no judge, the figures are those of the people with each other.
     """
     table = with_lengths(open_table(frame))
+    if not judge:
+        return _among_people(table, column_names(human), by, weight, pass_mark)
     read = read_judges(table, judge, human, swapped, pass_mark)
     scored = pl.all_horizontal(pl.lit(votes["judge"].is_not_null()) for votes, _ in read.values())
     facets = {name: groups(table, name) for name in FACETS if name in table}
@@ -48,6 +54,20 @@ def audit(
             rows.setdefault(group, []).append({"group": group, "judge": name, **row})
     result = _table([row for group in sorted(rows) for row in _compared(rows[group])])
     return result if len(read) > 1 else result.drop("judge")
+
+
+def _among_people(
+    table: Table, human: list[str], by: Names | None, weight: str | None, pass_mark: float | None
+) -> pl.DataFrame:
+    """An audit finds this as the ceiling for its judge. Here each row's first label stands in for the verdict."""
+    first = pl.DataFrame([cells.texts(table.column(name)) for name in dict.fromkeys(human)]).select(pl.coalesce("*"))
+    table = table.with_columns(first.to_series().alias("first_label"))
+    result = audit(table, judge="first_label", human=human, by=by, weight=weight, pass_mark=pass_mark)
+    if "ceiling_kappa" not in result.columns:
+        raise InputError(f"No row of {table.source} has labels by two people. Name a --judge, or a second --human.")
+    figures = [f"{name}{end}" for name in ("agreement", "kappa", "alpha") for end in ("", "_lo", "_hi")]
+    pairs = pl.col("ceiling_kappa_n").fill_null(0).alias("n")
+    return result.select("group", pairs, *(pl.col(f"ceiling_{name}").alias(name) for name in figures), "kind")
 
 
 def _row(group: pl.DataFrame, scale: Scale, weighting: Weighting, facets: list[str]) -> Row:

@@ -23,8 +23,13 @@ _SHOWN = """group judge n agreement kappa kappa_lo kappa_hi tpr fpr auc spearman
 
 def audit(
     table: TableFile,
-    judge: Annotated[list[str], typer.Option(metavar="COL", help="The judge's verdicts. Repeat it to compare judges.")],
     human: Annotated[list[str], typer.Option(metavar="COL", help="People's labels. Repeat it for each person.")],
+    judge: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COL", help="The judge's verdicts. Repeat it to compare judges, or leave it out to compare people."
+        ),
+    ] = None,
     by: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Group by this column, or by `length`. May be repeated.")
     ] = None,
@@ -51,10 +56,19 @@ def audit(
     """
     from judgelab.audit.checkup import Checkup
     from judgelab.tables.reader import open_table
+    from judgelab.tables.sheets import require_new_table, write_table
 
-    if disagreements and disagreements.exists():
-        raise InputError(f"{disagreements} exists, and may hold notes. Give --disagreements a new name.")
-    checkup = Checkup(open_table(table), judge, human, by or (), swapped, weight, pass_mark)
+    if not judge and (out or disagreements or swapped):
+        raise InputError("--out, --disagreements and --swapped are about a judge. Name its column with --judge.")
+    if disagreements:
+        require_new_table(disagreements, "--disagreements")
+    if out:
+        from judgelab.pipeline.publish import results_in
+
+        if (out / "metrics.json").exists():
+            raise InputError(f"{out} holds metrics.json, as a run's report does. Give --out a folder of its own.")
+        results_in(out).check(out / "index.html")
+    checkup = Checkup(open_table(table), judge or (), human, by or (), swapped, weight, pass_mark)
     result = checkup.by_group if by else checkup.overall
     if as_json:
         show(result, as_json)
@@ -63,27 +77,16 @@ def audit(
     if out:
         from judgelab.report.verdicts import verdicts_page
 
-        _write_page(verdicts_page(checkup), out)
+        results_in(out).write(out / "index.html", verdicts_page(checkup))
+        say(f"\nReport: {out.absolute() / 'index.html'}")
     if disagreements:
         from judgelab.audit.disagreements import disagreements as find
-        from judgelab.tables.sheets import write_table
 
-        found = find(checkup.table, judge=judge, human=human, swapped=swapped, pass_mark=pass_mark)
+        found = find(checkup.table, judge=checkup.judge, human=human, swapped=swapped, pass_mark=pass_mark)
         write_table(found, disagreements)
         causes = found["cause"].value_counts().sort("count", "cause", descending=[True, False]).iter_rows()
         say(f"\nWrote {len(found):,} disagreements to {disagreements}.")
         say("\n".join(f"{count:>6,}  {cause}" for cause, count in causes))
-
-
-def _write_page(page: bytes, folder: Path) -> None:
-    from judgelab.pipeline.publish import refuse_to_replace
-    from judgelab.tables.parquet import write_whole
-
-    if folder.is_file() or (folder / "metrics.json").exists():
-        raise InputError(f"{folder} is a file, or holds a run's report. Give --out a folder of its own.")
-    refuse_to_replace(folder / "index.html")
-    write_whole(folder / "index.html", page)
-    say(f"\nReport: {folder.absolute() / 'index.html'}")
 
 
 def _show_audit(result: pl.DataFrame) -> None:

@@ -75,8 +75,10 @@ def gate(
     are named as in the run's summary: correctness, triad, groundedness, answer_relevance, recall and so on.
     """
     from judgelab.decisions import gate as gating
-    from judgelab.tables.parquet import write_whole
+    from judgelab.decisions.checks import JUNIT_FILE
 
+    if junit:
+        JUNIT_FILE.check(junit)
     result = gating.gate(
         run,
         min=_bars("--min", at_least),
@@ -96,7 +98,7 @@ def gate(
     else:
         print(result.markdown() if markdown else result)
     if junit:
-        write_whole(junit, result.junit())
+        JUNIT_FILE.write(junit, result.junit())
     if not result.passed:
         raise typer.Exit(1)
 

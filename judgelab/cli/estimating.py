@@ -64,12 +64,12 @@ def sample(
 
     from judgelab.audit.plan import Plan
     from judgelab.tables.reader import open_table
-    from judgelab.tables.sheets import write_table
+    from judgelab.tables.sheets import require_new_table, write_table
 
-    if out is not None and out.exists():
-        raise InputError(f"{out} exists, and may hold labels. Give --out a new name.")
+    if out is not None:
+        require_new_table(out, "--out")
     if table is None:
-        from judgelab.pipeline.sampling import study_verdicts
+        from judgelab.pipeline.sampling import save_design, study_verdicts
 
         opened, design_file = study_verdicts(judge)
         plan = Plan.of(opened, "judge", "human", by or ["system"], seed)
@@ -87,9 +87,7 @@ def sample(
         where = f"Label the rows of {out} where `chosen` is true, in {labels}. Then give it to `judgelab estimate`."
         write_table(drawn.frame, out)
     if table is None:
-        from judgelab.audit.study import SAMPLE
-
-        write_table(drawn.frame.select(SAMPLE.names()), design_file)
+        save_design(drawn.frame, design_file)
         where = f"The plan is in {design_file}. Label its rows with: judgelab label"
     if as_json:
         show(pl.DataFrame(drawn.typed()), as_json)

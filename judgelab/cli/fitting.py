@@ -24,13 +24,14 @@ def fit(
     column: Columns = None,
 ) -> None:
     """Fit the no-key groundedness judge to your labels. Each stays cross-fitted when it is judged."""
+    from judgelab.graders.grounding.calibration import FITTED_FILE
     from judgelab.pipeline.fitting import fit_judge
 
     if not re.fullmatch(r"[\w-]+", name):
         raise InputError("--name takes letters, digits, - and _.")
     source, overrides = file_and_overrides(arguments)
+    FITTED_FILE.check(path := Path(f"conf/fitted/{name}.yaml"))
     fitted = fit_judge(source, human, column_map(column), overrides, target)
-    path = Path(f"conf/fitted/{name}.yaml")
     fitted.save(path)
     print(f"Fitted the {target} of the {fitted.method} judge to {fitted.labelled:,} labelled answers.")
     for label, quality in (("as shipped", fitted.before), ("fitted, cross-validated", fitted.after)):

@@ -1,6 +1,7 @@
 """The command that collects labels from people."""
 
-from contextlib import suppress
+import shlex
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlencode
@@ -10,9 +11,11 @@ import typer
 from judgelab.cli.options import Columns, column_map
 from judgelab.errors import InputError
 from judgelab.progress import say
+from judgelab.study import DATA, PARAMS, is_study, study_of
 from judgelab.wording import listed
 
 if TYPE_CHECKING:
+    from judgelab.labelling.settings import LabelsSettings
     from judgelab.labelling.task import Task
 
 MOST_ROWS_NAMED = 20
@@ -48,13 +51,11 @@ def label(
     column: Columns = None,
 ) -> None:
     """Label answers in a local page, by keyboard, or in a sheet. Annotators see no verdict and no system's name."""
-    from judgelab.labelling.criteria import criterion_of
+    from judgelab.backups import back_up_plan
+    from judgelab.labelling.criteria import QUESTION_METRIC, criterion_of
     from judgelab.labelling.importing import LABEL_COLUMNS
-    from judgelab.labelling.settings import LabelsSettings
     from judgelab.labelling.sources import only_unscored, open_questions, open_records, primary_metric
-    from judgelab.labelling.store import QUESTION_METRIC
     from judgelab.labelling.task import Task
-    from judgelab.pipeline.commands import study_or_default
 
     if unscored and (pairs or questions):
         raise InputError("--unscored goes with neither --pairs nor --questions.")
@@ -63,13 +64,18 @@ def label(
     questions = questions or metric == QUESTION_METRIC
     columns = column_map(column)
     of_records = {ours: theirs for ours, theirs in columns.items() if ours not in LABEL_COLUMNS}
-    files = LabelsSettings() if table else study_or_default().labels
-    labels, sample = labels or Path(files.file), None if table else Path(files.sample)
+    study, files = _study_of(table)
+    labels, sample = labels or study / files.file, study / files.sample if _is_last_run(table, study) else None
+    _check_outputs(sheet, export, [labels, *filter(None, [table, import_])])
     source = open_questions(table, of_records) if questions else open_records(table, of_records, sample)
-    task = Task(source, criterion_of(QUESTION_METRIC if questions else metric or primary_metric(source), scale, pairs))
+    metric = QUESTION_METRIC if questions else metric or primary_metric(source)
+    with chdir(study):  # for its rubrics
+        task = Task(source, criterion_of(metric, scale, pairs))
     if unscored:
         task = Task(only_unscored(source, task.criterion.metric), task.criterion)
     annotator = (annotator or "").strip() or None
+    if source.sample:
+        back_up_plan(source.sample)
     if import_:
         _import(task, import_, labels, annotator, columns)
     if sheet:
@@ -78,6 +84,25 @@ def label(
         _export(task, export, labels, scale)
     if not (import_ or sheet or export):
         _serve(task, labels, port, annotator)
+
+
+def _study_of(table: Path | None) -> tuple[Path, "LabelsSettings"]:
+    """Labels go to the study whose results are labelled. Those of a user's own table go to this folder."""
+    from judgelab.labelling.settings import LabelsSettings
+    from judgelab.pipeline.config import read_params
+    from judgelab.tables.parquet import is_ours
+
+    study = Path()
+    if table and table.is_dir():
+        study = study_of(table if is_ours(table / "records.parquet") else table / DATA)
+    elif table and is_ours(table):
+        study = study_of(table.parent)
+    has_params = is_study(study) if table and study == Path() else (study / PARAMS).is_file()
+    return study, read_params(study).labels if has_params else LabelsSettings()
+
+
+def _is_last_run(table: Path | None, study: Path) -> bool:
+    return table is None or table.resolve() in (study.resolve(), (study / DATA).resolve())
 
 
 def _serve(task: "Task", labels: Path, port: int, annotator: str | None) -> None:
@@ -94,8 +119,6 @@ def _write_sheet(task: "Task", path: Path, annotator: str | None) -> None:
     from judgelab.labelling.exporting import blank_sheet
     from judgelab.tables.sheets import write_table
 
-    if path.exists():
-        raise InputError(f"{path} exists, and may hold someone's labels. Give the sheet another name.")
     sheet = blank_sheet(task, annotator)
     write_table(sheet, path)
     print(f"Wrote {sheet.height:,} rows to {path}. When they are labelled, run this with --import for --sheet.")
@@ -104,35 +127,48 @@ def _write_sheet(task: "Task", path: Path, annotator: str | None) -> None:
 def _import(task: "Task", path: Path, labels: Path, annotator: str | None, columns: dict[str, str]) -> None:
     from judgelab.labelling.importing import import_labels
 
-    added, known, unmatched = import_labels(task, path, labels, annotator, columns)
+    added, replaced, known, unmatched = import_labels(task, path, labels, annotator, columns)
     if unmatched:
         message = (
             f"{path}, {listed(unmatched, MOST_ROWS_NAMED)}: left out, as no single record of "
             f"{task.source.path} matches. The answers may have changed since the sheet was made, "
             "or it was made with another --metric, --scale, --pairs or --questions."
         )
-        if not added + known:
+        if not (added or known):
             raise InputError(message)
         say(message)
-    print(f"Labels for {task.criterion.metric}: {added:,} added to {labels}, {known:,} there already.")
+    print(f"Labels for {task.criterion.metric}: {added.total():,} added to {labels}, {known:,} there already.")
+    for name, count in added.items():
+        print(
+            f"  By {name}: {count:,} added"
+            + (f", of which {replaced[name]:,} replace theirs." if replaced[name] else ".")
+        )
+
+
+def _check_outputs(sheet: Path | None, export: Path | None, inputs: list[Path]) -> None:
+    from judgelab.labelling.exporting import EXPORT_FILE
+    from judgelab.tables.sheets import check_table_name, require_new_table
+
+    if sheet:
+        require_new_table(sheet, "--sheet")
+    if export:
+        check_table_name(export)
+        EXPORT_FILE.check(export, inputs=inputs)
 
 
 def _export(task: "Task", path: Path, labels: Path, scale: str | None) -> None:
-    from judgelab.labelling.criteria import scale_ends
-    from judgelab.labelling.exporting import labelled_table
+    from judgelab.labelling.exporting import EXPORT_FILE, labelled_table
     from judgelab.labelling.store import read_labels
-    from judgelab.tables.reader import open_table
-    from judgelab.tables.sheets import write_table
+    from judgelab.tables.sheets import table_bytes
 
-    filled = "winner" if task.criterion.is_pairwise else "human"
-    if path.exists() and (path.samefile(task.source.path) or filled not in open_table(path)):
-        raise InputError(f"{path} is not an earlier export, and would be overwritten. Give --export another name.")
-    table = labelled_table(task, read_labels(labels), scale_ends(scale or "0-1"))
-    count = table[filled].count()
-    if not count:
+    table, labelled, annotators = labelled_table(task, read_labels(labels, task.criterion), scale)
+    if not labelled:
         raise InputError(
-            f"{labels} has no {task.criterion.metric} labels for {task.source.path}. "
-            "For a sheet that people can fill in, use --sheet."
+            f"{labels} has no {task.criterion.metric} labels{f' on the scale {scale}' if scale else ''} for "
+            f"{task.source.path}. For a sheet that people can fill in, use --sheet."
         )
-    write_table(table, path)
-    print(f"Wrote {table.height:,} rows to {path}, {count:,} of them labelled.")
+    EXPORT_FILE.write(path, table_bytes(table, path))
+    print(f"Wrote {table.height:,} rows to {path}, {labelled:,} of them labelled.")
+    if annotators:
+        options = [word for name in annotators for word in ("--human", name)]
+        print(f"To see how far the annotators agree: {shlex.join(['judgelab', 'audit', str(path), *options])}")

@@ -1,5 +1,6 @@
 """The judgelab command."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,7 +19,8 @@ from judgelab.cli import (
     upkeep,
 )
 from judgelab.cli.examples import START, examples_of
-from judgelab.errors import clear_errors
+from judgelab.errors import clear_errors, whole_process
+from judgelab.study import PARAMS
 
 app = typer.Typer(
     help="Evaluate RAG and LLM applications, to a leaderboard that can be trusted.",
@@ -64,9 +66,12 @@ def _print_version(asked: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    pass
+    if PARAMS.is_file():
+        from judgelab.backups import protect_all_labels
+
+        protect_all_labels(Path())
 
 
 def main() -> None:
-    with clear_errors():
+    with whole_process():
         app()

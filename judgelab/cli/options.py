@@ -22,6 +22,10 @@ Columns = Annotated[
 ]
 Limit = Annotated[int | None, typer.Option(min=1, help="Use a random sample of this size.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the calls and tokens that the run would spend.")]
+Resume = Annotated[
+    bool,
+    typer.Option("--resume", help="Keep what an application or judge with no `version` replied in a run that stopped."),
+]
 
 
 def column_map(pairs: list[str] | None) -> dict[str, str]:

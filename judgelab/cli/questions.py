@@ -74,10 +74,9 @@ def questions(
 
 def _write_canaries(count: int, path: Path) -> None:
     from judgelab.evalsets.canaries import make_canaries
-    from judgelab.pipeline.question_sets import refuse_to_overwrite
-    from judgelab.tables.sheets import write_table
+    from judgelab.tables.sheets import require_new_table, write_table
 
-    refuse_to_overwrite(path)
+    require_new_table(path, "--out")
     write_table(make_canaries(count), path)
     print(f"Wrote {path}. Publish each `line`, and keep the file: it is how a leak is found later.")
 

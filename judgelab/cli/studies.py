@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from judgelab.cli.options import Columns, DryRun, Limit, Overrides, column_map
+from judgelab.cli.options import Columns, DryRun, Limit, Overrides, Resume, column_map
 from judgelab.errors import InputError
 
 
@@ -22,17 +22,16 @@ def init(
     app: Annotated[str | None, typer.Option(help="Your application: file.py:function, or a URL.")] = None,
     column: Columns = None,
     limit: Limit = None,
-    upgrade: Annotated[bool, typer.Option("--upgrade", help="Refresh a study's dvc.yaml and stages/.")] = False,
+    upgrade: Annotated[bool, typer.Option("--upgrade", help="Bring a study up to date, and keep your edits.")] = False,
 ) -> None:
     """Make a study, ready for `dvc repro`. With no input it runs on a simulated world."""
     from judgelab.pipeline.commands import overridden
     from judgelab.pipeline.scaffold import create_study, study_config, upgrade_study
 
     if upgrade:
-        upgrade_study(folder)
-        print(f"{folder} is up to date.")
+        print(*upgrade_study(folder), f"{folder} is up to date.", sep="\n")
         return
-    config = study_config(folder, documents, questions, records, app, column_map(column))
+    config = study_config(documents, questions, records, app, column_map(column))
     config = overridden(config, [*(overrides or []), *([f"questions.limit={limit}"] if limit else [])])
     create_study(folder, config)
     print(f"Made a study in {folder}. Its settings are in params.yaml. Run it with:")
@@ -47,18 +46,22 @@ def run(
     out: Annotated[Path | None, typer.Option(help="Write here, and not to data/ and reports/.")] = None,
     adopt: Annotated[bool, typer.Option("--adopt", help="Then write this run's values into params.yaml.")] = False,
     dry_run: DryRun = False,
+    resume: Resume = False,
 ) -> None:
     """Run the study in this folder with other values, or sweep them to one leaderboard."""
     from judgelab.pipeline import run_state, runs, sweeps
     from judgelab.pipeline.commands import overridden, study_or_default
+    from judgelab.pipeline.completion import record_start
     from judgelab.pipeline.config import read_params
     from judgelab.pipeline.editing import write_params
-    from judgelab.study import PARAMS
+    from judgelab.study import DATA, PARAMS
 
+    if not dry_run:
+        record_start(out or DATA)
     if adopt and (dry_run or not PARAMS.exists()):
         raise InputError("--adopt needs a real run, in a study's folder.")
     base, overrides = study_or_default() if out else read_params(), overrides or []
-    run_state.begin_run()
+    run_state.begin_run(resume=resume, dry=dry_run)
     if dry_run:
         config = sweeps.sweep(base, overrides) if multirun else overridden(base, overrides)
         print(runs.dry_run(config))
@@ -81,6 +84,7 @@ def score(
     column: Columns = None,
     limit: Limit = None,
     dry_run: DryRun = False,
+    resume: Resume = False,
 ) -> None:
     """Score logged answers and write a report, with no study folder.
 
@@ -89,9 +93,12 @@ def score(
     """
     from judgelab.pipeline import run_state, runs
     from judgelab.pipeline.commands import overridden, records_config
+    from judgelab.pipeline.completion import record_start
 
+    if not dry_run:
+        record_start(out)
     config = overridden(records_config(records, column_map(column), limit), overrides)
-    run_state.begin_run()
+    run_state.begin_run(resume=resume, dry=dry_run)
     if dry_run:
         print(runs.dry_run(config))
     else:

@@ -7,10 +7,14 @@ from xml.etree import ElementTree
 
 import polars as pl
 
+from judgelab.ownership import Ownership, starts_with
 from judgelab.printing import Block, Grid, Theirs, as_markdown, as_text, one_line
 from judgelab.wording import counted, interval, percent, points
 
 PASS, UNPROVEN, FAIL, REPORTED = "pass", "unproven", "fail", "reported"
+JUNIT_FILE = Ownership(
+    "junit", "Give --junit another name.", starts_with(rb'[^\n]*\n<testsuites>\s*<testsuite [^>]*name="judgelab gate"')
+)
 
 
 class Check(NamedTuple):

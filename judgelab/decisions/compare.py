@@ -1,6 +1,7 @@
 """Two variants, runs or revisions, question by question."""
 
 from collections.abc import Iterator
+from contextlib import chdir
 from dataclasses import dataclass, replace
 from math import sqrt
 
@@ -8,10 +9,11 @@ import polars as pl
 
 from judgelab.decisions.comparison import DIFFERENCES, FLIPS, SLICES, Comparison
 from judgelab.decisions.notes import unlike
-from judgelab.decisions.runs import LOWER_IS_BETTER, Name, Run, counted_rows, matched, open_run
+from judgelab.decisions.runs import Name, Run, counted_rows, matched, open_run
 from judgelab.errors import InputError
 from judgelab.evalsets import held_out as log
 from judgelab.graders.base import PASS_MARK
+from judgelab.graders.catalogue import direction
 from judgelab.hashing import digest
 from judgelab.report.leaderboard import difference, p_value, paired
 from judgelab.stats.significance import ALPHA, holm
@@ -48,10 +50,15 @@ def compare(
     `held_out` opens the held-out split and records that; `thresholdout` answers from it through noise.
     """
     before, after = open_run(a), open_run(b)
-    metric = metric or after.primary
-    if a is None and b is None:
-        rival, winner = _finalists(after, metric)
-        before, after = replace(before, only=rival), replace(after, only=winner)
+    with chdir(after.study):
+        metric = metric or after.primary
+        if a is None and b is None:
+            rival, winner = _finalists(after, metric)
+            before, after = replace(before, only=rival), replace(after, only=winner)
+        return _compare(before, after, metric, held_out, thresholdout)
+
+
+def _compare(before: Run, after: Run, metric: str, held_out: bool, thresholdout: bool) -> Comparison:
     names = matched(before, after)
     pairs = [Pair(before, after, first, second, metric) for first, second in names]
     notes = list(dict.fromkeys(unlike(before, after, names, metric)))
@@ -72,15 +79,11 @@ def compare(
 
 def _finalists(run: Run, metric: str) -> tuple[str, str]:
     means = {system: run.questions(system, metric, DEV)["value"].drop_nulls().to_numpy() for system in run.systems}
-    scores = {system: _sign(metric) * values.mean() for system, values in means.items() if len(values)}
+    scores = {system: direction(metric) * values.mean() for system, values in means.items() if len(values)}
     if len(scores) < 2:
         raise InputError(f"{run} has no two systems with a {metric} score on dev. Name two things to compare.")
     winner, second, *_ = sorted(scores, key=lambda system: (-scores[system], system != run.baseline))
     return second if winner == run.baseline else run.baseline, winner
-
-
-def _sign(metric: str) -> int:
-    return -1 if metric in LOWER_IS_BETTER else 1
 
 
 def _change(old: pl.DataFrame, new: pl.DataFrame, confidence: float) -> Row:
@@ -109,7 +112,7 @@ def _row(pair: Pair, split: str, where: pl.Expr, confidence: float = 1 - ALPHA) 
 def _verdict(row: Row) -> str:
     if row["lo"] <= 0 <= row["hi"]:
         return "tied"
-    return "better" if _sign(row["metric"]) * row["lo"] > 0 else "worse"
+    return "better" if direction(row["metric"]) * row["lo"] > 0 else "worse"
 
 
 def _moved(pairs: list[Pair], where: pl.Expr) -> pl.DataFrame:
@@ -154,7 +157,7 @@ def _typical(run: Run, system: str, metric: str, where: pl.Expr) -> pl.DataFrame
     mean = pl.col("value").mean()
     return rows.group_by("question_id", maintain_order=True).agg(
         pl.col("question", "answer").get((pl.col("value") - mean).abs().arg_min()),
-        passes=_sign(metric) * (mean - PASS_MARK) > 0,
+        passes=direction(metric) * (mean - PASS_MARK) > 0,
     )
 
 

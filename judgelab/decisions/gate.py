@@ -1,6 +1,7 @@
 """A gate that fails on evidence: thresholds, regressions, unscored rows and the judge's fitness."""
 
 from collections.abc import Iterator
+from contextlib import chdir
 from typing import Any, Literal
 
 import polars as pl
@@ -10,12 +11,12 @@ from judgelab.audit.fitness import FIT, UNFIT
 from judgelab.decisions.checks import FAIL, PASS, REPORTED, UNPROVEN, Check, GateResult
 from judgelab.decisions.claims import Claim, decide
 from judgelab.decisions.notes import unlike
-from judgelab.decisions.runs import LOWER_IS_BETTER, Name, Run, counted_rows, matched, open_run
+from judgelab.decisions.runs import Name, Run, counted_rows, matched, open_run
 from judgelab.errors import InputError
 from judgelab.evalsets import suites
-from judgelab.graders.base import PASS_MARK
-from judgelab.graders.catalogue import CODE
+from judgelab.graders.catalogue import CODE, direction, scored_as
 from judgelab.printing import literal
+from judgelab.report.outcomes import passes
 from judgelab.section import Probability, Section, validated
 from judgelab.stats.intervals import exact_mean
 from judgelab.tables.verdicts import ALL
@@ -43,10 +44,17 @@ def gate(run: Name = None, *, baseline: Name = None, **options: Any) -> GateResu
     """
     rules, after = validated(Rules, options, "gate"), open_run(run)
     before = None if baseline is None else open_run(baseline)
+    with chdir(after.study):
+        return _gate(rules, after, before)
+
+
+def _gate(rules: Rules, after: Run, before: Run | None) -> GateResult:
     if before is None and (rules.margin or rules.metrics):
         raise InputError("A margin, or a metric to compare, needs --baseline. For a threshold, use --min or --max.")
     if rules.suite == "regression" and not (before or rules.min or rules.max):
-        rules = rules.model_copy(update={"min": {after.primary: suites.regression_bar()}})
+        bar = suites.regression_bar()
+        bars = {"min": {after.primary: bar}} if direction(after.primary) > 0 else {"max": {after.primary: 1 - bar}}
+        rules = rules.model_copy(update=bars)
     where, notes = _scope(rules, after, before)
     pairs = matched(before, after) if before else []
     claims = list(_thresholds(after, rules, where))
@@ -96,7 +104,7 @@ def _thresholds(run: Run, rules: Rules, where: pl.Expr) -> Iterator[Claim]:
 
 
 def _no_worse(before: Run, after: Run, pair: tuple[str, str], metric: str, margin: float, where: pl.Expr) -> Claim:
-    sign = -1 if metric in LOWER_IS_BETTER else 1
+    sign = direction(metric)
     old, new = before.questions(pair[0], metric, where), after.questions(pair[1], metric, where)
     return Claim(after.label(pair[1]), metric, sign, -sign * margin, new, old, before.label(pair[0]))
 
@@ -145,7 +153,7 @@ def _unscored(run: Run, system: str, metrics: list[str], where: pl.Expr, most: f
 def _fitness(run: Run, metric: str) -> Iterator[Check]:
     """Fitness has to be shown: a judge that too few labels have checked fails."""
     if metric not in run.table("scores")["metric"]:  # worked out from another one
-        metric = "abstained" if metric.endswith("_abstention") else run.primary
+        metric = scored_as(metric if metric.endswith("_abstention") else run.primary)
     audit, name = run.read("audit"), f"fit to judge {metric}"
     rows = [] if audit is None else audit.filter(by=ALL, metric=metric).to_dicts()
     if run.table("scores").filter(metric=metric)["judge"].unique().to_list() == [CODE]:
@@ -164,7 +172,7 @@ def _suite(run: Run, system: str, most_missing: float) -> Iterator[Check]:
     steady = {case.question_id: case.question for case in cases if case.steady}
     share = len(steady.keys() - asked) / len(steady)
     values = run.questions(system, run.primary, pl.col("question_id").is_in(list(steady)))
-    failing = [literal(steady[question]) for question in values.filter(pl.col("value") <= PASS_MARK)["question_id"]]
+    failing = [literal(steady[question]) for question in values.filter(~passes(run.primary))["question_id"]]
     note = f"Regression questions that {literal(system)} fails: {listed(failing, 5)}." if failing else ""
     result = PASS if share <= most_missing else FAIL
     yield Check(run.label(system), f"not asked <= {points(most_missing)}%", result, share, n=len(steady), note=note)
@@ -177,7 +185,9 @@ def _graduate(run: Run) -> str:
     """Held-out questions stay out, since the suite is there to be read."""
     listed_ids = [case.question_id for case in suites.regression_suite()]
     outcomes = run.rows(run.baseline, run.primary, counted_rows(run)[1] | pl.col("question_id").is_in(listed_ids))
-    moved = suites.graduate(outcomes, run.table("records").filter(system=run.baseline))
+    moved = suites.graduate(
+        outcomes.with_columns(value=passes(run.primary).cast(float)), run.table("records").filter(system=run.baseline)
+    )
     if moved is None:
         return "These results were recorded before, so nothing graduates. Run again with another seed, or more trials."
     return (

@@ -8,12 +8,13 @@ from pathlib import Path
 import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
+from judgelab.pipeline.completion import has_started, require_finished
 from judgelab.pipeline.revisions import commit_of, locked_tables, stored_table
 from judgelab.report.outcomes import outcomes_of, over_trials
-from judgelab.study import DATA, last_run
+from judgelab.repository import repository_root
+from judgelab.study import DATA, last_run, study_of
+from judgelab.tables.cells import name_key
 from judgelab.tables.parquet import is_ours
-
-LOWER_IS_BETTER = ("wrong_abstention",)
 
 Name = str | Path | None
 
@@ -23,6 +24,7 @@ class Run:
     place: str  # as the user wrote it; empty for the study's last run
     read: Callable[[str], pl.DataFrame | None]
     only: str | None = None  # one system of it
+    folder: Path | None = None  # of its tables; a git revision has none
 
     def table(self, name: str) -> pl.DataFrame:
         if (table := self.read(name)) is None:
@@ -32,6 +34,11 @@ class Run:
     @cached_property
     def systems(self) -> list[str]:
         return [self.only] if self.only else self.table("records")["system"].unique(maintain_order=True).to_list()
+
+    @property
+    def study(self) -> Path:
+        """Where its suites and its log of the held-out split are kept."""
+        return study_of(self.folder) if self.folder else Path()
 
     @property
     def primary(self) -> str:
@@ -78,12 +85,20 @@ class Run:
 
 def open_run(name: Name = None) -> Run:
     """A variant of the last run, a run's or a study's folder, or a git revision; the last two may end in `:variant`."""
+    run = _find(name)
+    if run.folder:
+        require_finished(run.folder)
+    return run
+
+
+def _find(name: Name) -> Run:
     if name == "":  # an unset variable in CI must not make a run its own baseline
         raise InputError("The name of a run is empty.")
     text = "" if name is None else str(name)
     found = list(_places(text))
     last = _folder("", last_run())
-    if last and not isinstance(name, Path) and text in last.systems:
+    variants = last.systems if last and last.read("records") is not None else []
+    if last and not isinstance(name, Path) and text in variants:
         found.append(replace(last, only=text))
     if len(found) > 1 and not isinstance(name, Path):
         raise InputError(
@@ -102,14 +117,16 @@ def open_run(name: Name = None) -> Run:
         raise InputError(
             "There is no run in data/ or report/. Run `dvc repro` or `judgelab score`, or name a run's folder."
         )
-    hint = did_you_mean(text, last.systems) if last else "In CI, fetch the revision first."
+    if last and not variants:
+        require_finished(last_run())
+    hint = did_you_mean(text, variants) if variants else "In CI, fetch the revision first."
     raise InputError(f"{text!r} is no variant of the last run, no folder with a run, and no git revision. {hint}")
 
 
 def matched(before: Run, after: Run) -> list[tuple[str, str]]:
     """Systems of the same name; failing that, the only system on one side with each on the other."""
     within = before.place == after.place
-    same = [(system, system) for system in after.systems if system in before.systems]
+    same = [(old, new) for new in after.systems for old in before.systems if name_key(old) == name_key(new)]
     if same and (not within or before.systems == after.systems):
         return same
     if min(len(before.systems), len(after.systems)) > 1:
@@ -123,7 +140,10 @@ def counted_rows(*runs: Run) -> tuple[str, pl.Expr]:
 
 
 def _places(text: str) -> Iterator[Run]:
-    if run := _folder(text, Path(text) if text else last_run()) or _folder(text, Path(text) / DATA):
+    # Another checkout holds its study at the same place as this one.
+    within = Path.cwd().relative_to(repository_root(Path()) or Path.cwd())
+    folders = [Path(text), Path(text, DATA), Path(text, within, DATA)] if text else [last_run()]
+    if run := next(filter(None, (_folder(text, folder) for folder in folders)), None):
         yield run
     if text and ":" not in text and commit_of(text):
         tables = cache(locked_tables)
@@ -131,8 +151,11 @@ def _places(text: str) -> Iterator[Run]:
 
 
 def _folder(place: str, folder: Path) -> Run | None:
+    location = folder.absolute()
+
     def read(name: str) -> pl.DataFrame | None:
-        path = folder / f"{name}.parquet"
+        path = location / f"{name}.parquet"
         return pl.read_parquet(path, glob=False) if is_ours(path) else None
 
-    return Run(place, cache(read)) if (folder / "scores.parquet").is_file() else None
+    has_run = (folder / "scores.parquet").is_file() or has_started(folder)
+    return Run(place, cache(read), folder=folder) if has_run else None

@@ -34,8 +34,9 @@ def record_use(
 ) -> int:
     """Append a use to the log, and return how many there have now been."""
     use = Use(how=how, systems=list(systems), metric=metric, query=query, contradicted=contradicted)
+    earlier = uses()  # read first, since a file that is not this log must not be added to
     append_lines([use], LOG)
-    return uses()
+    return earlier + 1
 
 
 def uses() -> int:

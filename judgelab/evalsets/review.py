@@ -4,7 +4,8 @@ import polars as pl
 
 from judgelab.errors import InputError
 from judgelab.graders.base import PASS_MARK
-from judgelab.labelling.store import QUESTION_METRIC, question_hash
+from judgelab.labelling.criteria import QUESTION_METRIC
+from judgelab.labelling.store import question_hash
 from judgelab.progress import say
 
 

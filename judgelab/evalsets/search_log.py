@@ -5,11 +5,12 @@ from pathlib import Path
 import polars as pl
 
 from judgelab.evalsets.search import error_rate
+from judgelab.ownership import Ownership, starts_with
 from judgelab.section import Probability
 from judgelab.tables.lines import Line, as_lines, read_lines
-from judgelab.tables.parquet import write_whole
 
 SEARCH_LOG = Path("data/search.jsonl")
+SEARCH_FILE = Ownership("search", "Move it elsewhere.", starts_with(rb'{"format":1,"system":[^\n]*"region_size":'))
 _COUNTS = dict.fromkeys(["questions", "asked", "unscored", "failures"], pl.Int64())
 FINDINGS = pl.Schema(
     {
@@ -35,7 +36,7 @@ class Asked(Line):
 
 
 def write_search(asked: pl.DataFrame) -> None:
-    write_whole(SEARCH_LOG, as_lines(Asked(**row) for row in asked.iter_rows(named=True)))
+    SEARCH_FILE.write(SEARCH_LOG, as_lines(Asked(**row) for row in asked.iter_rows(named=True)))
 
 
 def read_findings() -> pl.DataFrame:

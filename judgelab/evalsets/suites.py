@@ -1,19 +1,23 @@
 """The regression suite: questions that must keep passing. All others are the capability suite."""
 
+import codecs
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, ValidationError
 
+from judgelab.disk import read_bytes, write_bytes
 from judgelab.graders.base import PASS_MARK
 from judgelab.hashing import digest
+from judgelab.ownership import Ownership, starts_with
 from judgelab.stats.intervals import wilson
 from judgelab.tables.lines import Line, as_lines, read_lines
-from judgelab.tables.parquet import write_whole
 from judgelab.tables.schemas import QUESTIONS
 
 SUITE = Path("data/regression.jsonl")
 STREAKS = Path("data/streaks.jsonl")
+STREAKS_FILE = Ownership("streaks", "Move it elsewhere.", starts_with(rb'{"format":1,"runs":'))
 STEADY = 5  # passes in a row
 UNMEASURED_BAR = 0.9
 _KEPT = [name for name in (*QUESTIONS, "history") if name != "gold_spans"]  # offsets do not outlive an edit
@@ -65,16 +69,23 @@ def add_to_regression_suite(questions: pl.DataFrame, steady: bool = False) -> in
 
     Unless `steady`, they are cases that should come to pass: the gate reports on them until they graduate.
     """
-    cases, added = {case.question_id: case for case in regression_suite()}, 0
+    cases, changed = {case.question_id: case for case in regression_suite()}, {}
     for row in questions.select(name for name in _KEPT if name in questions.columns).iter_rows(named=True):
         known = cases.get(row["question_id"])
         if known is None or steady > known.steady:
             case = known or Case(**{name: value for name, value in row.items() if value != []})
-            cases[case.question_id] = case.model_copy(update={"steady": steady})
-            added += 1
-    if added:
-        write_whole(SUITE, as_lines(cases.values()))
-    return added
+            changed[case.question_id] = case.model_copy(update={"steady": steady})
+    if changed:
+        # People write in this file too, so every other line stays as it is.
+        kept = [line + b"\n" for line in read_bytes(SUITE).splitlines() if _question_id(line) not in changed]
+        write_bytes(SUITE, b"".join(kept) + as_lines(changed.values()))
+    return len(changed)
+
+
+def _question_id(line: bytes) -> str | None:
+    with suppress(ValidationError):
+        return Case.model_validate_json(line.removeprefix(codecs.BOM_UTF8)).question_id
+    return None
 
 
 def graduate(outcomes: pl.DataFrame, records: pl.DataFrame) -> int | None:
@@ -83,6 +94,7 @@ def graduate(outcomes: pl.DataFrame, records: pl.DataFrame) -> int | None:
     Each trial counts, and an unscored one neither adds to a streak nor ends it. Returns how many questions moved,
     or None for results that were recorded before: the same answers again are no new evidence.
     """
+    STREAKS_FILE.check(STREAKS)
     streaks = _streaks()
     scored = outcomes.drop_nulls("value").sort("question_id", "trial")
     answers = records.sort("question_id", "trial")["answer"].to_list()
@@ -94,7 +106,7 @@ def graduate(outcomes: pl.DataFrame, records: pl.DataFrame) -> int | None:
     steady = [question for question, passes in streaks.passes.items() if passes >= STEADY]
     moved = add_to_regression_suite(records.filter(pl.col("question_id").is_in(steady)), steady=True)
     streaks.runs.append(run)
-    write_whole(STREAKS, as_lines([streaks]))
+    STREAKS_FILE.write(STREAKS, as_lines([streaks]))
     return moved
 
 

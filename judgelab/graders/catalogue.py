@@ -28,6 +28,16 @@ NEEDS = {
 PASS_OR_FAIL = ("correctness", "groundedness", "answer_relevance", "context_agreement", "triad")
 
 
+def direction(metric: str) -> int:
+    """1 where a higher score is better, and -1 where a lower one is."""
+    return -1 if metric in ("abstained", "wrong_abstention") else 1
+
+
+def scored_as(metric: str) -> str:
+    """The two rates of abstaining are worked out from one metric's scores."""
+    return "abstained" if metric in ("right_abstention", "wrong_abstention") else metric
+
+
 def has_rubric(metric: str) -> bool:
     return study_file(f"conf/rubrics/{metric}.yaml").is_file()
 
@@ -35,4 +45,6 @@ def has_rubric(metric: str) -> bool:
 def expand(metrics: list[str]) -> list[str]:
     """The names, with `auto` replaced by the usual metrics."""
     usual = [metric for metric in NEEDS if metric not in ON_REQUEST]
-    return list(dict.fromkeys(metric for name in metrics for metric in (usual if name == "auto" else [name])))
+    return list(
+        dict.fromkeys(metric for name in metrics for metric in (usual if name == "auto" else [scored_as(name)]))
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from judgelab.errors import InputError
@@ -10,9 +11,9 @@ from judgelab.graders.base import Record, Verdict
 from judgelab.graders.settings import CustomJudgeSettings
 from judgelab.hashing import digest
 from judgelab.models.endpoint.retry import Failure
+from judgelab.models.settings import TargetSettings
 from judgelab.models.target import Call, Result, Target, call_target
 from judgelab.statuses import UNKNOWN
-from judgelab.study import function_file
 from judgelab.tables.cells import LABELS, whole_characters
 
 _SCORE_FIELDS = ("score", "label", "verdict")
@@ -25,23 +26,27 @@ def grade_by_custom(
 
     Verdicts are cached under the judge's version. An endpoint without one is cached under `token`, or not at all.
     """
-    version = custom_version(settings) or token
-    identity = (settings.target, settings.headers_env, settings.scale, version, metric, repeat)
-    calls = [
-        Call(digest("judge", identity, fields), (fields, metric), {**fields, "metric": metric})
-        for fields in map(_fields, records)
-    ]
-    target = Target("custom judge", "judge.custom", settings, partial(_read, scale=settings.scale), bool(version))
-    return list(map(_verdict, call_target(calls, target)))
+
+    def make_calls(name: str, sources: Sequence[Path]) -> list[Call]:
+        version = custom_version(settings, sources) or token
+        identity = (name, settings.headers_env, settings.scale, version, metric, repeat)
+        return [
+            Call(digest("judge", identity, fields), (fields, metric), {**fields, "metric": metric})
+            for fields in map(_fields, records)
+        ]
+
+    cached = bool(not settings.is_http or settings.version or token)
+    target = Target("custom judge", "judge.custom", settings, partial(_read, scale=settings.scale), cached)
+    return list(map(_verdict, call_target(make_calls, target)))
 
 
-def custom_version(settings: CustomJudgeSettings) -> str | None:
-    """What changes when the judge does: its `version` setting, and for a function the text of its file."""
+def custom_version(settings: TargetSettings, sources: Sequence[Path]) -> str | None:
+    """What changes when the judge does: its `version` setting, and for a function the text of its source files."""
     if not settings.target:
         raise InputError("A custom judge needs judge.custom.target: file.py:function, or a URL.")
     if settings.is_http:
         return settings.version
-    return digest(settings.version, function_file(settings.target).read_bytes().hex())
+    return digest(settings.version, *(file.read_bytes().hex() for file in sources))
 
 
 def _fields(record: Record) -> dict[str, Any]:

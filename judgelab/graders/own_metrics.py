@@ -16,7 +16,8 @@ from judgelab.graders.llm.rubric import Rubric, load_rubric
 from judgelab.graders.methods import METHODS
 from judgelab.graders.settings import JudgeSettings
 from judgelab.section import read_yaml, validated
-from judgelab.study import conf_files, function_file
+from judgelab.study import conf_files
+from judgelab.user_sources import source_files
 
 
 def files_of(metric: str, settings: JudgeSettings, chain: tuple[str, ...] = ()) -> list[Path]:
@@ -30,7 +31,7 @@ def files_of(metric: str, settings: JudgeSettings, chain: tuple[str, ...] = ()) 
     elif isinstance(definition, Composed):
         rubrics = [term.rubric for term in definition.terms if term.rubric]
     else:
-        files += map(function_file, definition.functions)
+        files += [file for function in definition.functions for file in source_files(function)]
     if not settings.calls_endpoint and any(rubric.cues is None for rubric in rubrics):
         raise InputError(f"{path} has a rubric, which needs a language model. Set judge.backend to llm.")
     return files + [file for other in _builds_on(definition) for file in files_of(other, settings, (*chain, metric))]

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from judgelab.graders.base import Verdict
 from judgelab.graders.custom import custom_version
 from judgelab.graders.pairwise import Pair
-from judgelab.graders.settings import CustomJudgeSettings
 from judgelab.hashing import digest
 from judgelab.models.endpoint.retry import Failure
 from judgelab.models.settings import TargetSettings
@@ -25,11 +25,15 @@ class CustomPairJudge:
     criterion: str
 
     def __call__(self, pairs: Sequence[Pair], /) -> list[Verdict]:
-        version = custom_version(CustomJudgeSettings(**self.settings.model_dump()))
-        identity = (self.settings.target, self.settings.headers_env, version)
-        calls = [Call(digest("pair", identity, fields), (fields,), fields) for fields in map(self._fields, pairs)]
-        target = Target("custom judge of pairs", "arena.judge", self.settings, _read, cached=bool(version))
-        return list(map(_verdict, call_target(calls, target)))
+        settings = self.settings
+
+        def make_calls(name: str, sources: Sequence[Path]) -> list[Call]:
+            identity = (name, settings.headers_env, custom_version(settings, sources))
+            return [Call(digest("pair", identity, fields), (fields,), fields) for fields in map(self._fields, pairs)]
+
+        cached = bool(not settings.is_http or settings.version)
+        target = Target("custom judge of pairs", "arena.judge", settings, _read, cached)
+        return list(map(_verdict, call_target(make_calls, target)))
 
     def _fields(self, pair: Pair) -> dict[str, Any]:
         a, b, _ = pair

@@ -3,6 +3,7 @@
 import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
+from judgelab.labelling.scales import likely_scale
 from judgelab.labelling.store import LABELS
 from judgelab.tables.batches import distinct
 from judgelab.tables.reader import open_table
@@ -26,4 +27,5 @@ def labels_in_column(metric: str, column: str, records: pl.LazyFrame, scores: pl
     rows = records.select(RECORD_KEY).collect().with_columns(value=values).drop_nulls("value")
     rows = rows.join(scored, on=RECORD_KEY, maintain_order="left")
     labels = rows.group_by("record_hash", "metric", maintain_order=True).agg(pl.median("value"))
-    return conform(labels.with_columns(reason=pl.lit(""), annotator=pl.lit(column)), LABELS)
+    scale = likely_scale(metric, set(rows["value"]))
+    return conform(labels.with_columns(reason=pl.lit(""), annotator=pl.lit(column), scale=pl.lit(scale)), LABELS)

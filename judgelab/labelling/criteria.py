@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from judgelab.errors import InputError
 from judgelab.graders.catalogue import NEEDS
 from judgelab.graders.llm.rubric import LONGEST_SCALE, load_rubric
-from judgelab.labelling.store import QUESTION_METRIC
 from judgelab.progress import say
 from judgelab.section import read_yaml
 from judgelab.study import conf_files
+
+QUESTION_METRIC = "question"
+PASS_FAIL_SCALE = "pass/fail"
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,13 @@ class Criterion:
     @property
     def is_pairwise(self) -> bool:
         return self.choices == SIDES
+
+    @property
+    def scale(self) -> str | None:
+        """As a label records it. Pairs have none."""
+        if self.is_pairwise:
+            return None
+        return PASS_FAIL_SCALE if len(self.choices) == 2 else f"{self.choices[0].name}-{self.choices[-1].name}"
 
     @property
     def lead(self) -> str:
@@ -115,22 +124,35 @@ def criterion_of(metric: str, scale: str | None = None, pairs: bool = False) -> 
 
 
 def scale_ends(scale: str) -> tuple[int, int]:
-    ends = re.fullmatch(r"\s*(\d{1,3})\s*[-–]\s*(\d{1,3})\s*", scale)
+    ends = re.fullmatch(r"\s*(-?\d{1,3})\s*[-–]\s*(-?\d{1,3})\s*", scale)
     if not ends or not 0 < int(ends[2]) - int(ends[1]) < LONGEST_SCALE:
         raise InputError(f"--scale {scale}: write the lowest and highest level, as in 1-5 ({LONGEST_SCALE} at most).")
     return int(ends[1]), int(ends[2])
+
+
+def own_scale(metric: str) -> str:
+    """The scale that a metric is labelled on when no --scale is given."""
+    criterion = BUILT_IN.get(metric) or _rubric_criterion(metric)
+    return (criterion and criterion.scale) or PASS_FAIL_SCALE
 
 
 def _own_criterion(metric: str) -> Criterion:
     if metric in NEEDS:
         choices = ", ".join(name for name in BUILT_IN if name in NEEDS)
         raise InputError(f"{metric} is calculated, not judged. Name what to label with --metric: {choices}.")
-    files = {file.stem: file for file in conf_files("rubrics/*.yaml")}
-    if metric in files and "criterion" in read_yaml(files[metric]):
-        rubric = load_rubric(files[metric])
-        return Criterion(metric, rubric.criterion, rubric.show, _scale(rubric.scale) if rubric.scale else PASS_OR_FAIL)
+    if criterion := _rubric_criterion(metric):
+        return criterion
     # Any name will do, but labels under a misspelt one would be work that no command finds.
-    if metric not in files and (near := difflib.get_close_matches(metric.lower(), [*BUILT_IN, *files], 1, 0.85)):
+    names = [file.stem for file in conf_files("rubrics/*.yaml")]
+    if metric not in names and (near := difflib.get_close_matches(metric.lower(), [*BUILT_IN, *names], 1, 0.85)):
         raise InputError(f"There is no metric {metric!r}. Did you mean {near[0]!r}?")
     say(f"No rubric states a criterion for {metric}, so annotators see only its name.")
     return Criterion(metric, f"The answer does well on {metric.replace('_', ' ')}.")
+
+
+def _rubric_criterion(metric: str) -> Criterion | None:
+    file = {file.stem: file for file in conf_files("rubrics/*.yaml")}.get(metric)
+    if file is None or "criterion" not in read_yaml(file):
+        return None
+    rubric = load_rubric(file)
+    return Criterion(metric, rubric.criterion, rubric.show, _scale(rubric.scale) if rubric.scale else PASS_OR_FAIL)

@@ -1,15 +1,38 @@
 """A sheet for people to fill in, and the labelled table for the commands that read one."""
 
+from collections.abc import Collection
+from itertools import count
+from typing import NamedTuple
+
 import polars as pl
 
+from judgelab.audit.design import DESIGN, STRATUM
+from judgelab.audit.study import KEY, read_design
+from judgelab.audit.votes import scale_top
+from judgelab.labelling.criteria import PASS_FAIL_SCALE, scale_ends
+from judgelab.labelling.pairs import labelled_battles
+from judgelab.labelling.scales import on_one_scale
 from judgelab.labelling.sources import Source
 from judgelab.labelling.task import Task
+from judgelab.ownership import Ownership
+from judgelab.progress import say
+from judgelab.statuses import NOT_APPLICABLE
 from judgelab.tables import cells
+from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import RECORD_KEY
 from judgelab.tables.sheets import EXCEL_CELL
 from judgelab.tables.table import column_name
+from judgelab.wording import counted
 
+EXPORT_FILE = Ownership("export", "Give --export another name.")
+HUMAN, REASON, METRIC, SCALE = "human", "human_reason", "label_metric", "label_scale"
 _CUT = " [cut here: the labelling page shows the rest]"
+
+
+class Export(NamedTuple):
+    table: pl.DataFrame
+    labelled: int  # rows with a label from the file of labels
+    annotators: list[str]  # their columns, if there are several
 
 
 def blank_sheet(task: Task, annotator: str | None = None) -> pl.DataFrame:
@@ -31,26 +54,86 @@ def _cell(part: str | list[str]) -> str | None:
     return (text if len(text) <= EXCEL_CELL else text[: EXCEL_CELL - len(_CUT)] + _CUT) or None
 
 
-def labelled_table(task: Task, labels: pl.DataFrame, ends: tuple[int, int] = (0, 1)) -> pl.DataFrame:
-    """The source's rows with `human`, the annotators' median, on the scale between `ends`. Pairs give battles."""
+def labelled_table(task: Task, labels: pl.DataFrame, scale: str | None = None) -> Export:
+    """The source's rows with `human`, the annotators' median: on the scale if one is given, and else from 0 to 1.
+
+    It holds one metric on one scale. Pairs give battles.
+    """
     source, metric = task.source, task.criterion.metric
-    labels = labels.filter(pl.col("metric") == metric, pl.col("other_hash").is_not_null() == task.criterion.is_pairwise)
+    labels = labels.filter(pl.col("record_hash").is_in(source.table["record_hash"].implode()), metric=metric)
     if task.criterion.is_pairwise:
-        return _battles(source.table, labels.drop_nulls("value"))
-    value, reason = _rescaled("value", ends), pl.col("reason").filter(pl.col("reason") != "")
-    names = sorted(labels["annotator"].unique())
-    each = {f"human_{column_name(name)}": value.filter(pl.col("annotator") == name).last() for name in names}
-    human = labels.group_by("record_hash").agg(
-        human=value.median(), **(each if len(each) > 1 else {}), human_reason=reason.str.join("\n").replace("", None)
-    )
+        return Export(battles := _battles(source.table, labels), len(battles), [])
+    labels = labels.filter(pl.col("other_hash").is_null())
+    labels = labels.filter(scale=task.criterion.scale) if scale else on_one_scale(labels)
+    if not labels["value"].count():
+        return Export(labels, 0, [])
+    ends, given = scale_ends(scale or "0-1"), labels["scale"][0]
+    scale_name = given if scale or given == PASS_FAIL_SCALE else f"{given} as 0-1"
+    human = _by_record(labels, ends)
     added = source.table.select("record_hash").join(human, on="record_hash", how="left", maintain_order="left")
-    table = source.as_given()
+    table = _without_other_labels(source.as_given(), metric, scale_name, ends)
     kept = [_with_earlier(column, table) for column in added.drop("record_hash")]
-    return table.with_columns(*_judge_scores(source, metric, ends), *kept)
+    described = [pl.lit(metric).alias(METRIC), pl.lit(_as_words(scale_name)).alias(SCALE)]
+    table = table.with_columns(*_judge_scores(source, metric, ends), *kept, *described)
+    annotators = [name for name in human.columns if name not in ("record_hash", HUMAN, REASON)]
+    return Export(_with_design(table, source, metric), added[HUMAN].count(), annotators)
+
+
+def _as_words(scale: str) -> str:
+    return scale.replace("-", " to ")  # a spreadsheet would take 1-5 for a date
+
+
+def _by_record(labels: pl.DataFrame, ends: tuple[int, int]) -> pl.DataFrame:
+    value, reason = _rescaled("value", ends), pl.col("reason").filter(pl.col("reason") != "")
+    each: dict[str, pl.Expr] = {}
+    for name in sorted(labels["annotator"].unique()):
+        column = _free_name(f"{HUMAN}_{column_name(name)}", {*each, REASON})
+        each[column] = value.filter(pl.col("annotator") == name).last()
+    columns = {
+        HUMAN: value.median(),
+        **(each if len(each) > 1 else {}),
+        REASON: reason.str.join("\n").replace("", None),
+    }
+    return labels.group_by("record_hash").agg(**columns)
 
 
 def _rescaled(column: str, ends: tuple[int, int]) -> pl.Expr:
     return (pl.col(column) * (ends[1] - ends[0]) + ends[0]).round(9)
+
+
+def _free_name(wanted: str, taken: Collection[str]) -> str:
+    return next(name for number in count(1) if (name := f"{wanted}_{number}".removesuffix("_1")) not in taken)
+
+
+def _without_other_labels(table: pl.DataFrame, metric: str, scale: str, ends: tuple[int, int]) -> pl.DataFrame:
+    """Labels that the table has already, on another metric or scale, move to columns of their own."""
+    if HUMAN not in table.columns or not cells.texts(table[HUMAN]).count():
+        return table
+    prefix = "source"
+    if METRIC in table.columns and SCALE in table.columns:
+        metrics, scales = (set(cells.stripped(table[name]).drop_nulls()) for name in (METRIC, SCALE))
+        is_alike = (metrics, scales) == ({metric}, {_as_words(scale)})
+        prefix = column_name(min(metrics)) if len(metrics) == 1 else prefix
+    else:  # an export of release 0.1.0, which has REASON, does not say which metric it holds
+        is_alike = REASON not in table.columns and _on_scale(table[HUMAN], scale, ends)
+    if is_alike:
+        return table
+    ours = [name for name in table.columns if name in (HUMAN, METRIC, SCALE) or name.startswith(f"{HUMAN}_")]
+    prefix = _free_name(prefix, {name.removesuffix(f"_{old}") for name in table.columns for old in ours})
+    say(f"The table's own `{HUMAN}` may be of another metric or scale, so it is kept apart, as `{prefix}_{HUMAN}`.")
+    return table.rename({name: f"{prefix}_{name}" for name in ours})
+
+
+def _on_scale(column: pl.Series, scale: str, ends: tuple[int, int]) -> bool:
+    numbers = _numbers(column)
+    values = set(numbers.drop_nulls())
+    if cells.unread(column, numbers).any() or (values <= {0, 1}) != (scale == PASS_FAIL_SCALE):
+        return False
+    return numbers.is_between(*ends).all() and scale_top(values) == scale_top(set(ends))
+
+
+def _numbers(column: pl.Series) -> pl.Series:
+    return cells.numbers(column).fill_null(cells.labels(column).cast(pl.Float64))
 
 
 def _with_earlier(column: pl.Series, table: pl.DataFrame) -> pl.Series:
@@ -58,10 +141,9 @@ def _with_earlier(column: pl.Series, table: pl.DataFrame) -> pl.Series:
     if column.name not in table.columns:
         return column
     earlier = table[column.name]
-    numbers = cells.numbers(earlier).fill_null(cells.labels(earlier).cast(pl.Float64))
-    if column.dtype == pl.String or cells.unread(earlier, numbers).any():
+    if column.dtype == pl.String or cells.unread(earlier, _numbers(earlier)).any():
         return cells.texts(column).fill_null(cells.texts(earlier))
-    return column.fill_null(numbers)
+    return column.fill_null(_numbers(earlier))
 
 
 def _judge_scores(source: Source, metric: str, ends: tuple[int, int]) -> list[pl.Series]:
@@ -73,11 +155,22 @@ def _judge_scores(source: Source, metric: str, ends: tuple[int, int]) -> list[pl
     return [in_order["score"].alias(f"judge_{metric}")]
 
 
+def _with_design(table: pl.DataFrame, source: Source, metric: str) -> pl.DataFrame:
+    """A sample's labels stand only for the rows that it was drawn from, and only with its design beside them."""
+    if not (source.sample and source.sample.exists() and STRATUM in open_table(source.sample)):
+        return table
+    design = read_design(source.sample).with_columns(in_design=True)
+    table = table.drop(*DESIGN, strict=False).join(design, on=KEY, how="left", maintain_order="left")
+    idle = source.scores(metric).group_by(RECORD_KEY).agg(idle=pl.col("status").is_in(NOT_APPLICABLE).all())
+    table = table.join(idle, on=RECORD_KEY, how="left", maintain_order="left")
+    drawn_from = pl.col("split").is_in(pl.col("split").filter("in_design").implode()) & pl.col("idle").ne_missing(True)
+    kept = table.filter(drawn_from | pl.col(HUMAN).is_not_null()).drop("in_design", "idle")
+    if left_out := len(table) - len(kept):
+        say(f"Left out: {counted(left_out, 'row')} with no label, which {source.sample} was not drawn from.")
+    return kept
+
+
 def _battles(records: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
-    key = ("question_id", "trial")
-    side_a = records.select("record_hash", *key, "question", model_a="system", answer_a="answer")
-    side_b = records.select(*key, other_hash="record_hash", model_b="system", answer_b="answer")
-    battles = labels.join(side_a, on="record_hash").join(side_b, on=["other_hash", *key])
-    winner = pl.when(pl.col("value") == 0.5).then(pl.lit("tie")).when(pl.col("value") > 0.5).then(pl.lit("model_a"))
+    winner = (pl.col("score_a") - 0.5).sign().replace_strict({1: "model_a", 0: "tie", -1: "model_b"}, default=None)
     columns = ("question_id", "question", "model_a", "model_b", "answer_a", "answer_b", "annotator", "reason")
-    return battles.select(*columns, winner=winner.otherwise(pl.lit("model_b"))).unique().sort(pl.all())
+    return labelled_battles(records, labels).select(*columns, winner=winner).unique().sort(pl.all())

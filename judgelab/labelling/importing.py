@@ -1,8 +1,9 @@
 """Labels from a sheet that people filled in, or from an export of Label Studio."""
 
 import getpass
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +11,14 @@ import polars as pl
 
 from judgelab.errors import InputError
 from judgelab.labelling.criteria import PASS_OR_FAIL, Criterion
-from judgelab.labelling.store import Label, labels_in_order
-from judgelab.labelling.task import ITEM_ID, Item, Task
+from judgelab.labelling.store import Label, labels_in_order, save_labels
+from judgelab.labelling.task import ITEM_ID, Item, Task, annotator_name
+from judgelab.progress import say
 from judgelab.tables import cells
 from judgelab.tables.dialects import ANSWER_NAMES, QUESTION_NAMES
-from judgelab.tables.lines import append_lines
 from judgelab.tables.reader import open_table
 from judgelab.tables.table import Table, shown
+from judgelab.wording import listed
 
 _NAMES = {
     "item": [],
@@ -40,7 +42,8 @@ _SIDE_WORDS = {
 
 
 class Imported(NamedTuple):
-    added: int
+    added: Counter[str]  # by annotator
+    replaced: Counter[str]  # those of the added that take the place of an earlier label
     known: int
     unmatched: list[str]  # the places of labelled rows that match no one record
 
@@ -55,31 +58,57 @@ def import_labels(
     table = table.mapped(mapping, known=mapping).renamed(_NAMES)
     written = table.column("label") if "label" in columns else _label_column(table, task.criterion.metric)
     values, filled = _values(table, written, task.criterion)
-    reasons, names = (cells.texts(table.optional(name)) for name in ("reason", "annotator"))
-    items, stand_in = list(_items(table, task)), annotator or getpass.getuser()
-    rows = filled.arg_true().to_list()
+    reasons, names = cells.texts(table.optional("reason")), _annotators(table, filled, annotator)
+    items, rows, login = (
+        list(_items(table, task)),
+        filled.arg_true().to_list(),
+        None if names.count() else getpass.getuser(),
+    )
     found = {
-        row: task.label(item, values[row], reasons[row] or "", names[row] or stand_in)
+        row: task.label(item, values[row], reasons[row] or "", login or names[row])
         for row in rows
         if (item := items[row])
     }
-    history = labels_in_order(labels)
+    history = labels_in_order(labels, task.criterion)
     standing = {label.key: label for label in history}
     last_imported = {label.key: label for label in history if label.imported}
     added = []
     for row, label in _without_repeats(table, found).items():
+        earlier = standing.get(label.key)
         # An old sheet must not undo what was changed in the page since.
-        if _says_the_same(label, standing.get(label.key)) or _says_the_same(label, last_imported.get(label.key)):
+        if _says_the_same(label, earlier) or _says_the_same(label, last_imported.get(label.key)):
             continue
-        if label.key in standing and not (annotator or names[row]):
+        if earlier and login:
             raise table.error(row, f"this would replace a label by {label.annotator}. Say whose it is with --annotator")
-        added.append(label.model_copy(update={"imported": True}))
-    append_lines(added, labels)
-    return Imported(len(added), len(found) - len(added), [table.place(row) for row in rows if row not in found])
+        # The latest label stands, and the clock that dated the earlier one may have been fast.
+        time = max(label.time, earlier.time + timedelta(milliseconds=1)) if earlier else label.time
+        added.append(label.model_copy(update={"imported": True, "time": time}))
+    save_labels(added, labels)
+    return Imported(
+        Counter(label.annotator for label in added),
+        Counter(label.annotator for label in added if label.key in standing),
+        len(found) - len(added),
+        [table.place(row) for row in rows if row not in found],
+    )
+
+
+def _annotators(table: Table, filled: pl.Series, option: str | None) -> pl.Series:
+    """Whose label each row holds. A sheet with one name in it is one person's, and the option says who that is."""
+    written = cells.stripped(table.optional("annotator"))
+    people = list(dict.fromkeys(map(annotator_name, written.drop_nulls())))
+    if len(people) < 2:
+        if option and people and people != [annotator_name(option)]:
+            say(f"{table.source} names {people[0]}, but its labels are stored as {option}'s, as --annotator says.")
+        return pl.repeat(option or next(iter(people), None), len(written), dtype=pl.String, eager=True)
+    if option:
+        raise InputError(f"{table.source} names {listed(people)}, so it is not all {option}'s. Leave out --annotator.")
+    table.refuse(filled & written.is_null(), lambda _: f"the annotator is blank, and may be any of {listed(people)}")
+    return written
 
 
 def _says_the_same(label: Label, other: Label | None) -> bool:
-    return other is not None and (label.value, label.reason) == (other.value, other.reason)
+    """A blank reason in a sheet does not erase the one that the same label has."""
+    return other is not None and label.value == other.value and label.reason in ("", other.reason)
 
 
 def _without_repeats(table: Table, labels: dict[int, Label]) -> dict[int, Label]:

@@ -6,20 +6,21 @@ import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
 from judgelab.graders.records import as_records, hashes_of
-from judgelab.labelling.store import QUESTION_METRIC, read_labels
+from judgelab.labelling.criteria import QUESTION_METRIC
+from judgelab.labelling.scales import on_one_scale
+from judgelab.labelling.store import read_labels
 from judgelab.progress import say
 from judgelab.study import RECORDS_FILE
 from judgelab.tables.parquet import scan_table
 
 
-def rated_records(metric: str, labels_file: Path) -> pl.DataFrame:
+def rated_records(metric: str, labels_file: Path, prefer_own_scale: bool = False) -> pl.DataFrame:
     """With the annotators' median in a column named `human`."""
     labels = _of_single_answers(labels_file).drop_nulls("value")
     if metric not in labels["metric"]:
         raise InputError(f"{labels_file} has no labels of {metric!r}. {did_you_mean(metric, set(labels['metric']))}")
-    return _with_records(
-        labels.filter(metric=metric).group_by("record_hash").agg(human=pl.median("value")), labels_file
-    )
+    labels = on_one_scale(labels.filter(metric=metric), prefer_own_scale)
+    return _with_records(labels.group_by("record_hash").agg(human=pl.median("value")), labels_file)
 
 
 def remarked_records(labels_file: Path) -> pl.DataFrame:

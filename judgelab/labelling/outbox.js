@@ -18,6 +18,7 @@ export async function call(path, options = {}) {
 export class Outbox {
   #labels = new Map();
   #sending = false;
+  #typedAt = -Infinity;
   trouble = "";
 
   // Labels for other items wait in storage until the server has those items again.
@@ -27,7 +28,7 @@ export class Outbox {
       const label = key.startsWith(PREFIX) && JSON.parse(text);
       if (label && items.has(label.item)) this.#labels.set(key, label);
     }
-    setInterval(() => this.send(), RETRY_MS);
+    setInterval(() => performance.now() - this.#typedAt > RETRY_MS && this.send(), RETRY_MS);
     addEventListener("beforeunload", (event) => this.trouble && event.preventDefault());
   }
 
@@ -35,10 +36,12 @@ export class Outbox {
     return [...this.#labels.values()];
   }
 
-  add(label) {
+  // While its reason is being typed it is only stored, or the file would get a line for each letter.
+  add(label, stillTyping) {
     const key = `${PREFIX}${label.item}.${label.annotator}`;
     this.#labels.set(key, label);
-    this.send();
+    if (stillTyping) this.#typedAt = performance.now();
+    else this.send();
     localStorage.setItem(key, JSON.stringify(label));
   }
 

@@ -16,9 +16,10 @@ const HEADINGS = {
 };
 
 const $ = (id) => document.getElementById(id);
-const annotator = (new URLSearchParams(location.search).get("annotator") ?? "").trim();
+const typedName = (new URLSearchParams(location.search).get("annotator") ?? "").trim();
 const items = new Map();
 let session, outbox, position;
+let clockLead = 0; // how far the server's clock is ahead of this one
 let shown = null; // the id of the item on the screen
 let typed = ""; // the start of a level with several digits
 let loadTrouble = "";
@@ -75,7 +76,7 @@ function firstUnlabelled() {
 async function go(index) {
   const id = session.queue[index];
   [position, shown, typed] = [index, null, ""];
-  $("reason").value = session.labels[id]?.reason ?? "";
+  $("reason").value = session.labels[id]?.reason ?? localStorage.getItem(draftKey(id)) ?? "";
   const done = ["Every item has your label. You can go back to change one, or close this page."];
   $("item").replaceChildren(...(id ? [] : [card("Finished", done)]));
   draw();
@@ -90,10 +91,27 @@ async function go(index) {
   draw();
 }
 
-function save(value) {
-  const label = { item: shown, annotator, value, reason: $("reason").value.toWellFormed(), time: new Date() };
-  session.labels[shown] = label;
-  outbox.add(label);
+// Of two labels the later one stands, so a correction must be later even if a clock is wrong.
+function timeAfter(label) {
+  return new Date(Math.max(Date.now() + clockLead, label ? new Date(label.time).getTime() + 1 : 0));
+}
+
+function save(value, stillTyping = false) {
+  const [reason, time] = [$("reason").value.toWellFormed(), timeAfter(session.labels[shown])];
+  session.labels[shown] = { item: shown, annotator: session.annotator, value, reason, time };
+  outbox.add(session.labels[shown], stillTyping);
+  localStorage.removeItem(draftKey(shown));
+}
+
+function draftKey(id) {
+  return `judgelab.draft.${id}.${session.annotator}`;
+}
+
+// A reason is saved with its label. Until there is one, it waits in the browser's storage.
+function keepReason() {
+  if (session.labels[shown]) save(session.labels[shown].value, true);
+  else localStorage.setItem(draftKey(shown), $("reason").value);
+  draw();
 }
 
 function choose(choice) {
@@ -121,7 +139,8 @@ function draw() {
   const [done, total] = [Object.keys(session.labels).length, session.queue.length];
   Object.assign($("progress"), { max: total, value: done });
   setText("count", `${label ? `Item ${position + 1} · ` : ""}${done} of ${total} labelled`);
-  setText("saved", outbox.trouble ? "Not saved" : outbox.unsaved.length ? "Saving…" : done ? "Saved" : "");
+  const settled = !label && $("reason").value ? "Label this item to save its reason" : done ? "Saved" : "";
+  setText("saved", outbox.trouble ? "Not saved" : outbox.unsaved.length ? "Saving…" : settled);
   session.choices.forEach((choice, index) => {
     const picked = typed ? choice.key === typed : choice.value === label?.value;
     Object.assign($("choices").children[index], { disabled: !shown, ariaPressed: String(picked) });
@@ -142,9 +161,15 @@ function type(key) {
   else draw();
 }
 
+// On a layout with no Latin letters, or none of the digits unshifted, a key counts by its place.
+function keyOf(event) {
+  const place = /^(?:Key|Digit)(.)$/.exec(event.code)?.[1];
+  return (place && !/^[a-z0-9]$/i.test(event.key) ? place : event.key).toLowerCase();
+}
+
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  const key = event.key.toLowerCase();
+  const key = keyOf(event);
   if (event.target === $("reason")) {
     if (key === "enter" || key === "escape") document.querySelector("main").focus();
   } else if (key === "arrowleft" || key === "arrowright") {
@@ -159,27 +184,33 @@ function onKey(event) {
 
 function choiceButton(choice) {
   const hint = choice.key === choice.name.toLowerCase() ? "" : element("kbd", {}, choice.key);
-  return element("button", { onclick: () => choose(choice) }, choice.name, hint);
+  // The second click of a double click would label the next item unread.
+  return element("button", { onclick: (event) => event.detail < 2 && choose(choice) }, choice.name, hint);
 }
 
 async function start() {
-  session = await patiently(() => call(`api/session?${new URLSearchParams({ annotator })}`));
+  session = await patiently(() => call(`api/session?${new URLSearchParams({ annotator: typedName })}`));
+  clockLead = new Date(session.now) - Date.now();
   outbox = new Outbox(new Set(session.queue), draw);
-  for (const label of outbox.unsaved) if (label.annotator === annotator) session.labels[label.item] = label;
+  for (const label of outbox.unsaved) {
+    const isOutdated = new Date(label.time) < new Date(session.labels[label.item]?.time);
+    if (label.annotator.toLowerCase() === session.annotator && !isOutdated) session.labels[label.item] = label;
+  }
   session.choices.push(UNSURE);
   $("metric").textContent = session.metric.replaceAll("_", " ");
-  $("who").textContent = annotator;
+  $("who").textContent = typedName;
   $("criterion").append(element("strong", {}, `${session.lead} `), session.text, session.legend);
   $("choices").append(...session.choices.map(choiceButton));
   $("back").onclick = () => step(-1);
   $("next").onclick = () => step(1);
-  $("reason").onchange = () => session.labels[shown] && save(session.labels[shown].value);
+  $("reason").oninput = keepReason;
+  $("reason").onchange = () => outbox.send();
   $("work").hidden = $("controls").hidden = false;
   addEventListener("keydown", onKey);
   go(firstUnlabelled());
 }
 
-if (annotator) {
+if (typedName) {
   start();
 } else {
   $("welcome").hidden = false;

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from datetime import UTC, datetime
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -13,9 +14,8 @@ from urllib.parse import parse_qs, urlsplit
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from judgelab.errors import InputError
-from judgelab.labelling.store import latest_labels
+from judgelab.labelling.store import latest_labels, save_labels
 from judgelab.labelling.task import Item, Task, annotator_name
-from judgelab.tables.lines import append_lines
 
 MOST_BYTES = 1_000_000
 
@@ -64,16 +64,18 @@ class LabelServer(ThreadingHTTPServer):
 
     def session(self, annotator: str) -> object:
         """The criterion, the queue, and this annotator's labels alone."""
+        criterion, name = self.task.criterion, annotator_name(annotator)
         own = {
             tuple(filter(None, (label.record_hash, label.other_hash))): label
-            for label in latest_labels(self.labels)
-            if (label.annotator, label.metric) == (annotator_name(annotator), self.task.criterion.metric)
+            for label in latest_labels(self.labels, criterion)
+            if (label.annotator, label.metric, label.scale) == (name, criterion.metric, criterion.scale)
         }
         found = ((key, own.get(self.task.items[key])) for key in self.queue)
-        labels = {key: {"value": label.value, "reason": label.reason} for key, label in found if label}
-        criterion = self.task.criterion
+        labels = {
+            key: label.model_dump(mode="json", include={"value", "reason", "time"}) for key, label in found if label
+        }
         asked = {**asdict(criterion), "lead": criterion.lead, "legend": criterion.legend}
-        return {**asked, "queue": self.queue, "labels": labels}
+        return {**asked, "annotator": name, "now": datetime.now(UTC).isoformat(), "queue": self.queue, "labels": labels}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -111,7 +113,7 @@ class _Handler(BaseHTTPRequestHandler):
         except ValidationError:
             raise _Refusal(HTTPStatus.BAD_REQUEST, "A label needs an item, an annotator, a value and a time.") from None
         label = self.server.task.label(self._item(sent.item), sent.value, sent.reason, sent.annotator)
-        append_lines([label.model_copy(update={"time": sent.time})], self.server.labels)
+        save_labels([label.model_copy(update={"time": sent.time})], self.server.labels)
         return {}
 
     def _item(self, key: str) -> Item:

@@ -15,9 +15,10 @@ from judgelab.labelling.store import question_hash
 from judgelab.progress import say
 from judgelab.statuses import NO_FAILURE, OK
 from judgelab.study import DATA, last_run
-from judgelab.tables.parquet import scan_table
+from judgelab.tables.dialects import ONE_REFERENCE
+from judgelab.tables.parquet import is_ours, scan_table
 from judgelab.tables.questions import read_questions
-from judgelab.tables.reader import open_table, read_table
+from judgelab.tables.reader import open_table
 from judgelab.tables.records import read_records
 from judgelab.tables.schemas import SCORES
 
@@ -29,6 +30,7 @@ class Source:
     records: dict[str, Record]  # by hash; what has no answer is left out
     chosen: set[str]
     folder: Path | None  # of judgelab's own tables; None for a user's file
+    sample: Path | None = None  # the plan that chose among a folder's records
 
     def scores(self, metric: str) -> pl.DataFrame:
         """The judges' scores of these records; none for a user's file."""
@@ -37,7 +39,17 @@ class Source:
 
     def as_given(self) -> pl.DataFrame:
         """The same rows as `table`, in the user's own columns."""
-        return self.table.drop("truth", strict=False) if self.folder else read_table(self.path)
+        if self.folder:
+            return self.table.drop("truth", strict=False)
+        given = open_table(self.path)
+        return pl.DataFrame(
+            [raw if self._is_text(raw, typed) else typed for raw, typed in zip(given.frame, given.typed(), strict=True)]
+        )
+
+    def _is_text(self, raw: pl.Series, typed: pl.Series) -> bool:
+        """Text stays as it was written, even an answer such as 50% that could be read as a number."""
+        is_said = any(raw.equals(self.table[name]) for name in ("question", "answer") if name in self.table.columns)
+        return raw.dtype == pl.String and (typed.dtype == pl.String or is_said or raw.name in ONE_REFERENCE)
 
 
 def open_records(place: Path | None, columns: Mapping[str, str] = {}, sample: Path | None = None) -> Source:
@@ -47,8 +59,9 @@ def open_records(place: Path | None, columns: Mapping[str, str] = {}, sample: Pa
     table = table.with_columns(hashes_of(records))
     rows = zip(table["record_hash"], records, table["status"], strict=True)
     answered = {key: record for key, record, status in rows if status == OK}
-    chosen = _sampled(sample or folder / "sample.csv", table) if folder else _marked(path, table)
-    return Source(path, table, answered, chosen & answered.keys(), folder)
+    sample = folder and (sample or folder / "sample.csv")
+    chosen = _sampled(sample, table) if sample else _marked(path, table)
+    return Source(path, table, answered, chosen & answered.keys(), folder, sample)
 
 
 def open_questions(place: Path | None, columns: Mapping[str, str] = {}) -> Source:
@@ -95,9 +108,11 @@ def _locate(place: Path | None, name: str) -> tuple[Path, Path | None]:
     if place and not place.is_dir():
         return place, None
     for folder in (place, place / DATA) if place else (last_run(),):
-        if (folder / name).exists():
+        if is_ours(folder / name):
             return folder / name, folder
-    raise InputError(f"{place or DATA}/{name} does not exist. Run the study first, or name a table to label.")
+    raise InputError(
+        f"{place or DATA}/{name} does not exist, or is not judgelab's. Run the study first, or name a table to label."
+    )
 
 
 def _gold_passages(spans: list[dict[str, Any]], documents: dict[str, str]) -> tuple[str, ...]:

@@ -7,11 +7,13 @@ from pathlib import Path
 import polars as pl
 from pydantic import AwareDatetime, Field
 
+from judgelab.backups import protect_labels
 from judgelab.hashing import digest
-from judgelab.tables.lines import Line, read_lines
+from judgelab.labelling.criteria import Criterion
+from judgelab.labelling.scales import likely_scale
+from judgelab.tables.lines import Line, append_lines, read_lines
 
 LABELS_FILE = Path("data/labels.jsonl")
-QUESTION_METRIC = "question"
 
 LABELS = pl.Schema(
     {
@@ -21,6 +23,7 @@ LABELS = pl.Schema(
         "value": pl.Float64(),
         "reason": pl.String(),
         "annotator": pl.String(),
+        "scale": pl.String(),
     }
 )
 
@@ -32,6 +35,7 @@ class Label(Line):
     other_hash: str | None = None
     metric: str
     value: float | None = Field(ge=0, le=1)
+    scale: str | None = None  # such as "pass/fail" or "1-5". Release 0.1.0 recorded none
     reason: str = ""
     annotator: str
     time: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
@@ -44,7 +48,7 @@ class Label(Line):
     @property
     def key(self) -> tuple[object, ...]:
         """Of the labels that share it, the latest stands. A pair is the same whichever way round it was shown."""
-        return frozenset((self.record_hash, self.other_hash)), self.metric, self.annotator
+        return frozenset((self.record_hash, self.other_hash)), self.metric, self.scale, self.annotator
 
 
 def question_hash(question: str, references: Iterable[str]) -> str:
@@ -52,16 +56,33 @@ def question_hash(question: str, references: Iterable[str]) -> str:
     return digest(question, sorted(references))
 
 
-def read_labels(path: Path) -> pl.DataFrame:
+def save_labels(labels: Iterable[Label], path: Path) -> None:
+    """They are on the disk when this returns."""
+    append_lines(labels, path)
+    protect_labels(path)
+
+
+def read_labels(path: Path, asked: Criterion | None = None) -> pl.DataFrame:
     """LABELS: each annotator's latest label of each thing. `value` is null where that was unsure, or withdrawn."""
-    labels = latest_labels(path)
+    labels = latest_labels(path, asked)
     return pl.DataFrame({name: [getattr(label, name) for label in labels] for name in LABELS}, LABELS)
 
 
-def latest_labels(path: Path) -> list[Label]:
-    return list({label.key: label for label in labels_in_order(path)}.values())
+def latest_labels(path: Path, asked: Criterion | None = None) -> list[Label]:
+    return list({label.key: label for label in labels_in_order(path, asked)}.values())
 
 
-def labels_in_order(path: Path) -> list[Label]:
+def labels_in_order(path: Path, asked: Criterion | None = None) -> list[Label]:
     """By time rather than by line, since a merge of two copies can put the lines in any order."""
-    return sorted(read_lines(path, Label), key=lambda label: label.time)
+    protect_labels(path)
+    labels = sorted(read_lines(path, Label), key=lambda label: label.time)
+    single = [label for label in labels if label.other_hash is None]
+    for metric in {label.metric for label in single if label.scale is None}:
+        unscaled = [label for label in single if label.metric == metric and label.scale is None]
+        scales = [label.scale for label in single if label.metric == metric]
+        scales += [asked.scale] if asked and asked.metric == metric else []
+        values = {label.value for label in unscaled if label.value is not None}
+        scale = likely_scale(metric, values, filter(None, dict.fromkeys(scales)))
+        for label in unscaled:
+            label.scale = scale
+    return labels

@@ -11,7 +11,7 @@ from judgelab.hashing import digest, uniform
 from judgelab.labelling.criteria import Criterion
 from judgelab.labelling.sources import Source
 from judgelab.labelling.store import Label
-from judgelab.text import fold
+from judgelab.tables.cells import name_key
 
 Item = tuple[str, ...]  # the hash of one record, or those of a pair's sides A and B
 Shown = dict[str, str | list[str]]
@@ -22,7 +22,7 @@ NO_ANSWER = "This question has no answer in the documents."
 
 def annotator_name(typed: str) -> str:
     """One person stays one annotator, however they type their name the next day."""
-    return " ".join(fold(typed).split())
+    return name_key(typed)
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,7 @@ class Task:
             other_hash=item[1] if other else None,
             metric=self.criterion.metric,
             value=value,
+            scale=self.criterion.scale,
             reason=reason.strip(),
             annotator=annotator_name(annotator),
             question=first.question,

@@ -7,17 +7,20 @@ share the folder over a network, where a database is not safe.
 import json
 import os
 import secrets
+import shutil
 import time
 import zlib
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
 import polars as pl
 
+from judgelab.backups import backup_path
+from judgelab.disk import PRIVATE, untracked_folder
 from judgelab.errors import InputError, RunStopped
 from judgelab.hashing import digest
 from judgelab.tables.parquet import to_parquet, write_whole
@@ -30,11 +33,8 @@ CacheName = Literal["calls", "models"]
 
 def cache_root() -> Path:
     """The folder of every cache. DVC_ROOT is the study itself, also while `dvc exp run --temp` works in a copy."""
-    root = Path(os.environ.get("JUDGELAB_CACHE") or Path(os.environ.get("DVC_ROOT", ".")) / ".judgelab").absolute()
-    if not root.exists():
-        root.mkdir(parents=True, exist_ok=True)
-        (root / ".gitignore").write_text("*\n")
-    return root
+    root = os.environ.get("JUDGELAB_CACHE") or Path(os.environ.get("DVC_ROOT", ".")) / PRIVATE
+    return untracked_folder(Path(root).absolute())
 
 
 def recomputing() -> bool:
@@ -56,7 +56,7 @@ class ResultCache(ABC):
 
     @abstractmethod
     def describe(self, file: Path) -> tuple[str, int]:
-        """Whose results a file holds, and how many."""
+        """Whose results a file holds, and how many: none, if it is damaged or not ours."""
 
     def flush(self) -> None:  # noqa: B027  (a cache that saves at once has nothing to do)
         """Save what `put` has held back."""
@@ -74,13 +74,16 @@ class ResultCache(ABC):
         deleted = 0
         for file in self._files():
             owner, count = self.describe(file)
-            if model in (None, owner) and file.stat().st_mtime <= before:
-                file.unlink()
+            if count and model in (None, owner) and file.stat().st_mtime <= before:
+                self._delete(file)
                 deleted += count
         return deleted
 
+    def _delete(self, file: Path) -> None:
+        file.unlink(missing_ok=True)
+
     def _files(self) -> list[Path]:
-        return sorted(self.folder.glob("*/[!.]*"), key=lambda file: file.name)
+        return sorted(filter(Path.is_file, self.folder.glob("*/[!.]*")), key=lambda file: file.name)
 
     def _write(self, file: Path, content: bytes) -> None:
         try:
@@ -91,15 +94,43 @@ class ResultCache(ABC):
 
 
 class PaidCalls(ResultCache):
-    """One file a call, saved at once: a line with a checksum and the model, and then the reply."""
+    """One file a call, saved at once: a line with a checksum and the model, and then the reply.
+
+    In a repository each file has a hard link inside .git, from which it comes back after `git clean`.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._backups = backup_path("cache", folder)
+        if self._backups and not self._backups.exists():
+            _link_all(folder, self._backups)
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
-        return {key: entry[1] for key in keys if (entry := self._read(self._file(key)))}
+        found = {}
+        for key, file in zip(keys, map(self._file, keys), strict=True):
+            if backup := self._backup(file):
+                _link(*((file, backup) if file.exists() else (backup, file)))
+            if entry := self._read(file):
+                found[key] = entry[1]
+        return found
 
     def put(self, model: str, values: Mapping[str, bytes]) -> None:
         for key, value in values.items():
-            content = json.dumps(model).encode() + b"\n" + value
-            self._write(self._file(key), _checksum(content) + b" " + content)
+            content, file = json.dumps(model).encode() + b"\n" + value, self._file(key)
+            self._write(file, _checksum(content) + b" " + content)
+            if backup := self._backup(file):
+                _link(file, backup, replace=True)
+
+    def rename(self, new_keys: Mapping[str, str], written_after: float) -> dict[str, bytes]:
+        """Move the replies that are late enough to their new keys, and return them under those."""
+        moved = {}
+        for old, value in self.get(list(new_keys)).items():
+            with suppress(FileNotFoundError):  # another process has moved it
+                if self._file(old).stat().st_mtime >= written_after:
+                    moved[new_keys[old]] = value
+                    self.put(self.describe(self._file(old))[0], {new_keys[old]: value})
+                    self._delete(self._file(old))
+        return moved
 
     def describe(self, file: Path) -> tuple[str, int]:
         entry = self._read(file)
@@ -107,6 +138,18 @@ class PaidCalls(ResultCache):
 
     def _file(self, key: str) -> Path:
         return self.folder / f"{key[:2]}/{key}"
+
+    def _backup(self, file: Path) -> Path | None:
+        return self._backups and self._backups / f"{file.parent.name}/{file.name}"
+
+    def _delete(self, file: Path) -> None:
+        for copy in filter(None, (self._backup(file), file)):
+            copy.unlink(missing_ok=True)
+
+    def _files(self) -> list[Path]:
+        if self._backups:
+            _link_all(self._backups, self.folder)
+        return super()._files()
 
     def _read(self, file: Path) -> tuple[bytes, bytes] | None:
         try:
@@ -154,7 +197,7 @@ class LocalResults(ResultCache):
     def _read(self, file: Path, *columns: str) -> pl.DataFrame:
         try:
             return pl.read_parquet(file, columns=list(columns), glob=False)
-        except (FileNotFoundError, pl.exceptions.ComputeError):
+        except (FileNotFoundError, pl.exceptions.ComputeError, pl.exceptions.ColumnNotFoundError):
             return pl.DataFrame(schema=columns)
 
 
@@ -170,6 +213,24 @@ def open_cache(name: CacheName) -> Iterator[ResultCache]:
         yield cache
     finally:
         cache.flush()
+
+
+def _link(source: Path, link: Path, replace: bool = False) -> None:
+    """A copy will do where there are no hard links, and nothing where the place cannot be written."""
+    with suppress(OSError):
+        if replace:
+            link.unlink(missing_ok=True)
+        if source.exists() and not link.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                link.hardlink_to(source)
+            except OSError:
+                shutil.copy2(source, link)
+
+
+def _link_all(sources: Path, links: Path) -> None:
+    for file in sources.glob("*/[!.]*"):
+        _link(file, links / file.relative_to(sources))
 
 
 def _checksum(content: bytes) -> bytes:

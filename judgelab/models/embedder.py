@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from judgelab.errors import import_extra
-from judgelab.models.local import batch_size, device, load, run_cached
+from judgelab.models.local import batch_size, device, load, run_cached, weights_version
 from judgelab.models.windows import token_windows
 from judgelab.stats.arrays import Vector
 
@@ -36,7 +36,7 @@ def best_cosines(model: str, pairs: Sequence[tuple[str, str]]) -> Vector:
 
 def _by_window(model: str, texts: list[str], queries: bool = False) -> list[Vector]:
     """For each text, a unit vector for each of its windows. Models that declare prompts get them."""
-    encoder = _encoder(model)
+    encoder = _encoder(model, weights_version(model))
     windows = [token_windows(encoder.tokenizer, text, encoder.max_seq_length) for text in texts]
     encode = encoder.encode_query if queries else encoder.encode_document
     pieces = [piece for own in windows for piece in own]
@@ -45,7 +45,7 @@ def _by_window(model: str, texts: list[str], queries: bool = False) -> list[Vect
 
 
 @lru_cache(maxsize=2)
-def _encoder(model: str) -> Any:
+def _encoder(model: str, _version: str | None) -> Any:
     def build(name: str, revision: str | None) -> Any:
         library = import_extra("sentence_transformers", "local")
         return library.SentenceTransformer(name, revision=revision, device=device())

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
+from judgelab.disk import path_digest, visible_files
 from judgelab.errors import InputError, import_extra
 from judgelab.hashing import digest
 from judgelab.models.cache import open_cache, recomputing
@@ -34,7 +36,26 @@ def batch_size() -> int:
 
 def short_name(model: str) -> str:
     """A model is a folder, a Hugging Face name, or `name@revision`."""
-    return model.partition("@")[0]
+    return model if _is_folder(model) else model.partition("@")[0]
+
+
+def weights_version(model: str) -> str | None:
+    """For a model in a folder, which can be trained again under the same name: a digest of its files."""
+    if not _is_folder(model):
+        return None
+    stats = ((file, file.stat()) for file in sorted(visible_files(Path(model)).values()))
+    return _folder_digest(
+        model, tuple((file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats)
+    )
+
+
+@cache
+def _folder_digest(folder: str, _state: tuple[object, ...]) -> str:
+    return path_digest(Path(folder))
+
+
+def _is_folder(model: str) -> bool:
+    return any(Path(model, name).is_file() for name in ("config.json", "modules.json", "adapter_config.json"))
 
 
 def load(model: str, build: Callable[[str, str | None], Any]) -> Any:
@@ -45,15 +66,18 @@ def load(model: str, build: Callable[[str, str | None], Any]) -> Any:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        return build(short_name(model), model.partition("@")[2] or None)
+        return build(name := short_name(model), model.removeprefix(name)[1:] or None)
     except (OSError, ValueError) as error:
         raise InputError(f"The model {model!r} could not be loaded: {str(error).splitlines()[0]}") from None
 
 
-@lru_cache(maxsize=4)
 def load_transformer(model: str, head: str) -> tuple[Any, Any]:
     """The tokenizer and the network with a head such as `AutoModelForQuestionAnswering`, on a GPU if there is one."""
+    return _transformer(model, head, weights_version(model))
 
+
+@lru_cache(maxsize=4)
+def _transformer(model: str, head: str, _version: str | None) -> tuple[Any, Any]:
     def build(name: str, revision: str | None) -> tuple[Any, Any]:
         import torch
         import transformers
@@ -71,16 +95,17 @@ def run_cached(task: str, model: str, items: Sequence[Item], compute: Compute[It
 
     `task` is part of the key: give it a new value whenever `compute` would give other numbers.
     """
-    keys = [digest(task, model, item) for item in items]
-    with open_cache("models") as cache:
-        known = {} if recomputing() else cache.get(keys)
+    identity = weights_version(model) or model
+    keys = [digest(task, identity, item) for item in items]
+    with open_cache("models") as results:
+        known = {} if recomputing() else results.get(keys)
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
         sizes = {key: sum(map(len, item)) for key, item in missing.items()}
         # Items of like length pad least, which halves the time.
         order = [(key, missing[key]) for key in sorted(missing, key=sizes.__getitem__)]
         with progress(f"{task} ({len(order):,} to do)", sum(sizes.values())) as advance:
             for fresh in in_shards(partial(_batches, compute), order):
-                cache.put(model, fresh)
+                results.put(model, fresh)
                 known |= fresh
                 advance(sum(sizes[key] for key in fresh))
     return [np.frombuffer(known[key], np.float32) for key in keys]

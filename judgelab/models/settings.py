@@ -1,12 +1,14 @@
 """Where the user's own application or judge is and how patiently to call it, and where heavy work runs."""
 
 import re
+from pathlib import Path
 from typing import ClassVar
 
 from pydantic import Field, field_validator
 
 from judgelab.models.endpoint.settings import VariableName
 from judgelab.section import Section
+from judgelab.user_sources import source_files
 
 
 class TargetSettings(Section):
@@ -29,6 +31,10 @@ class TargetSettings(Section):
     @property
     def is_http(self) -> bool:
         return (self.target or "").startswith(("http://", "https://"))
+
+    def source_files(self) -> list[Path]:
+        """A function's file, and the project's modules that it imports."""
+        return source_files(self.target) if self.target and not self.is_http else []
 
 
 class ClusterSettings(Section):

@@ -1,25 +1,25 @@
 """Calls to the user's own code, as a Python function or an HTTP endpoint: pooled, retried and cached."""
 
-import asyncio
-import inspect
 import json
 import os
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from judgelab.errors import InputError, RunStopped
-from judgelab.models.cache import open_cache
+from judgelab.models.cache import PaidCalls, open_cache
 from judgelab.models.endpoint.loop import run_blocking
 from judgelab.models.endpoint.pool import Pool
 from judgelab.models.endpoint.retry import Failure, Retry, http_failure, network_failure
 from judgelab.models.endpoint.spend import current_meter
+from judgelab.models.functions import FunctionCaller
 from judgelab.models.settings import TargetSettings
-from judgelab.redaction import without_secrets
+from judgelab.redaction import reply_without_secrets, without_secrets
+from judgelab.repository import absolute
 from judgelab.statuses import DRY_RUN
-from judgelab.study import load_function
+from judgelab.user_code import load_function
 
 HTTP_CONCURRENCY = 8
 
@@ -40,16 +40,24 @@ class Target(NamedTuple):
 
 Send = Callable[[Call], Awaitable[Any]]
 Result = dict[str, Any] | Failure
+MakeCalls = Callable[[str, Sequence[Path]], list[Call]]  # from the target's name and its source files
 
 
-def call_target(calls: Sequence[Call], target: Target) -> list[Result]:
+def call_target(make_calls: MakeCalls, target: Target) -> list[Result]:
     """For each call, what `read` gave with the `seconds` that it took, or why there is nothing.
 
     Each reply is saved as it arrives, so that a killed run repeats only the calls in flight.
     """
-    with open_cache("calls") as cache:
-        stored = cache.get([call.key for call in calls if target.cached])
-    results: dict[str, Result] = {key: json.loads(reply) for key, reply in stored.items()}
+    settings = target.settings
+    sources = settings.source_files()
+    calls, stored = make_calls(str(settings.target), sources), {}
+    if target.cached:
+        with open_cache("calls") as cache:
+            stored = cache.get([call.key for call in calls])
+            if isinstance(cache, PaidCalls) and sources and any(call.key not in stored for call in calls):
+                stored |= _from_release_0_1(cache, calls, make_calls, str(settings.target), sources)
+    replies = reply_without_secrets({key: json.loads(reply) for key, reply in stored.items()}, settings.headers_env)
+    results: dict[str, Result] = dict(replies)
     missing = {call.key: call for call in calls if call.key not in results}
     meter = current_meter()
     meter.reuse(target.label, len(calls) - len(missing))
@@ -57,52 +65,67 @@ def call_target(calls: Sequence[Call], target: Target) -> list[Result]:
         meter.by_label[target.label].paid_calls += sum(map(meter.plan, missing))
         results |= dict.fromkeys(missing, Failure(DRY_RUN, "Not sent: this is a dry run."))
     elif missing:
-        function = None if target.settings.is_http else load_function(str(target.settings.target))
-        replies = run_blocking(_call_all(list(missing.values()), function, target, spare=len(results)))
-        results |= zip(missing, replies, strict=True)
-        meter.by_label[target.label].paid_calls += len(missing)
+        function = None if settings.is_http else load_function(str(settings.target))
+        fresh = run_blocking(_call_all(list(missing.values()), function, target, spare=len(results)))
+        results |= zip(missing, fresh, strict=True)
     return [results[call.key] for call in calls]
 
 
+def _from_release_0_1(
+    cache: PaidCalls, calls: list[Call], make_calls: MakeCalls, name: str, sources: Sequence[Path]
+) -> dict[str, bytes]:
+    """Its keys covered only the function's own file, often by an absolute path.
+
+    Such a reply moves to today's key if no imported module has been written since.
+    """
+    place, _, function = name.rpartition(":")
+    names = {name, f"{absolute(place).as_posix()}:{function}" if place.endswith(".py") else name}
+    edited = max((file.stat().st_mtime for file in sources[1:]), default=0)
+    pairs = (pair for old_name in names for pair in zip(make_calls(old_name, sources[:1]), calls, strict=True))
+    return cache.rename({old.key: new.key for old, new in pairs if old.key != new.key}, written_after=edited)
+
+
 async def _call_all(calls: list[Call], function: Callable[..., Any] | None, target: Target, spare: int) -> list[Result]:
-    settings = target.settings
+    settings, meter = target.settings, current_meter()
     # A function may not be safe in threads, so by default it gets one.
     concurrency = settings.concurrency or (1 if function else HTTP_CONCURRENCY)
     pool = Pool(f"The {target.label}", concurrency, settings.retries, spare)
 
-    async def timed(call: Call) -> dict[str, Any]:
+    async def attempt(call: Call) -> dict[str, Any]:
+        """One that fails counts against the budget too, since the user's code may have spent before it failed."""
+        meter.count(target.label)
         started = time.perf_counter()
         reply = await send(call)
+        seconds = time.perf_counter() - started
         try:
-            return {**target.read(reply), "seconds": time.perf_counter() - started}
+            return {**reply_without_secrets(target.read(reply), settings.headers_env), "seconds": seconds}
         except ValueError as error:
             raise Failure("unreadable", _hidden(str(error), settings)) from None
 
     async def call_one(call: Call) -> Result:
         try:
-            reply = await pool.call(lambda: timed(call))
+            reply = await pool.call(lambda: attempt(call))
         except Failure as failure:
             return Failure(failure.status, failure.detail[:500])
         if target.cached:
             cache.put(target.label, {call.key: json.dumps(reply).encode()})
         return reply
 
-    async with _calling(function, concurrency, settings) if function else _posting(target) as send:
+    async with _calling(function, settings) if function else _posting(target) as send:
         with open_cache("calls") as cache:
             return await pool.map(call_one, calls, target.label)
 
 
 @asynccontextmanager
-async def _calling(function: Callable[..., Any], concurrency: int, settings: TargetSettings) -> AsyncIterator[Send]:
+async def _calling(function: Callable[..., Any], settings: TargetSettings) -> AsyncIterator[Send]:
     async def send(call: Call) -> Any:
-        try:
-            reply = await asyncio.get_running_loop().run_in_executor(threads, function, *call.arguments)
-            return await asyncio.wait_for(reply, settings.timeout) if inspect.isawaitable(reply) else reply
-        except (Exception, SystemExit) as error:  # noqa: BLE001  (the user's code may raise anything)
-            failure = Retry if isinstance(error, TimeoutError | ConnectionError) else Failure
-            raise failure("server_error", _hidden(f"{type(error).__name__}: {error}", settings)) from None
+        reply, error = await caller.call(call.arguments)
+        if error is None:
+            return reply
+        failure = Retry if isinstance(error, TimeoutError | ConnectionError) else Failure
+        raise failure("server_error", _hidden(f"{type(error).__name__}: {error}", settings))
 
-    with ThreadPoolExecutor(concurrency) as threads:
+    async with FunctionCaller(function, settings.timeout) as caller:
         yield send
 
 
@@ -148,4 +171,4 @@ def _headers(target: Target) -> dict[str, str]:
 
 def _hidden(text: str, settings: TargetSettings) -> str:
     """An error may echo a header, or a key that the function took from the environment."""
-    return without_secrets(text, settings.headers_env.values())
+    return without_secrets(text, settings.headers_env)

@@ -1,10 +1,12 @@
 """Inspecting and pruning the three caches: stage outputs, local models' results, and paid calls."""
 
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
+from judgelab.errors import InputError, did_you_mean
 from judgelab.models.cache import CacheName, cache_root, open_cache
+from judgelab.models.local import short_name
+from judgelab.pipeline.graph import stages
 from judgelab.pipeline.store import locked_entry, store_root
 
 _KINDS: dict[CacheName, str] = {"calls": "paid calls", "models": "local models"}
@@ -15,9 +17,9 @@ def describe_caches() -> str:
     for name, kind in _KINDS.items():
         with open_cache(name) as cache:
             rows += [(kind, *row) for row in cache.sizes()]
-    for stage in sorted(store_root().glob("*")):
-        size = sum(file.stat().st_size for file in stage.rglob("*") if file.is_file())
-        rows.append(("stage outputs", stage.name, len(list(_entries(stage))), size))
+    for stage in sorted(stages()):
+        size = sum(file.stat().st_size for file in (store_root() / stage).rglob("*") if file.is_file())
+        rows.append(("stage outputs", stage, len(_entries(stage)), size))
     lines = [
         f"{kind:<14}{entries:>10,} entries{size / 1e6:>9.1f} MB  {what}"
         for kind, what, entries, size in rows
@@ -28,19 +30,33 @@ def describe_caches() -> str:
 
 def prune_caches(older_than_days: float, model: str | None, paid: bool) -> int:
     before, deleted = time.time() - older_than_days * 86_400, 0
-    for name in _KINDS:
+    for name, owner in [(name, None) for name in _KINDS] if model is None else _holding(model):
         if paid or name != "calls":
             with open_cache(name) as cache:
-                deleted += cache.delete(before, model)
+                deleted += cache.delete(before, owner)
+    if model is not None and not deleted:
+        return 0
     # Stage outputs may hold the results of the model that is pruned, so they go too.
-    for stage in store_root().glob("*"):
+    for stage in stages():
         for folder in _entries(stage):
-            if folder.stat().st_mtime <= before:
-                with locked_entry(stage.name, folder.name) as entry:
+            if model is not None or folder.stat().st_mtime <= before:
+                with locked_entry(stage, folder.name) as entry:
                     entry.delete()
                 deleted += 1
     return deleted
 
 
-def _entries(stage: Path) -> Iterator[Path]:
-    return (folder for folder in list(stage.iterdir()) if not folder.suffix)
+def _holding(model: str) -> list[tuple[CacheName, str | None]]:
+    """Each cache that has results of the model, with the name that it knows it by."""
+    owners: list[tuple[CacheName, str]] = []
+    for name in _KINDS:
+        with open_cache(name) as cache:
+            owners += [(name, owner) for owner, entries, _ in cache.sizes() if entries]
+    if not any(model in (owner, short_name(owner)) for _, owner in owners):
+        hint = did_you_mean(model, {short_name(owner) for _, owner in owners}) if owners else ""
+        raise InputError(f"No cache holds results of {model!r}, so nothing was deleted. {hint}".strip())
+    return [(name, owner) for name, owner in owners if model in (owner, short_name(owner))]
+
+
+def _entries(stage: str) -> list[Path]:
+    return list((store_root() / stage).glob("[0-9a-f]" * 32))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from judgelab.errors import InputError
+from judgelab.errors import InputError, JudgelabError
 from judgelab.graders.settings import JudgeSettings
 from judgelab.models.cluster import using_cluster
 from judgelab.pipeline import run_state
@@ -50,8 +50,12 @@ def only_judge(config: Config) -> JudgeSettings:
 @contextmanager
 def resources(config: Config) -> Iterator[None]:
     """The budget and the cluster, for a part of a run that has begun."""
-    with within_budget(config.budget), using_cluster(config.cluster):
-        yield
+    try:
+        with within_budget(config.budget), using_cluster(config.cluster):
+            yield
+    except (JudgelabError, KeyboardInterrupt, OSError):
+        run_state.offer_to_resume()
+        raise
 
 
 @contextmanager

@@ -8,13 +8,15 @@ from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from judgelab.errors import InputError, did_you_mean, import_extra
-from judgelab.pipeline.config import Config, flattened, nested, parse_config
+from judgelab.pipeline import credentials
+from judgelab.pipeline.config import Config, Values, flattened, nested, parse_config
+from judgelab.pipeline.portable import PATH_KEYS
 from judgelab.progress import say
 from judgelab.section import known_keys, read_yaml
 from judgelab.study import TEMPLATE, conf_files, study_file
@@ -46,12 +48,20 @@ def compose_config(base: Config, overrides: Sequence[str]) -> Config:
     for name, own in (base.variants or {}).items():
         for key in dict(flattened(nested(own or {}))).keys() & {override.key_or_group for override in parsed}:
             say(f"Variant {name} sets {key} itself, and keeps its own value. Add -m to run without the variants.")
-    return config.model_copy(update={"variants": base.variants})
+    return config.model_copy(update={"variants": _variants_under(config, base)})
+
+
+def _variants_under(config: Config, base: Config) -> Values | None:
+    """The base's variants, without any credential of theirs whose address the command line has changed."""
+    variants = {name: nested(own or {}) for name, own in (base.variants or {}).items()}
+    tagged = credentials.tagged({**base.model_dump(), "variants": variants})["variants"]
+    kept: Values = credentials.untagged({**config.model_dump(), "variants": tagged})["variants"]
+    return base.variants if kept == variants else kept
 
 
 @contextmanager
 def composing_on(base: Config) -> Iterator[None]:
-    ConfigStore.instance().store("params", {**base.model_dump(), "variants": {}})
+    ConfigStore.instance().store("params", credentials.tagged({**base.model_dump(), "variants": {}}))
     entry = study_file("conf/config.yaml")
     is_ours = "params" in read_yaml(entry).get("defaults", [])  # another project's Hydra config may lie here
     try:
@@ -70,13 +80,18 @@ def parse_overrides(overrides: Sequence[str]) -> list[Override]:
     for line in overrides:
         key, equals, value = line.partition("=")
         _check(key.lstrip("+~"), equals, value)
+        if key.endswith(PATH_KEYS) and "\\" in value and not value.startswith(("'", '"')):
+            line = f"{key}={','.join(map(quoted, value.split(',')))}"  # in a Windows path, a backslash escapes nothing
         try:
             parsed += OverridesParser.create().parse_overrides([line])
         except HydraException:
             # Hydra's grammar has no place for such values as a path in Chinese, or a URL with a query.
-            quoted = value.replace("'", "\\'")
-            parsed += OverridesParser.create().parse_overrides([f"{key}='{quoted}'"])
+            parsed += OverridesParser.create().parse_overrides([f"{key}={quoted(value)}"])
     return parsed
+
+
+def quoted(value: str) -> str:
+    return str(QuotedString(value, Quote.single).with_quotes())
 
 
 def _check(key: str, equals: str, value: str) -> None:
@@ -106,4 +121,4 @@ def lines_of(parsed: Sequence[Override]) -> list[str]:
 
 def to_config(composed: DictConfig) -> Config:
     values: Any = OmegaConf.to_container(composed, resolve=False)
-    return parse_config(values, SOURCE)
+    return parse_config(credentials.untagged(values), SOURCE)

@@ -1,6 +1,7 @@
 """A study's validated config, and its variants."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -10,6 +11,8 @@ from judgelab.errors import InputError
 from judgelab.graders.settings import JudgeSettings
 from judgelab.labelling.settings import LabelsSettings
 from judgelab.models.settings import ClusterSettings
+from judgelab.pipeline import credentials
+from judgelab.pipeline.portable import make_portable
 from judgelab.rag.settings import AppSettings, GenerateSettings, IndexSettings, RetrieveSettings
 from judgelab.report.settings import MetricsSettings, ReportSettings
 from judgelab.section import Section, read_yaml, validated
@@ -65,6 +68,10 @@ class Config(Variant):
         return "all" if self.metrics.split == "auto" and not is_choice else self.metrics.split
 
     @property
+    def opens_held_out(self) -> bool:
+        return len(self.variants or ()) > 1 and self.split in ("all", "held_out")
+
+    @property
     def baseline(self) -> str | None:
         """By default the variant that changes nothing, or else the first. Logs have no variants to take it from."""
         if self.metrics.baseline is not None or self.has_logs:
@@ -77,22 +84,22 @@ class Config(Variant):
         return self.model_dump(include=set(Variant.model_fields))
 
     def each_variant(self) -> dict[str, Variant]:
-        variants = {}
-        for name, overrides in (self.variants or {"baseline": {}}).items():
-            changes = nested(overrides or {})
+        overrides = {name: nested(own or {}) for name, own in (self.variants or {"baseline": {}}).items()}
+        for name, changes in overrides.items():
             if shared := sorted(changes.keys() & Config.model_fields.keys() - Variant.model_fields.keys()):
                 raise InputError(
                     f"variant {name!r} changes {shared[0]!r}, which all variants of one leaderboard share. "
                     f"Variants may differ in: {', '.join(Variant.model_fields)}."
                 )
-            variants[name] = validated(Variant, merged(self.base_values(), changes), f"variant {name!r}")
-        return variants
+        values = zip(overrides, with_overrides(self.base_values(), overrides.values()), strict=True)
+        return {name: validated(Variant, own, f"variant {name!r}") for name, own in values}
 
 
-def read_params() -> Config:
-    if not PARAMS.is_file():
+def read_params(study: Path = Path()) -> Config:
+    if not (study / PARAMS).is_file():
         raise InputError("There is no params.yaml here. Go to a study's folder, or make one: judgelab init DIR")
-    return parse_config(read_yaml(PARAMS), str(PARAMS))
+    make_portable(values := read_yaml(study / PARAMS), study)
+    return parse_config(values, str(study / PARAMS))
 
 
 def parse_config(values: Mapping[str, Any], source: str) -> Config:
@@ -106,6 +113,14 @@ def parse_config(values: Mapping[str, Any], source: str) -> Config:
                 "into git. Write the value itself; prompts are files, and keys come from the environment."
             )
     return validated(Config, values, source)
+
+
+def with_overrides(base: Mapping[str, Any], overrides: Iterable[Mapping[str, Any]]) -> list[Values]:
+    """The base under each set of overrides. Its keys and headers go only to the address that it names."""
+    tagged = credentials.tagged(base)
+    results = [merged(tagged, nested(own)) for own in overrides]
+    credentials.require_one_address(results)
+    return list(map(credentials.untagged, results))
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Values:

@@ -8,40 +8,52 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from judgelab.pipeline.config import Config, differences, parse_config
+from judgelab.pipeline.config import Config, Values, parse_config
+from judgelab.pipeline.portable import make_portable
 from judgelab.section import read_yaml
 from judgelab.tables.parquet import write_whole
 
 
 def load_for_editing(path: Path) -> Any:
-    return _yaml().load(path)
+    read_yaml(path)  # which words any error
+    return _yaml().load(path) or {}
 
 
 @contextmanager
 def editing(path: Path) -> Iterator[Any]:
+    """A file whose values stay the same is not touched."""
     document, buffer = load_for_editing(path), io.BytesIO()
     yield document
-    _yaml().dump(document, buffer)
-    write_whole(path, buffer.getvalue())
+    if document != load_for_editing(path):
+        _yaml().dump(document, buffer)
+        write_whole(path, buffer.getvalue())
 
 
 def write_params(path: Path, config: Config) -> None:
     """Change just the values at which the file departs from the config."""
     before, after = parse_config(read_yaml(path), str(path)).model_dump(), config.model_dump()
+    make_portable(after, path.parent)
     with editing(path) as document:
-        if before.pop("variants") != after.pop("variants"):
-            document["variants"] = config.variants or {"baseline": {}}
-        for key, value in differences(before, after).items():
-            *sections, last = key.split(".")
-            place = document
-            for section in sections:
-                place = place.setdefault(section, {})
-            place[last] = value
+        if before.pop("variants") != (variants := after.pop("variants")):
+            document["variants"] = variants or {"baseline": {}}
+        _update(document, before, after)
+
+
+def _update(section: Any, before: Values, after: Values) -> None:
+    for key in before.keys() - after.keys():
+        section.pop(key, None)
+    for key, value in after.items():
+        if key in before and before[key] == value:
+            continue
+        if isinstance(value, dict) and isinstance(before.get(key), dict):
+            _update(section.setdefault(key, {}), before[key], value)
+        else:
+            section[key] = value
 
 
 def _yaml() -> YAML:
     yaml = YAML()
-    yaml.width = 120
+    yaml.width, yaml.preserve_quotes = 120, True
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.representer.add_representer(
         type(None), lambda self, _: self.represent_scalar("tag:yaml.org,2002:null", "null")

@@ -1,12 +1,10 @@
-"""Digests of code and of input files, so that a change to either recomputes just what it can affect."""
+"""Digests of judgelab's own code, so that a change to it recomputes just what it can affect."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from judgelab.errors import InputError
 from judgelab.hashing import digest
 
 _ROOT = Path(__file__).parents[2]
@@ -30,18 +28,6 @@ def source_files(*modules: str) -> set[Path]:
             found.add(file)
             waiting += _imported_by(file)
     return found
-
-
-def path_digest(path: Path) -> str:
-    """Of a file's bytes, or of the names and bytes of the visible files in a folder."""
-    if path.is_dir():
-        files = {file.relative_to(path).as_posix(): file for file in path.rglob("*") if file.is_file()}
-        return digest({name: path_digest(file) for name, file in files.items() if "/." not in f"/{name}"})
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
 
 
 @cache

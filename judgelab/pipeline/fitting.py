@@ -31,7 +31,10 @@ def fit_judge(
     method = method_name("groundedness", judge)
     if method not in get_args(Method):
         raise InputError(f"The {method} judge cannot be fitted. Add judge.backend=local or judge.backend=lexical.")
-    table = _from_file(source, human, columns) if source else rated_records("groundedness", Path(config.labels.file))
+    if source:
+        table = _from_file(source, human, columns)
+    else:
+        table = rated_records("groundedness", Path(config.labels.file), prefer_own_scale=True)
     table = table.filter(pl.col("human").is_not_null(), pl.col("contexts").is_not_null(), status=OK)
     table = table.filter(pl.Series([not is_abstention(answer) for answer in table["answer"]], dtype=pl.Boolean))
     labels, questions = table["human"].to_list(), table["question_id"].to_list()

@@ -1,5 +1,6 @@
 """The stages and the files between them, as dvc.yaml declares them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -34,10 +35,17 @@ def stages() -> dict[str, Stage]:
 
 
 def check_study_graph() -> None:
-    """The study may add stages of its own, but ours must be as this release expects them."""
+    """The study may add stages and files of its own, but must have all that this release expects."""
     declared = _read(Path("dvc.yaml"))
-    if any(declared.get(name) != stage for name, stage in stages().items()):
-        raise InputError("dvc.yaml was written by another release of judgelab. Refresh it: judgelab init . --upgrade")
+    for name, stage in stages().items():
+        own = declared.get(name, Stage(name, (), ()))
+        if not (set(stage.inputs) <= set(own.inputs) and set(stage.outputs) <= set(own.outputs)):
+            raise InputError(f"dvc.yaml lacks files that the {name} stage needs. Mend it: judgelab init . --upgrade")
+
+
+def path_of(entry: str | Mapping[str, object]) -> str:
+    """dvc.yaml names a file alone, or as the key of its options."""
+    return entry if isinstance(entry, str) else next(iter(entry))
 
 
 def _read(path: Path) -> dict[str, Stage]:
@@ -45,6 +53,6 @@ def _read(path: Path) -> dict[str, Stage]:
     for name, stage in read_yaml(path).get("stages", {}).items():
         inputs = [Path(dep) for dep in stage.get("deps", []) if str(dep).endswith(".parquet")]
         outputs = [*stage.get("outs", []), *stage.get("metrics", [])]
-        paths = [Path(output if isinstance(output, str) else next(iter(output))) for output in outputs]
+        paths = [Path(path_of(output)) for output in outputs]
         graph[name] = Stage(name, tuple(inputs), tuple(paths))
     return graph

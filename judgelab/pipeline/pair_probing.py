@@ -13,8 +13,9 @@ from judgelab.graders.pairwise import PairJudge
 from judgelab.graders.records import as_records
 from judgelab.graders.support import missing_columns
 from judgelab.pipeline.commands import new_run, only_judge, overridden, records_config
-from judgelab.pipeline.config import Config, read_params
+from judgelab.pipeline.config import Config, read_params, with_overrides
 from judgelab.pipeline.probing import answered
+from judgelab.section import validated
 from judgelab.study import RECORDS_FILE
 from judgelab.tables.battles import NAMES
 from judgelab.tables.reader import open_table
@@ -54,7 +55,7 @@ def pair_probes(
 
 def _pair_judge(config: Config, target: str | None, metrics: list[str]) -> tuple[str, PairJudge]:
     judge, own = only_judge(config), config.arena.judge
-    own = own.model_copy(update={"target": target or own.target})
+    own = validated(type(own), with_overrides(own.model_dump(), [{"target": target or own.target}])[0], "--judge")
     (named,) = pair_judges(
         {judge.name: judge},
         config.arena.model_copy(update={"metrics": metrics, "judge": own}),

@@ -2,16 +2,18 @@
 
 from pathlib import Path
 
+from judgelab.disk import path_digest
 from judgelab.errors import InputError
 from judgelab.evalsets.search_log import SEARCH_LOG
+from judgelab.graders.catalogue import scored_as
 from judgelab.graders.settings import JudgeSettings
-from judgelab.hashing import digest
-from judgelab.labelling.store import QUESTION_METRIC, latest_labels
+from judgelab.labelling.criteria import QUESTION_METRIC
+from judgelab.labelling.store import latest_labels
 from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.models.local import weights_version
 from judgelab.models.settings import TargetSettings
 from judgelab.pipeline import provenance, run_state
 from judgelab.pipeline.config import Config, Values, Variant, differences
-from judgelab.pipeline.fingerprint import path_digest
 from judgelab.pipeline.resolve import (
     base_variant,
     judge_files,
@@ -21,7 +23,8 @@ from judgelab.pipeline.resolve import (
     writing_backend,
 )
 from judgelab.rag.prompts import prompt_file
-from judgelab.study import conf_files, function_file
+from judgelab.study import conf_files
+from judgelab.user_sources import source_files
 
 ENDPOINT_KEYS = set(EndpointSettings.model_fields)
 _CHUNK_KEYS = {"sentences": {"sentences"}, "size": {"size", "overlap"}}
@@ -84,7 +87,7 @@ def _retrieve(variant: Variant, config: Config) -> Values:
     if retrieve.is_run_file:
         params["run"] = _digests(retrieve.method)
     elif ":" in retrieve.method:
-        params["code"] = _digests(function_file(retrieve.method))
+        params["code"] = _digests(*source_files(retrieve.method))
     if retrieve.rerank:
         params["models"] = _folder_digests(retrieve.reranker)
     if retrieve.embeds and variant.index.embedder == "llm":
@@ -103,9 +106,8 @@ def _writer(variant: Variant, prompt: str) -> Values:
 def _generate(variant: Variant, config: Config) -> Values:
     generate, app = variant.generate, variant.app
     if app.target:
-        code = _digests(None if app.is_http else function_file(app.target))
-        version = digest(app.version or run_state.app_session(), code)
-        return {"generate": {"trials": generate.trials}, "app": app.model_dump(), "version": version}
+        version, code = app.version or run_state.session_of(app.target), _digests(*app.source_files())
+        return {"generate": {"trials": generate.trials}, "app": app.model_dump(), "version": version, "code": code}
     keys = {"backend", "prompt", "trials", "context_limit", *_GENERATOR_KEYS.get(generate.backend, ())}
     return {
         "generate": generate.model_dump(include=keys),
@@ -122,7 +124,7 @@ def _judge(variant: Variant, config: Config) -> Values:
         "judges": {name: _used_by(judge) for name, judge in judges.items()},
         "world": config.world.name,
         "seed": variant.seed,
-        "files": _digests(*sorted({file for judge in judges.values() for file in judge_files(judge)})),
+        "files": _digests(*dict.fromkeys(file for judge in judges.values() for file in judge_files(judge))),
         "models": [_folder_digests(j.grounding.model, *j.relevance.model_dump().values()) for j in judges.values()],
     }
 
@@ -135,20 +137,19 @@ def _used_by(judge: JudgeSettings) -> Values:
 
 def _versioned(judge: TargetSettings) -> Values:
     """A judge behind a URL may change at any time, so without a version its verdicts last for one run."""
-    afresh = judge.is_http and not judge.version
-    return {**judge.model_dump(mode="json"), "version": run_state.app_session() if afresh else judge.version}
+    version = run_state.session_of(str(judge.target)) if judge.is_http and not judge.version else judge.version
+    return {**judge.model_dump(mode="json"), "version": version}
 
 
 def _arena(config: Config) -> Values:
     arena = config.arena
     if arena.pairs == "none":
         return {}
-    function = function_file(arena.judge.target) if arena.judge.target and not arena.judge.is_http else None
     return {
         **_judge(base_variant(config), config),
         **_audit(config),
         "arena": {**arena.model_dump(), "judge": _versioned(arena.judge)},
-        "code": _digests(function),
+        "code": _digests(*arena.judge.source_files()),
     }
 
 
@@ -173,8 +174,10 @@ def _audit(config: Config) -> Values:
 def _metrics(config: Config) -> Values:
     variants = config.each_variant()
     priced = {"price_input", "price_output"}
+    first, *others = config.judge.metrics
+    primary = first if config.metrics.primary == "auto" and scored_as(first) != first and not others else None
     return {
-        "metrics": {**config.metrics.model_dump(), **_audit(config)},
+        "metrics": {**config.metrics.model_dump(), **_audit(config), "primary": primary or config.metrics.primary},
         "prices": {name: variant.generate.model_dump(include=priced) for name, variant in variants.items()},
     }
 
@@ -188,7 +191,7 @@ def _report(config: Config) -> Values:
         "metrics": {**config.metrics.model_dump(), "split": config.split},
         "search": _digests(SEARCH_LOG if not config.has_logs and _is_ours(SEARCH_LOG, b"region_size") else None),
         "style": config.arena.style,
-        "opens_held_out": len(variants) > 1 and config.split in ("all", "held_out"),
+        "opens_held_out": config.opens_held_out,
         "params": config.model_dump(mode="json", exclude={"variants", "budget", "cluster"}),
         "models": dict(provenance.models_used(resolved.values(), config)),
         "files": {file.name: path_digest(file)[:8] for file in provenance.files_used(resolved.values(), config)},
@@ -212,7 +215,7 @@ def _digests(*paths: str | Path | None) -> list[str]:
 
 def _folder_digests(*models: str) -> list[str]:
     """A model in a folder can change under the same name. One from a hub is pinned as name@revision."""
-    return [path_digest(Path(model)) for model in models if Path(model, "config.json").is_file()]
+    return list(filter(None, map(weights_version, models)))
 
 
 STUDY_PARAMS = {

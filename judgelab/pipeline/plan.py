@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from judgelab.backups import protect_labels
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.pipeline import run_state
 from judgelab.pipeline.config import Config, Values, Variant
 from judgelab.pipeline.fingerprint import code_fingerprint
 from judgelab.pipeline.graph import PER_VARIANT, stages
 from judgelab.pipeline.params import STUDY_PARAMS, VARIANT_PARAMS
-from judgelab.pipeline.resolve import check_inputs_are_safe, judges_of, resolve_variants
+from judgelab.pipeline.resolve import resolve_variants
 
 WHOLE_STUDY = ""  # the name of a job that is not one variant's
 
@@ -28,12 +30,12 @@ Plan = dict[str, StagePlan]
 def make_plan(config: Config, names: Iterable[str] | None = None) -> Plan:
     """For the named stages; by default for all."""
     variants = resolve_variants(config)
-    check_inputs_are_safe(config)
+    protect_labels(Path(config.labels.file))
     plan = {}
     for name in names or stages():
         token = run_state.retry_token(name)
-        if name == "report" and _calls_afresh(config, variants):
-            token = run_state.app_session()  # the report ends the session, so it must run
+        if name == "report":  # it ends the sessions, so it must run whenever there are any
+            token = " ".join(sorted(run_state.current_run().sessions)) or None
         code = code_fingerprint(stages()[name].module, "judgelab.pipeline.combine")
         plan[name] = StagePlan(code, _jobs(name, config, variants), token)
     return plan
@@ -59,10 +61,3 @@ def key_params(params: Any) -> Any:
     is_connection = "timeout" in params and "retries" in params
     skipped = EndpointSettings.OPERATIONAL if is_connection else frozenset()
     return {key: key_params(value) for key, value in params.items() if key not in skipped}
-
-
-def _calls_afresh(config: Config, variants: dict[str, Variant]) -> bool:
-    """Whether the user's own code is called with no version, so that no earlier run's results may stand in."""
-    judges = [config.arena.judge, *(j.custom for v in variants.values() for j in judges_of(v.judge).values())]
-    apps = [variant.app for variant in variants.values() if variant.app.target]
-    return any(not target.version for target in [*apps, *(judge for judge in judges if judge.is_http)])

@@ -21,7 +21,7 @@ from judgelab.graders.support import missing_columns
 from judgelab.hashing import digest
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.pipeline.commands import new_run, only_judge, overridden, records_config
-from judgelab.pipeline.config import Config, flattened, read_params
+from judgelab.pipeline.config import Config, flattened, read_params, with_overrides
 from judgelab.pipeline.resolve import judge_files
 from judgelab.rag.answers import Passage, Prompt
 from judgelab.rag.llm import write_answers
@@ -56,7 +56,7 @@ class Probing:
     ) -> Self:
         config = overridden(records_config(source, columns) if source else read_params(), overrides)
         if target:
-            section = {**config.judge.custom.model_dump(), "target": target}
+            (section,) = with_overrides(config.judge.custom.model_dump(), [{"target": target}])
             return cls(
                 config, source or RECORDS_FILE, columns, validated(CustomJudgeSettings, section, "--judge"), metric
             )
@@ -113,7 +113,7 @@ class Probing:
         settings = flattened(self.judge.model_dump(exclude_defaults=True))
         identity = {key: str(value).partition("?")[0] for key, value in settings if _ASIDE.isdisjoint(key.split("."))}
         if isinstance(self.judge, CustomJudgeSettings):
-            return identity | {"code": str(custom_version(self.judge))[:8]}
+            return identity | {"code": str(custom_version(self.judge, self.judge.source_files()))[:8]}
         return identity | {
             file.name: digest(file.read_text("utf-8-sig", "replace"))[:8] for file in judge_files(self.judge)
         }

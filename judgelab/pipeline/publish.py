@@ -1,41 +1,93 @@
 """Writing a run's outputs where the user looks for them."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
-from judgelab.errors import InputError
+from judgelab.ownership import Ownership, starts_with
+from judgelab.pipeline.config import Config
 from judgelab.pipeline.graph import stages
+from judgelab.pipeline.revisions import dvc_has_content
 from judgelab.pipeline.stored import Stored
+from judgelab.report.settings import FIGURE_NAMES
+from judgelab.repository import git_has_content
+from judgelab.study import DATA
 from judgelab.tables.batches import height
-from judgelab.tables.parquet import is_ours, scan_table, write_whole
+from judgelab.tables.parquet import is_ours, scan_table
 
+FIGURES = "figures"
 _ONLY_FOR_STAGES = ("facts.parquet", "logs.parquet", "postings.parquet")
-_OUR_PAGE = " · judgelab</title>".encode()
-_OUR_FIGURE = b"<dc:source>judgelab</dc:source>"  # an earlier run may have drawn figures that this one does not
+_LEFT_BY_FILE_BROWSERS = (".DS_Store", "Thumbs.db")
+_MARKED = {
+    ".parquet": is_ours,
+    ".html": starts_with("<!doctype html>.* · judgelab</title>".encode()),
+    ".svg": starts_with(rb".*<dc:source>judgelab</dc:source>"),
+}
+_UNMARKED = {
+    "metrics.json": starts_with(rb'{\s+"primary": "[^\n]*",\s+"best": "[^\n]*",\s+"systems": {'),
+    "leaderboard.csv": starts_with(rb"system,estimate,lo,hi\r?\n"),
+    "answer.txt": starts_with(rb"rank  system  "),
+}
 
 
-def refuse_to_replace(path: Path) -> None:
-    """A table or a page that is the user's own."""
-    is_ours_by_kind = {".parquet": is_ours, ".html": lambda page: _OUR_PAGE in page.read_bytes()}
-    if path.suffix in is_ours_by_kind and path.exists() and not is_ours_by_kind[path.suffix](path):
-        raise InputError(f"{path} was not written by judgelab, and would be overwritten. Choose another --out.")
+def _has_signature(path: Path) -> bool:
+    if path.name not in _UNMARKED:
+        return _MARKED[path.suffix](path) if path.suffix in _MARKED else False
+    tables = (folder / "leaderboard.parquet" for folder in (path.parent, path.parent.parent / DATA))
+    return _UNMARKED[path.name](path) and (any(map(is_ours, tables)) or git_has_content(path))
+
+
+def results_in(out: Path | None) -> Ownership:
+    """Of the folder, or else of the study's data/ and reports/."""
+    advice = "Move or delete what you do not need there" + (", or choose another --out." if out else ".")
+    return Ownership(
+        "results", advice, _has_signature, lambda path: git_has_content(path) or dvc_has_content(path), (FIGURES,)
+    )
+
+
+def check_outputs(out: Path | None, inputs: Iterable[Path]) -> None:
+    """Refuse a run that would replace a file of the user's."""
+    places = _places(out)
+    results_in(out).check(*_figures(places.pop(FIGURES)), *places.values(), inputs=inputs)
+
+
+def study_outputs(study: Path) -> list[Path]:
+    """All that DVC deletes before it runs a stage, which includes every file in the folder of figures."""
+    places = {name: study / path for name, path in _places(None).items()}
+    figures = places.pop(FIGURES)
+    inside = [file for file in sorted(figures.rglob("*")) if not file.is_dir()]
+    return [*places.values(), figures / "leaderboard.svg", *(f for f in inside if f.name not in _LEFT_BY_FILE_BROWSERS)]
+
+
+def inputs_of(config: Config) -> list[Path]:
+    return [Path(path) for path in (config.world.documents, config.world.records, config.questions.file) if path]
 
 
 def publish(outputs: Stored, out: Path | None = None) -> None:
     """To the paths in dvc.yaml, or side by side in `out`, where tables with no rows are left out."""
-    folders = {path.name: out or path.parent for stage in stages().values() for path in stage.outputs}
-    sources = outputs.files
-    if out:
-        idle = [name for name, path in sources.items() if path.suffix == ".parquet" and not height(scan_table(path))]
-        sources = {name: path for name, path in sources.items() if name not in (*idle, *_ONLY_FOR_STAGES)}
-        for name in idle:
-            if is_ours(out / name):
-                (out / name).unlink()
-    files = {folders[name.partition("/")[0]] / name: source for name, source in sources.items()}
-    for path in files:
-        refuse_to_replace(path)
-    if "index.html" in sources:
-        for figure in (folders["figures"] / "figures").glob("*.svg"):
-            if _OUR_FIGURE in figure.read_bytes():
-                figure.unlink()
-    for path, source in files.items():
-        write_whole(path, source)
+    results, places = results_in(out), _places(out)
+    for name, source in outputs.files.items():
+        first, *rest = name.split("/")
+        if first not in places:
+            continue
+        if out and source.suffix == ".parquet" and not height(scan_table(source)):
+            results.delete(places[first])
+        else:
+            results.write(places[first].joinpath(*rest), source)
+    if "index.html" in outputs.files:  # an earlier run may have drawn figures that this one does not
+        for figure in _figures(places[FIGURES]):
+            if f"{FIGURES}/{figure.name}" not in outputs.files:
+                results.delete(figure)
+
+
+def _places(out: Path | None) -> dict[str, Path]:
+    paths = [path for stage in stages().values() for path in stage.outputs]
+    if out is None:
+        return {path.name: path for path in paths}
+    return {path.name: out / path.name for path in paths if path.name not in _ONLY_FOR_STAGES}
+
+
+def _figures(folder: Path) -> list[Path]:
+    """The files under the names that a report uses. Every report has the first."""
+    present = (file for file in sorted(folder.glob("*.svg")) if re.fullmatch(FIGURE_NAMES, file.stem))
+    return list(dict.fromkeys([folder / "leaderboard.svg", *present]))

@@ -19,7 +19,7 @@ from judgelab.pipeline.runner import Runner
 from judgelab.pipeline.stages import questions as questions_stage
 from judgelab.pipeline.stages import world as world_stage
 from judgelab.report.outcomes import choose_primary, outcomes_of
-from judgelab.tables.sheets import WRITERS, write_table
+from judgelab.tables.sheets import require_new_table, write_table
 from judgelab.tables.splits import in_split
 
 SCORING = ("index", "retrieve", "generate", "judge")
@@ -48,11 +48,8 @@ def rejections_file(path: Path) -> Path:
 
 
 def refuse_to_overwrite(path: Path) -> None:
-    """Before any call is paid for. People edit these files, so one that exists is never replaced."""
-    if path.suffix.lower() not in WRITERS:
-        raise InputError(f"--out {path}: its name must end in one of: {', '.join(WRITERS)}.")
-    for taken in filter(Path.exists, (path, rejections_file(path))):
-        raise InputError(f"{taken} exists already. Name a new file with --out, or check a set with --check.")
+    for table in (path, rejections_file(path)):
+        require_new_table(table, "--out")
 
 
 def save(written: Tables, path: Path) -> None:

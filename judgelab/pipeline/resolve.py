@@ -7,11 +7,11 @@ from judgelab.errors import InputError
 from judgelab.graders.catalogue import NEEDS, expand, has_rubric
 from judgelab.graders.settings import JudgeSettings
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.pipeline.config import Config, Variant, merged, nested
-from judgelab.pipeline.graph import stages
+from judgelab.pipeline.config import Config, Variant, with_overrides
 from judgelab.rag.prompts import read_prompt
 from judgelab.section import validated
-from judgelab.study import conf_file, conf_files, function_file
+from judgelab.study import conf_file, conf_files
+from judgelab.tables.cells import name_key
 from judgelab.tables.questions import brings_questions
 
 
@@ -22,6 +22,8 @@ def resolve_variants(config: Config) -> dict[str, Variant]:
             "A study of records has no variants: its systems are the values of the file's `system` column. "
             "To use several judges, list them in judge.jury."
         )
+    if len(set(map(name_key, variants))) < len(variants):
+        raise InputError(f"Two variants' names differ only in case or spacing. Rename one of: {', '.join(variants)}.")
     resolved = {}
     for name, variant in variants.items():
         resolved[name] = _with_backends(variant, config.simulated)
@@ -53,20 +55,10 @@ def writing_backend(config: Config) -> str:
     return backend
 
 
-def check_inputs_are_safe(config: Config) -> None:
-    """DVC deletes a stage's outputs before it runs, so no input may lie at one of their paths."""
-    outputs = {path.resolve() for stage in stages().values() for path in stage.outputs}
-    for path in filter(None, (config.world.documents, config.world.records, config.questions.file)):
-        if Path(path).resolve() in outputs:
-            raise InputError(
-                f"{path} is where a stage writes its output, so a run would overwrite it. Move it elsewhere."
-            )
-
-
 def judges_of(judge: JudgeSettings) -> dict[str, JudgeSettings]:
     """The jury by name, or the one judge. Each member is the judge section with its own overrides."""
-    base = judge.model_dump(exclude={"jury"})
-    members = [validated(JudgeSettings, merged(base, nested(member)), "judge.jury") for member in judge.jury] or [judge]
+    jury = with_overrides(judge.model_dump(exclude={"jury"}), judge.jury)
+    members = [validated(JudgeSettings, member, "judge.jury") for member in jury] or [judge]
     seen: Counter[str] = Counter()
     named = {}
     for member in members:
@@ -99,7 +91,7 @@ def judge_files(judge: JudgeSettings) -> list[Path]:
         files.append(conf_file(f"fitted/{judge.grounding.fitted}.yaml"))
     own = [metric for metric in expand(judge.metrics) if metric not in NEEDS]
     if judge.custom.target:
-        files += [] if judge.custom.is_http else [function_file(judge.custom.target)]
+        files += judge.custom.source_files()
         own = list(filter(has_rubric, own))  # any other name is the judge's own business
     if own:
         from judgelab.graders.own_metrics import files_of

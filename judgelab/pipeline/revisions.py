@@ -1,36 +1,93 @@
-"""The tables of a study as they were at a git revision, from DVC's cache or remote."""
+"""What DVC knows of a study: whether its stages have all run, and its tables as they were at a git revision."""
 
 import hashlib
 import io
-import shutil
-import subprocess
+from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import polars as pl
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from judgelab.disk import read_bytes
 from judgelab.errors import InputError
+from judgelab.pipeline.graph import PLAN_FOLDER, stages
+from judgelab.repository import git
 from judgelab.study import DATA
+
+
+class Lock(NamedTuple):
+    """The MD5 digests in dvc.lock, by path."""
+
+    made: dict[Path, str]
+    used: list[tuple[Path, str]]  # by the stages that make the tables
+
+    def is_behind(self, current: dict[Path, str]) -> bool:
+        """Whether a stage last ran on another version of one of these files."""
+        return any(current.get(path, md5) != md5 for path, md5 in self.used)
 
 
 def commit_of(revision: str) -> str | None:
     """None where the name is no revision, or the working directory is in no repository."""
-    found = _git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    found = git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     return found.decode().strip() if found else None
 
 
 def locked_tables(revision: str) -> dict[str, str]:
     """The MD5 of each table that the revision's dvc.lock names."""
-    try:
-        stages = YAML(typ="safe").load(_git("show", f"{commit_of(revision)}:./dvc.lock") or b"")["stages"]
-        outputs = [(Path(out["path"]), out["md5"]) for stage in stages.values() for out in stage.get("outs", [])]
-    except (YAMLError, KeyError, TypeError):
+    lock, advice = _read_lock(git("show", f"{commit_of(revision)}:./dvc.lock")), "run `dvc repro` and commit dvc.lock."
+    if lock is None:
         raise InputError(
             f"{revision} has no readable dvc.lock for this folder. Run this in the study's folder, "
-            f"or on {revision} run `dvc repro` and commit dvc.lock."
-        ) from None
-    return {path.stem: md5 for path, md5 in outputs if path.parent == DATA and path.suffix == ".parquet"}
+            f"or on {revision} {advice}"
+        )
+    if lock.is_behind(lock.made):
+        raise InputError(f"The dvc.lock of {revision} is from a run that failed or was stopped. There, {advice}")
+    return {path.stem: md5 for path, md5 in lock.made.items() if path.parent == DATA and path.suffix == ".parquet"}
+
+
+def dvc_is_behind(study: Path) -> bool:
+    """Whether a stage has yet to run on the study's latest plan."""
+    lock = _read_lock(read_bytes(study / "dvc.lock"))
+    plans = {file.relative_to(study): _md5(file) for file in (study / PLAN_FOLDER).glob("*.json")}
+    outputs = [path for name in _table_stages() for path in stages()[name].outputs]
+    if lock is None or not all(path in lock.made and (study / path).exists() for path in outputs):
+        return True
+    return lock.is_behind(lock.made | plans)
+
+
+def dvc_has_content(file: Path) -> bool:
+    """Whether the file, exactly as it is now, is in the DVC cache of the working directory."""
+    return Path(".dvc").is_dir() and bool(_dvc_cache(Path.cwd()).exists(_md5(file)))
+
+
+@cache
+def _dvc_cache(folder: Path) -> Any:
+    from dvc.repo import Repo
+
+    with Repo(str(folder)) as repo:
+        return repo.cache.local
+
+
+def _read_lock(content: bytes | None) -> Lock | None:
+    try:
+        locked = YAML(typ="safe").load(content or b"")["stages"]
+        made = {Path(out["path"]): out["md5"] for stage in locked.values() for out in stage.get("outs", [])}
+        deps = [dep for name in _table_stages() for dep in locked.get(name, {}).get("deps", [])]
+        used = [(Path(dep["path"]), dep["md5"]) for dep in deps]
+    except (YAMLError, KeyError, TypeError):
+        return None
+    return Lock(made, used)
+
+
+def _table_stages() -> list[str]:
+    return [name for name in stages() if name != "report"]
+
+
+def _md5(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
 def stored_table(md5: str, revision: str) -> pl.DataFrame:
@@ -54,10 +111,3 @@ def stored_table(md5: str, revision: str) -> pl.DataFrame:
         f"or make them again: run `git worktree add -d ../before {revision}`, then `dvc repro` in its study, "
         "and name that folder."
     )
-
-
-def _git(*arguments: str) -> bytes | None:
-    if not shutil.which("git"):
-        return None
-    done = subprocess.run(["git", *arguments], capture_output=True)
-    return done.stdout if done.returncode == 0 else None

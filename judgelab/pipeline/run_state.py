@@ -1,15 +1,15 @@
 """What the processes of one run, such as DVC's stages or a sweep's jobs, must tell each other and the next run."""
 
+import os
 import secrets
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from judgelab.models.cache import cache_root, recomputing
-from judgelab.progress import say_once
-from judgelab.tables.parquet import write_whole
-
-RESUME_WITHIN_SECONDS = 12 * 3600
+from judgelab.backups import backup_path
+from judgelab.disk import read_bytes, write_bytes
+from judgelab.hashing import digest
+from judgelab.models.cache import cache_root
+from judgelab.progress import say
 
 
 def _token() -> str:
@@ -18,10 +18,13 @@ def _token() -> str:
 
 @dataclass(frozen=True)
 class Run:
-    """Held in memory, so that another run in the same study can neither reset its spending nor end its session."""
+    """Held in memory, so that another run in the same study can neither reset its spending nor end its sessions."""
 
-    name: str = field(default_factory=_token)
-    session: str = field(default_factory=_token)
+    name: str = field(default_factory=_token)  # lets processes that cannot be handed the run find its spending
+    resume: bool = False
+    dry: bool = False
+    new_session: str = field(default_factory=_token)
+    sessions: set[str] = field(default_factory=set, compare=False)  # those in use
 
 
 _run = Run()
@@ -36,41 +39,52 @@ def join_run(run: Run) -> None:
     _run = run
 
 
-def begin_run(name: str | None = None) -> None:
-    """`name` lets processes that cannot be handed the run find its spending."""
-    session = _file("app-session")
-    if session.exists() and (recomputing() or time.time() - session.stat().st_mtime > RESUME_WITHIN_SECONDS):
-        session.unlink(missing_ok=True)
-    if unfinished := _read("app-session"):
-        say_once("Resuming an unfinished run: the answers that the application already gave are kept.")
-    join_run(Run(name or _token(), unfinished or _token()))
+def begin_run(name: str | None = None, resume: bool = False, dry: bool = False) -> None:
+    resume = resume or os.environ.get("JUDGELAB_RESUME", "0") not in ("", "0")
+    join_run(Run(name or _token(), resume, dry))
     ledger_file().unlink(missing_ok=True)
 
 
 def end_run() -> None:
-    _file("app-session").unlink(missing_ok=True)
+    """After a run that succeeded, which leaves nothing to resume."""
+    for file in _file("sessions").glob("*"):
+        if read_bytes(file).decode() in _run.sessions:
+            file.unlink(missing_ok=True)
     ledger_file().unlink(missing_ok=True)
     join_run(Run())
 
 
-def has_session() -> bool:
-    return _file("app-session").exists()
+def session_of(target: str) -> str:
+    """Stands in for the version of an application or judge that has none, and may so have changed at any time.
+
+    It is new for each run, unless the user asks to resume one that stopped.
+    """
+    file = _file("sessions") / digest(str(Path.cwd()), target)
+    saved = read_bytes(file).decode()
+    session = saved if saved and _run.resume else _run.new_session
+    if session != saved and not _run.dry:
+        write_bytes(file, session.encode())
+    if session != _run.new_session and session not in _run.sessions:
+        say(f"Resuming a run that stopped: what {target} answered then is used again.")
+    _run.sessions.add(session)
+    return session
 
 
-def app_session() -> str:
-    """Stands in for the version of an application that has none: new for each run, and kept until that run ends."""
-    if not has_session():
-        write_whole(_file("app-session"), _run.session.encode())
-    return _run.session
+def offer_to_resume() -> None:
+    if _run.sessions:
+        say(
+            "Your application or judge has no `version`, so the next run asks it everything again. If it has not "
+            "changed, keep its replies with --resume, or with: JUDGELAB_RESUME=1 dvc repro"
+        )
 
 
 def ask_for_retry(stage: str) -> None:
     """Change the stage's plan, so that DVC runs it again though its inputs are the same."""
-    write_whole(_file(f"retry-{stage}"), _token().encode())
+    write_bytes(_retry_file(stage), _token().encode())
 
 
 def retry_token(stage: str) -> str | None:
-    return _read(f"retry-{stage}")
+    return read_bytes(_retry_file(stage)).decode() or None
 
 
 def ledger_file() -> Path:
@@ -78,11 +92,11 @@ def ledger_file() -> Path:
     return _file(f"spent-{_run.name}")
 
 
-def _read(name: str) -> str | None:
-    try:
-        return _file(name).read_text()
-    except FileNotFoundError:
-        return None
+def _retry_file(stage: str) -> Path:
+    """Out of the reach of `git clean` where it can be: with the old plan back, DVC would restore the old errors."""
+    file = _file(f"retry-{stage}")
+    backup = backup_path("cache", file)
+    return backup if backup and os.access(next(filter(Path.exists, backup.parents)), os.W_OK) else file
 
 
 def _file(name: str) -> Path:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import polars as pl
 
+from judgelab.disk import path_digest
 from judgelab.hashing import digest
 from judgelab.models.cache import recomputing
 from judgelab.pipeline import run_state
 from judgelab.pipeline.combine import as_files, by_variant, rows_of, shared_by_variants
 from judgelab.pipeline.config import Values
-from judgelab.pipeline.fingerprint import path_digest
 from judgelab.pipeline.graph import PER_VARIANT, Stage, stages
 from judgelab.pipeline.outputs import LAZY_INPUTS, Outputs
 from judgelab.pipeline.plan import WHOLE_STUDY, Plan, StagePlan, key_params
@@ -66,7 +66,7 @@ class Runner:
             self.computed.append((stage.name, variant))
             if self.dry_run:
                 pass  # its results rest on stand-ins
-            elif _may_pass_next_time(outputs):
+            elif has_transient_errors(outputs):
                 run_state.ask_for_retry(stage.name)
             else:
                 entry.write(as_files(outputs))
@@ -94,8 +94,8 @@ def _combined(stage: Stage, results: dict[str, Files]) -> dict[str, pl.LazyFrame
     }
 
 
-def _may_pass_next_time(outputs: Outputs) -> bool:
-    """Whether calls failed for a passing reason. Such a result is used, but not kept, so a rerun tries those again."""
+def has_transient_errors(outputs: Outputs) -> bool:
+    """Such a result is used, but not kept, so that a rerun tries the rows that failed again."""
     tables = [outputs.get(name) for name in ("records", "scores", "battles")]
     failed = pl.col("status").is_in(TRANSIENT).any()
     return any(t.lazy().select(failed).collect().item() for t in tables if isinstance(t, pl.DataFrame | pl.LazyFrame))

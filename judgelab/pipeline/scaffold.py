@@ -4,26 +4,33 @@ import os
 import shutil
 import subprocess
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from judgelab.backups import protect_all_labels
+from judgelab.disk import append_bytes, read_bytes, write_bytes
 from judgelab.errors import InputError
 from judgelab.pipeline.config import Config, Values, merged, parse_config
 from judgelab.pipeline.editing import editing, load_for_editing, write_params
-from judgelab.pipeline.graph import PLAN_FOLDER, stages
+from judgelab.pipeline.graph import PLAN_FOLDER, path_of, stages
+from judgelab.pipeline.portable import make_portable, move_into_study
+from judgelab.pipeline.publish import inputs_of, results_in, study_outputs
 from judgelab.rag.settings import AppSettings
+from judgelab.repository import absolute
 from judgelab.section import read_yaml
-from judgelab.study import PARAMS, TEMPLATE, function_file
+from judgelab.study import PARAMS, TEMPLATE, is_study
 from judgelab.tables.beir import is_beir
 from judgelab.tables.documents import read_documents
 from judgelab.tables.questions import brings_questions, read_questions
 from judgelab.tables.records import read_records
+from judgelab.user_sources import function_file, is_installed
 
 _KEPT_IN_GIT = ("metrics.json", "leaderboard.csv")
 _RETRIEVERS = {method: {"retrieve": {"method": method}} for method in ("bm25", "dense", "hybrid")}
 
 
 def study_config(
-    folder: Path,
     documents: Path | None,
     questions: Path | None,
     records: Path | None,
@@ -39,34 +46,66 @@ def study_config(
         if documents or questions or app:
             raise InputError("--records are answers that were already given, so they take no other input.")
         read_records(records, columns)
-        values["world"] = {"records": _from(folder, records), "columns": dict(columns)}
+        values["world"] = {"records": str(absolute(records)), "columns": dict(columns)}
     else:
         _check_questions(documents, questions, app, columns)
-        values["world"] = {"documents": documents and _from(folder, documents)}
-        values["questions"] = {"file": questions and _from(folder, questions), "columns": dict(columns)}
-        values |= {"app": {"target": _target(folder, app)}, "variants": {"app": {}}} if app else _rag(documents)
+        values["world"] = {"documents": documents and str(absolute(documents))}
+        values["questions"] = {"file": questions and str(absolute(questions)), "columns": dict(columns)}
+        values |= {"app": {"target": _target(app)}, "variants": {"app": {}}} if app else _rag(documents)
     return parse_config(merged({**default, "variants": None}, values), str(PARAMS))
 
 
 def create_study(folder: Path, config: Config) -> None:
+    """The config's paths start from the working directory."""
     copies = {folder / file.relative_to(TEMPLATE): file for file in _template_files()}
-    if taken := next((path for path in copies if path.exists()), None):
-        raise InputError(f"{taken} already exists. Choose another folder, or refresh this study with --upgrade.")
+    if is_study(folder):
+        raise InputError(f"{folder} is a study already. Choose another folder, or refresh it with --upgrade.")
+    plans = [file for file in (folder / PLAN_FOLDER).rglob("*") if not file.is_dir()]
+    taken = [*copies, folder / "dvc.lock", folder / PLAN_FOLDER / "world.json", *plans, *study_outputs(folder)]
+    advice = "Make the study in a folder of its own, such as: judgelab init study"
+    replace(results_in(None), advice=advice).check(*taken, inputs=inputs_of(config))
+    move_into_study(values := config.model_dump(), folder)
     _copy(copies)
-    write_params(folder / PARAMS, config)
+    write_params(folder / PARAMS, parse_config(values, str(PARAMS)))
     _ignore(folder)
     _start_dvc(folder)
 
 
-def upgrade_study(folder: Path) -> None:
-    """Refresh dvc.yaml and stages/, keeping the user's own stages, values, prompts, rubrics and data."""
-    if not (folder / PARAMS).is_file() or not (folder / "dvc.yaml").is_file():
-        raise InputError(f"{folder} is not a study: it lacks params.yaml or dvc.yaml.")
-    with editing(folder / "dvc.yaml") as graph:
-        graph.setdefault("stages", {}).update(load_for_editing(TEMPLATE / "dvc.yaml")["stages"])
+def upgrade_study(folder: Path) -> list[str]:
+    """Add what the study lacks, and make its paths relative. Every edit of the user's stays. Says what was done."""
+    graph = read_yaml(folder / "dvc.yaml") if (folder / "dvc.yaml").is_file() else {}
+    if not (folder / PARAMS).is_file() or not {"plan", "judge"} & set(graph.get("stages", ())):
+        raise InputError(f"{folder} is not a study: it lacks params.yaml, or a dvc.yaml with judgelab's stages.")
+    with editing(folder / PARAMS) as params:
+        done = [f"In {PARAMS}, {change}." for change in make_portable(params, folder, upgrading=True)]
+    with editing(folder / "dvc.yaml") as document:
+        for name, stage in load_for_editing(TEMPLATE / "dvc.yaml")["stages"].items():
+            if name not in document["stages"]:
+                document["stages"][name] = stage
+            _complete(document["stages"][name], stage)
+    done += ["Brought dvc.yaml up to date."] if read_yaml(folder / "dvc.yaml") != graph else []
     copies = {folder / file.relative_to(TEMPLATE): file for file in _template_files()}
-    _copy({path: file for path, file in copies.items() if file.parent.name == "stages" or not path.exists()})
+    missing = {path: file for path, file in copies.items() if not os.path.lexists(path)}
+    _copy(missing)
+    done += [f"Added {path}." for path in missing]
+    scripts = ((path, file) for path, file in copies.items() if file.parent.name == "stages")
+    done += [f"Kept your edits to {path}." for path, file in scripts if path.read_text() != file.read_text()]
     _ignore(folder)
+    protect_all_labels(folder)
+    return done
+
+
+def _complete(own: Any, stage: Mapping[str, Any]) -> None:
+    """Give a stage of dvc.yaml the keys, the files and the files' options that it lacks."""
+    for key, expected in stage.items():
+        own.setdefault(key, expected)
+        for entry in expected if key in ("deps", "outs", "metrics") else ():
+            found = next((other for other in own[key] if path_of(other) == path_of(entry)), None)
+            if found is None:
+                own[key].append(entry)
+            elif isinstance(found, Mapping) and isinstance(entry, Mapping):
+                for option, value in entry[path_of(entry)].items():
+                    found[path_of(entry)].setdefault(option, value)
 
 
 def _rag(documents: Path | None) -> Values:
@@ -90,20 +129,14 @@ def _check_questions(
         raise InputError("--app needs --questions to ask it, or --documents to write them from.")
 
 
-def _target(folder: Path, app: str) -> str:
+def _target(app: str) -> str:
+    """A module that is found from the working directory may not be from the study, but its file can be named."""
     if AppSettings.model_construct(target=app).is_http:
         return app
-    place, _, name = app.rpartition(":")
     file = function_file(app)
-    # A module beside the user is not importable from the study, but its file can be named.
-    is_beside = file.resolve() == Path(f"{place}.py").resolve()
-    return f"{_from(folder, file)}:{name}" if place.endswith(".py") or is_beside else app
-
-
-def _from(folder: Path, path: Path) -> str:
-    """Relative for a file inside the study, which then moves with it."""
-    path, folder = Path(os.path.abspath(path)), Path(os.path.abspath(folder))  # noqa: PTH100  (links stay links)
-    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+    is_beside = absolute(file).is_relative_to(Path.cwd()) and not is_installed(file)
+    place, _, name = app.rpartition(":")
+    return f"{absolute(file)}:{name}" if is_beside or place.endswith(".py") else app
 
 
 def _template_files() -> list[Path]:
@@ -113,9 +146,7 @@ def _template_files() -> list[Path]:
 
 def _copy(copies: Mapping[Path, Path]) -> None:
     for target, source in copies.items():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if target.resolve() != source.resolve():
-            shutil.copyfile(source, target)
+        write_bytes(target, source.read_bytes())
 
 
 def _ignore(folder: Path) -> None:
@@ -141,6 +172,6 @@ def _start_dvc(folder: Path) -> None:
 
 
 def _add_lines(path: Path, lines: list[str]) -> None:
-    present = path.read_bytes().splitlines() if path.exists() else []
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(b"\n".join([*present, *(line.encode() for line in lines if line.encode() not in present), b""]))
+    present = read_bytes(path).splitlines()
+    if missing := [f"{line}\n".encode() for line in lines if line.encode() not in present]:
+        append_bytes(path, b"".join(missing))

@@ -7,9 +7,8 @@ import polars as pl
 
 from judgelab.errors import InputError, RunStopped, did_you_mean
 from judgelab.evalsets.search import regions_for, search
-from judgelab.evalsets.search_log import write_search
-from judgelab.evalsets.suites import add_to_regression_suite
-from judgelab.graders.base import PASS_MARK
+from judgelab.evalsets.search_log import SEARCH_FILE, SEARCH_LOG, write_search
+from judgelab.evalsets.suites import add_to_regression_suite, regression_suite
 from judgelab.pipeline import run_state
 from judgelab.pipeline.combine import Tables, by_variant
 from judgelab.pipeline.commands import new_run
@@ -18,7 +17,7 @@ from judgelab.pipeline.graph import stages
 from judgelab.pipeline.plan import Plan, make_plan
 from judgelab.pipeline.runner import Runner
 from judgelab.progress import progress
-from judgelab.report.outcomes import choose_primary, outcomes_of
+from judgelab.report.outcomes import choose_primary, outcomes_of, passes
 
 _ONCE, _EACH_ROUND = ("world", "questions", "index"), ("retrieve", "generate", "judge")
 
@@ -33,6 +32,8 @@ def search_study(config: Config, variant: str | None, budget: int) -> int:
     name = variant or str(config.baseline)
     if name not in config.each_variant():
         raise InputError(f"There is no variant {name!r}. {did_you_mean(name, config.each_variant())}")
+    SEARCH_FILE.check(SEARCH_LOG)
+    regression_suite()  # a fault in it is reported before any call
     unlimited = config.questions.model_copy(update={"limit": None})
     config = config.model_copy(update={"variants": {name: (config.variants or {}).get(name)}, "questions": unlimited})
     with new_run(config):
@@ -74,7 +75,7 @@ class _System:
         if not self.results:
             self.metric = choose_primary(self.metric, outcomes, len(records))
         trials = outcomes.filter(metric=self.metric).join(records, on=["question_id", "trial"], maintain_order="left")
-        failed = pl.col("value") <= PASS_MARK
+        failed = ~passes(self.metric)
         judged = trials.group_by("question_id").agg(pl.col("answer").filter(failed).first(), error=failed.mean())
         result = self.pool[list(positions)]["question_id", "question"]
         result = result.join(judged, on="question_id", how="left", maintain_order="left")

@@ -3,14 +3,15 @@
 import os
 import tempfile
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import getitem
 from pathlib import Path
 from platform import node
 from typing import Any
 
 from hydra import compose
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.override_parser.types import Override
 from hydra.core.utils import JobReturn
 from omegaconf import DictConfig, OmegaConf
 
@@ -18,12 +19,23 @@ from judgelab.errors import InputError
 from judgelab.models.cache import cache_root
 from judgelab.models.settings import ClusterSettings
 from judgelab.pipeline.commands import resources
-from judgelab.pipeline.composing import SOURCE, composing_on, lines_of, parse_overrides, to_config
-from judgelab.pipeline.config import Config, Values, Variant, differences, flattened, merged, nested, parse_config
+from judgelab.pipeline.composing import SOURCE, composing_on, lines_of, parse_overrides, quoted, to_config
+from judgelab.pipeline.config import (
+    Config,
+    Values,
+    Variant,
+    differences,
+    flattened,
+    merged,
+    nested,
+    parse_config,
+    with_overrides,
+)
+from judgelab.pipeline.credentials import CREDENTIAL_OF
 from judgelab.pipeline.launch import Launch, launching
 from judgelab.pipeline.plan import make_plan
 from judgelab.pipeline.runner import Runner
-from judgelab.pipeline.runs import UP_TO_JUDGE, run_study
+from judgelab.pipeline.runs import UP_TO_JUDGE, check_run, run_study
 
 _NOT_SWEPT = ("hydra", *(Config.model_fields.keys() - Variant.model_fields.keys() - {"variants"}))
 
@@ -35,6 +47,7 @@ def run_sweep(base: Config, overrides: Sequence[str], out: Path | None) -> Confi
     def job(config: Config) -> None:
         # A worker computes its own rows: shards would wait for the very cores that the jobs hold.
         is_worker = (node(), os.getpid()) != here
+        check_run(config, out)
         with resources(config.model_copy(update={"cluster": ClusterSettings()}) if is_worker else config):
             runner.run(make_plan(config, UP_TO_JUDGE))
 
@@ -52,11 +65,20 @@ def sweep(base: Config, overrides: Sequence[str], work: Callable[[Config], None]
         for key in swept:
             if key.startswith(_NOT_SWEPT):
                 raise InputError(f"{key} cannot be swept: all variants of one leaderboard share it.")
+        _check_credentials(base, lines)
         done = _launch(parsed, work)
     for job in done:
         if isinstance(job.return_value, Exception):
             raise job.return_value
     return _as_variants([(_job_name(job.overrides or (), swept), job.return_value) for job in done], base, swept)
+
+
+def _check_credentials(base: Config, overrides: Sequence[Override]) -> None:
+    """Before any job runs: a key of the base's that has no address must not go to each address of a sweep."""
+    given = {each.key_or_group: each.value() for each in overrides if not each.is_sweep_override()}
+    for swept in overrides:
+        if swept.is_sweep_override() and swept.key_or_group.endswith(tuple(CREDENTIAL_OF)):
+            with_overrides(base.model_dump(), [given | {swept.key_or_group: value} for value in swept.sweep_iterator()])
 
 
 def _swept_by_overlays(parsed: Sequence[Override]) -> list[Override]:
@@ -83,11 +105,10 @@ def _launch(parsed: Sequence[Override], work: Callable[[Config], None] | None) -
         launching(launcher, settings.cluster.address),
     ):
         launch = Launch(Path(scratch))
-        folder = QuotedString(scratch, Quote.single).with_quotes()
         batches = hydra.multirun(
             "config",
             lambda composed: launch.attempt(partial(job, composed)),
-            [*lines_of(parsed), "hydra.mode=MULTIRUN", f"hydra.sweep.dir={folder}"],
+            [*lines_of(parsed), "hydra.mode=MULTIRUN", f"hydra.sweep.dir={quoted(scratch)}"],
             with_log_configuration=False,
         )
     return [done for batch in batches for done in batch]
@@ -99,9 +120,15 @@ def _as_variants(jobs: list[tuple[str, Values]], base: Config, swept: list[str])
     varying = {key for _, values in jobs for key in differences(first, values)} | set(swept)
     common = merged(first, nested({key: before[key] for key in varying if key in before and "variants" not in key}))
     common["variants"] = None
+    # Where the address varies, the base keeps its own credentials, and each job states those that it had.
+    addresses = [key.split(".") for key in varying if key.endswith(tuple(CREDENTIAL_OF)) and "variants" not in key]
+    keys = [(path, CREDENTIAL_OF[last]) for *path, last in addresses]
+    for path, name in keys:
+        reduce(getitem, path, common)[name] = reduce(getitem, path, base.model_dump())[name]
     variants = {}
     for name, values in jobs:
-        own = nested(differences(common, {**values, "variants": None}))
+        stated = {".".join([*path, key]): reduce(getitem, path, values)[key] for path, key in keys}
+        own = nested(differences(common, {**values, "variants": None}) | {k: v for k, v in stated.items() if v})
         for inner, overrides in (values["variants"] or {"": {}}).items():
             variants[" ".join(filter(None, [name, inner])) or "baseline"] = merged(own, nested(overrides or {}))
     return parse_config({**common, "variants": variants}, SOURCE)

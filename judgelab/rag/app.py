@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
+from judgelab.disk import path_digest
 from judgelab.errors import RunStopped
 from judgelab.hashing import digest
 from judgelab.models.endpoint.retry import Failure
@@ -18,23 +20,30 @@ _STAND_IN_SENTENCE = "This sentence stands in for one that the application would
 
 def call_app(prompts: Sequence[Prompt], settings: AppSettings, version: str) -> list[Answer]:
     """Each reply is saved as it arrives, under `version`, so that a killed run repeats only the calls in flight."""
-    identity = (settings.target, settings.fields.model_dump(), settings.headers_env, version)
-    calls = [
-        Call(digest("app", identity, p.question, p.trial), (p.question,), request_body(p.question, settings.fields))
-        for p in prompts
+    fields = settings.fields
+
+    def make_calls(name: str, sources: Sequence[Path]) -> list[Call]:
+        identity = (name, fields.model_dump(), settings.headers_env, digest(version, list(map(path_digest, sources))))
+        return [
+            Call(digest("app", identity, p.question, p.trial), (p.question,), request_body(p.question, fields))
+            for p in prompts
+        ]
+
+    results = call_target(make_calls, Target("application", "app", settings, partial(read_app_reply, fields=fields)))
+    found = [
+        _stand_in(digest(settings.model_dump(), prompt.question, prompt.trial))
+        if isinstance(result, Failure) and result.status == DRY_RUN
+        else _answer(result)
+        for prompt, result in zip(prompts, results, strict=True)
     ]
-    results = call_target(
-        calls, Target("application", "app", settings, partial(read_app_reply, fields=settings.fields))
-    )
-    found = list(map(_answer, calls, results))
     if all(answer.status != OK for answer in found):
         raise RunStopped(f"The application failed on every question. The first error: {found[0].error}")
     return found
 
 
-def _answer(call: Call, reply: Result) -> Answer:
+def _answer(reply: Result) -> Answer:
     if isinstance(reply, Failure):
-        return _stand_in(call.key) if reply.status == DRY_RUN else Answer(None, reply.status, reply.detail)
+        return Answer(None, reply.status, reply.detail)
     passages = None if reply["passages"] is None else tuple(Passage(**passage) for passage in reply["passages"])
     return Answer(reply["answer"], passages=passages, seconds=reply["seconds"])
 

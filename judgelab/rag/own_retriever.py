@@ -7,8 +7,8 @@ import polars as pl
 
 from judgelab.errors import InputError
 from judgelab.redaction import without_secrets
-from judgelab.study import load_function
 from judgelab.tables.trec import read_run
+from judgelab.user_code import load_function
 
 
 def search_with(target: str, chunks: list[str], queries: Sequence[str], depth: int) -> list[dict[int, float]]:

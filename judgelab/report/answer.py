@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from judgelab.graders.catalogue import CODE
+from judgelab.graders.catalogue import CODE, direction, scored_as
 from judgelab.printing import Grid, Theirs, as_text
 from judgelab.report.first_fix import first_fix
 from judgelab.report.html import Finding, trust_headline
@@ -72,19 +72,18 @@ def _sureness(results: Results) -> Finding:
         reach = points((best["hi"] - best["lo"]) / 2)
         detail = f"The 95% interval is {interval(best['lo'], best['hi'])}. Four times the questions would halve it."
         return Finding(question, f"To within about {reach} points", detail)
-    second = others[0]
+    second, sign = others[0], direction(results.primary)
     if second["gap"] is None:
         return Finding(question, "Not known", f"No row of {second['system']} could be scored.")
     ends = interval(second["gap_lo"], second["gap_hi"])
     lead = f"It leads {second['system']} by {points(second['gap'])} points ({ends})"
     if points(second["gap"]) == points(0):
         lead = f"It is level with {second['system']} ({ends} points)"
-    if abs(best["estimate"] - second["estimate"] - second["gap"]) > ROUNDING:
+    if abs(sign * (best["estimate"] - second["estimate"]) - second["gap"]) > ROUNDING:
         lead += " on the questions that both answered"
     if best["change"] is not None and not second["is_baseline"]:
-        lead += (
-            f", and leads the baseline by {points(best['change'])} ({interval(best['change_lo'], best['change_hi'])})"
-        )
+        ends = interval(*sorted((sign * best["change_lo"], sign * best["change_hi"])))
+        lead += f", and leads the baseline by {points(sign * best['change'])} ({ends})"
     more = second["tied"] and second["more_questions"]
     settle = [f"About {counted(more, 'more question')} would settle it."] if more else []
     headline = "Any lead may be chance" if second["tied"] else "The lead is more than chance"
@@ -93,7 +92,7 @@ def _sureness(results: Results) -> Finding:
 
 def _trust(results: Results) -> Finding:
     question = "Can the judge be trusted?"
-    judges = distinct(results.scores.filter(metric=results.primary), "judge").to_list()
+    judges = distinct(results.scores.filter(metric=scored_as(results.primary)), "judge").to_list()
     if judges == [CODE]:
         return Finding(question, "No judge was needed", f"{metric_title(results.primary)} is computed by code.")
     audited = results.audit.filter(by="all").sort(pl.col("metric") != results.primary, maintain_order=True)
@@ -125,5 +124,5 @@ def _corrections(results: Results) -> Iterator[str]:
     if best in known:
         ends = interval(best["corrected_lo"], best["corrected_hi"])
         yield f"Corrected by the labels, {best['system']} scores {percent(best['corrected'])} ({ends})."
-        if (other := max(known, key=lambda row: row["corrected"])) is not best:
-            yield f"{other['system']} then scores higher, at {percent(other['corrected'])}."
+        if (other := max(known, key=lambda row: direction(results.primary) * row["corrected"])) is not best:
+            yield f"{other['system']} then does better, at {percent(other['corrected'])}."

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from judgelab.graders.catalogue import direction
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.stats.selection import on_frontier
 
@@ -42,7 +43,7 @@ def with_frontier(board: pl.DataFrame) -> pl.DataFrame:
     for unit, cost in _COSTS.items():
         priced = board.with_columns(cost=cost, cost_unit=pl.lit(unit))
         if not priced["cost"].has_nulls() and priced["cost"].n_unique() > 1:
-            quality = priced["estimate"].to_numpy()
+            quality = direction(board["metric"][0]) * priced["estimate"].to_numpy()
             return priced.with_columns(
                 frontier=pl.Series(on_frontier(quality, priced["cost"].to_numpy()) & np.isfinite(quality))
             )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from judgelab.graders.base import PASS_MARK
-from judgelab.graders.catalogue import EDGES, NEEDS
+from judgelab.graders.catalogue import EDGES, NEEDS, direction, scored_as
 from judgelab.report.results import Results
 from judgelab.tables.schemas import RECORD_KEY, Row
 
@@ -28,10 +28,22 @@ def examples(results: Results, most: int) -> list[Row]:
     ordered = keys.join(_turns(keys), on="question_id").sort("trial", "turn", "place", "row").head(most)
     chosen = ordered.filter(pl.col("size").cum_sum() - pl.col("size") < MOST_CHARACTERS).sort("place", "turn", "trial")
     records = _rows_of(results.records, chosen).select(
-        *RECORD_KEY, "slice", "question", "history", "answer", "references", "contexts", "steps", "status", "error"
+        *RECORD_KEY,
+        "slice",
+        "question",
+        "history",
+        "answer",
+        "references",
+        "contexts",
+        "steps",
+        "status",
+        "error",
+        "answerable",
     )
 
-    shown = pl.col("metric").is_in([*_VERDICTS_SHOWN, results.primary]) | ~pl.col("metric").is_in(list(NEEDS))
+    shown = pl.col("metric").is_in([*_VERDICTS_SHOWN, scored_as(results.primary)]) | ~pl.col("metric").is_in(
+        list(NEEDS)
+    )
     verdicts = _by_record(results.scores.filter(shown, repeat=0), chosen)
     claims = _by_record(results.evidence.filter(repeat=0), chosen)
     rows = records.hstack(chosen.select("cause", "turn")).to_dicts()
@@ -65,11 +77,13 @@ def _size() -> pl.Expr:
 
 
 def _verdict(row: Row, primary: str) -> str:
-    scores = [verdict["score"] for verdict in row["verdicts"] if verdict["metric"] == primary]
-    known = [score for score in scores if score is not None]
+    scores = [verdict["score"] for verdict in row["verdicts"] if verdict["metric"] == scored_as(primary)]
+    applies = primary == scored_as(primary) or row["answerable"] == (primary == "wrong_abstention")
+    known = [score for score in scores if score is not None and applies]
     if not known:
         return "failed" if row["cause"] else "unscored"
-    return "passed" if 2 * sum(score >= PASS_MARK for score in known) > len(known) else "failed"
+    is_high = 2 * sum(score >= PASS_MARK for score in known) > len(known)
+    return "passed" if is_high == (direction(primary) > 0) else "failed"
 
 
 def _rows_of(table: pl.LazyFrame, chosen: pl.DataFrame) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from statistics import NormalDist
 import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
+from judgelab.graders.catalogue import direction
 from judgelab.report.summary import overall
 from judgelab.stats.intervals import Interval, confidence_against_best, paired_difference, unpaired_difference, z_value
 from judgelab.stats.significance import ALPHA, holm, mcnemar, questions_needed
@@ -14,24 +15,30 @@ MOST_QUESTIONS = 1_000_000  # a tie that needs more is one for any purpose
 
 
 def rank_systems(outcomes: pl.DataFrame, summary: pl.DataFrame, primary: str, baseline: str | None) -> pl.DataFrame:
-    """`gap` is how far a system is behind the best, and `change` how far it is ahead of the baseline.
+    """`gap` is how far a system is behind the best, and `change` is its score less the baseline's.
 
     The intervals of all changes hold together (Bonferroni), and `change_p` is adjusted by Holm's method.
     A system is `tied` with the best when the interval of its gap holds 0, or when unscored rows could close the gap.
     `more_questions` would settle a tie 4 times in 5, if the gap is as large as it looks.
     """
     board = overall(summary).filter(pl.col("metric") == primary).drop("by", "slice")
-    board = board.sort("estimate", descending=True, nulls_last=True, maintain_order=True)
+    higher_wins = direction(primary) > 0
+    board = board.sort("estimate", descending=higher_wins, nulls_last=True, maintain_order=True)
     systems = board["system"].to_list()
     baseline = baseline if baseline is not None else outcomes["system"][0]
     if baseline not in outcomes["system"]:
         raise InputError(f"metrics.baseline is {baseline!r}, which is no variant. {did_you_mean(baseline, systems)}")
     values = question_values(outcomes, primary)
     ordered = [values.get(system) for system in systems]
-    board = board.hstack(_gaps(ordered)).hstack(_changes(ordered, values.get(baseline)))
-    tied = (pl.col("gap_lo") <= 0) | (pl.col("ceiling") >= pl.col("floor").first())
+    merits = (
+        ordered if higher_wins else [v if v is None else v.with_columns(value=1 - pl.col("value")) for v in ordered]
+    )
+    board = board.hstack(_gaps(merits)).hstack(_changes(ordered, values.get(baseline)))
+    floor, ceiling = pl.col("floor"), pl.col("ceiling")
+    tied = (pl.col("gap_lo") <= 0) | (ceiling >= floor.first() if higher_wins else floor <= ceiling.first())
     return board.with_columns(tied=tied.fill_null(False), is_baseline=pl.col("system") == baseline).select(
-        pl.when("tied").then(1).otherwise(pl.col("estimate").rank("min", descending=True)).alias("rank"), pl.all()
+        pl.when("tied").then(1).otherwise(pl.col("estimate").rank("min", descending=higher_wins)).alias("rank"),
+        pl.all(),
     )
 
 

@@ -37,6 +37,7 @@ def notes_on(results: Results) -> Iterator[str]:
         )
     if any(key.startswith("judge.") for changes in study["changes"].values() for key in changes):
         yield "The variants were not all judged alike, so a gap may come from the judge and not from the answers."
+    yield from _on_preferences(results)
     yield from _on_written_questions(results)
     yield from _on_judging(results)
     for system, judge in _own_judges(results):
@@ -56,6 +57,15 @@ def _own_judges(results: Results) -> Iterator[tuple[str, str]]:
         models = variants.get(system) or {**next(iter(variants.values())), "generators": [system]}
         families = list(map(family, models["generators"]))
         yield from ((system, judge) for judge in models["judges"] if family(judge) in families)
+
+
+def _on_preferences(results: Results) -> Iterator[str]:
+    for preference in results.preferences:
+        said = f"People compared answers on {metric_name(preference.metric)} ({counted(preference.labels, 'label')})."
+        if leaders := [row for row in preference.ratings if row["rank_lo"] == 1]:
+            names = listed([row["system"] for row in leaders])
+            said += f" They prefer {names}." if len(leaders) == 1 else f" Those cannot tell {names} apart."
+        yield said
 
 
 def _on_written_questions(results: Results) -> Iterator[str]:

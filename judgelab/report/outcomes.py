@@ -6,7 +6,7 @@ import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
 from judgelab.graders.base import PASS_MARK
-from judgelab.graders.catalogue import PASS_OR_FAIL
+from judgelab.graders.catalogue import PASS_OR_FAIL, direction, scored_as
 from judgelab.stats.trials import pass_all_k, pass_at_k
 from judgelab.statuses import NOT_APPLICABLE, OK
 from judgelab.tables.batches import distinct, height
@@ -40,6 +40,11 @@ def outcomes_of(scores: pl.DataFrame | pl.LazyFrame, records: pl.DataFrame | pl.
     return pl.concat([outcomes, apart]).with_columns(truth=pl.coalesce(truths)).drop("answerable").collect()
 
 
+def passes(metric: str) -> pl.Expr:
+    """Whether an outcome's `value` is on the good side. A split vote is not."""
+    return direction(metric) * (pl.col("value") - PASS_MARK) > 0
+
+
 def outcomes_by_metrics(scores: pl.LazyFrame, records: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     """The outcomes in parts, each with all the rows of as many metrics as fit."""
     at_once = max(OUTCOMES_AT_ONCE // max(height(records), 1), 1)
@@ -61,7 +66,7 @@ def choose_primary(primary: str, outcomes: pl.DataFrame | pl.LazyFrame, records:
         raise InputError("None of judge.metrics can be scored on these records.")
     if primary == "auto":
         usual = [metric for metric in ("correctness", "triad", "ndcg") if 2 * rows.get(metric, 0) >= records]
-        return usual[0] if usual else max(rows, key=lambda metric: (metric != "abstained", rows[metric]))
+        return usual[0] if usual else max(rows, key=lambda metric: (scored_as(metric) != "abstained", rows[metric]))
     if primary not in rows:
         raise InputError(f"metrics.primary is {primary!r}, which was not scored. {did_you_mean(primary, rows)}")
     return primary
@@ -72,7 +77,7 @@ def over_trials(outcomes: pl.DataFrame, primary: str) -> pl.DataFrame:
     counts = (
         outcomes.filter(pl.col("metric") == primary, pl.col("value").is_not_null())
         .group_by("system", "question_id", maintain_order=True)
-        .agg(pl.col("trial").min(), trials=pl.len(), passes=(pl.col("value") > PASS_MARK).sum())
+        .agg(pl.col("trial").min(), trials=pl.len(), passes=passes(primary).sum())
     )
     # A few repeated questions in a log are not a run of trials.
     usual = counts.group_by("system").agg(pl.col("trials").quantile(0.5, "lower"))["trials"].cast(int).to_list()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from judgelab.graders.base import PASS_MARK
-from judgelab.graders.catalogue import EDGES, PASS_OR_FAIL, RETRIEVAL
+from judgelab.graders.catalogue import EDGES, PASS_OR_FAIL, RETRIEVAL, direction
 from judgelab.report.answer import rank_label
 from judgelab.report.diagnosis import CAUSES
 from judgelab.report.examples import CONTEXT_CHARACTERS, CONTEXTS_SHOWN, examples
@@ -44,6 +44,7 @@ def write_page(
         context_characters=CONTEXT_CHARACTERS,
         generation=_generation(results),
         rank_label=rank_label,
+        higher_wins=direction(results.primary) > 0,
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from judgelab.arena.ratings import ArenaTables, arena_tables
+from judgelab.report.preferences import Preference, preferences
 from judgelab.report.summary import overall
 from judgelab.tables.batches import distinct
 from judgelab.tables.schemas import Row
@@ -77,6 +78,10 @@ class Results:
     @cached_property
     def arena(self) -> ArenaTables:
         return arena_tables(self.battles, self.study["style"])
+
+    @cached_property
+    def preferences(self) -> list[Preference]:
+        return preferences(self.labels, self.records, self.scores)
 
     @cached_property
     def causes(self) -> dict[tuple[str, str], int]:

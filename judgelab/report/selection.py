@@ -6,6 +6,7 @@ from math import sqrt
 import numpy as np
 import polars as pl
 
+from judgelab.graders.catalogue import direction
 from judgelab.stats.selection import expected_best, rerun_variance, winner_estimate
 from judgelab.wording import interval, percent, points
 
@@ -43,9 +44,16 @@ def selection(outcomes: pl.DataFrame, board: pl.DataFrame) -> pl.DataFrame:
     from_trials = 2 * len(chance) > len(cells)
     variance = chance.mean() if from_trials else rerun_variance(values)
     sd = sqrt(variance * np.mean(1 / np.isfinite(values).sum(axis=0)))
-    winner = systems[0], len(systems), board["estimate"][0], *map(float, winner_estimate(values))
+    winner = systems[0], len(systems), board["estimate"][0], *_without_luck(values, board["metric"][0])
     noise = sd, expected_best(len(systems), sd), "trials" if from_trials else "variants"
     return pl.DataFrame([(*winner, *noise)], SELECTION, orient="row")
+
+
+def _without_luck(values: np.ndarray, metric: str) -> tuple[float, ...]:
+    if direction(metric) > 0:
+        return tuple(map(float, winner_estimate(values)))
+    estimate, hi, lo = (1 - float(figure) for figure in winner_estimate(1 - values))
+    return estimate, lo, hi
 
 
 def selection_sentences(table: pl.DataFrame) -> Iterator[str]:

@@ -7,6 +7,9 @@ from pydantic import Field
 from judgelab.evalsets.settings import ContaminationSettings
 from judgelab.section import Probability, Section
 
+# Of the files in figures/. A run must know them before it starts, to refuse a folder where the user has one.
+FIGURE_NAMES = r"leaderboard|cost|triad|slices_\d+|causes|corrected|ratings|wins|style|questions|search|contamination"
+
 
 class MetricsSettings(Section):
     primary: str = "auto"

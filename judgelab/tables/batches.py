@@ -10,6 +10,8 @@ from typing import TypeVar
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from judgelab.disk import naming
+
 BATCH_ROWS = 10_000
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
@@ -54,9 +56,10 @@ class Spool:
 
     def add(self, batch: pl.DataFrame) -> None:
         content = batch.write_ipc(None, compression="lz4").getbuffer()
-        with self._lock:
+        with self._lock, naming(tempfile.gettempdir()):
             self._file.seek(self._ends[-1])
             self._ends.append(self._ends[-1] + self._file.write(content))
+            self._file.flush()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return map(pl.read_ipc, self._contents())

@@ -38,12 +38,13 @@ def read_battles(source: Source, columns: Mapping[str, str] = {}) -> pl.DataFram
     table.require("model_a", "model_b")
     table = table.with_columns(table.names("model_a"), table.names("model_b"), *_answers(table))
     scores = _scores(table).alias("score_a")
+    models = cells.one_spelling(pl.concat([table.column("model_a"), table.column("model_b")]).alias("model"))
     if scores.count() == 0:
         raise InputError(f"{table.source} holds no battle with a verdict.")
     if scores.has_nulls():
         first = table.place(scores.is_null().arg_true()[0])
         say_once(f"{table.source}: left out {scores.null_count():,} battles with no verdict, first in {first}.")
-    ours = [table.column("model_a"), table.column("model_b"), scores]
+    ours = [models[: len(scores)].alias("model_a"), models[len(scores) :].alias("model_b"), scores]
     return pl.DataFrame(ours + table.typed(without=["model_a", "model_b", "score_a"])).drop_nulls("score_a")
 
 

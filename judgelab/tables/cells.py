@@ -6,6 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from judgelab.progress import say_once
+from judgelab.text import fold
+
 LABELS = {
     **dict.fromkeys(["1", "true", "yes", "pass", "passed", "t", "y"], True),
     **dict.fromkeys(["0", "false", "no", "fail", "failed", "f", "n"], False),
@@ -51,6 +54,22 @@ def stripped(column: pl.Series) -> pl.Series:
     column = _as_strings(column).str.strip_chars()
     blank = column.str.len_bytes() == 0
     return column.set(blank.fill_null(True), None) if blank.any() else column
+
+
+def one_spelling(column: pl.Series) -> pl.Series:
+    """Names that differ only in case, spacing or Unicode form are one, and get their most common spelling."""
+    alike: dict[str, list[str]] = {}
+    for name in column.drop_nulls().unique(maintain_order=True):
+        alike.setdefault(name_key(name), []).append(name)
+    for spellings in (spellings for spellings in alike.values() if len(spellings) > 1):
+        usual = max(spellings, key=lambda name: (column == name).sum())
+        say_once(f"{column.name}: {len(spellings)} spellings of {usual!r} are read as one name.")
+        column = column.replace(dict.fromkeys(spellings, usual))
+    return column
+
+
+def name_key(name: str) -> str:
+    return " ".join(fold(name).split())
 
 
 def _as_strings(column: pl.Series) -> pl.Series:

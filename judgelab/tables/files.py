@@ -11,9 +11,9 @@ NOT_UTF8 = 'is not UTF-8 text. Save it again as UTF-8 (in Excel, choose "CSV UTF
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig", newline=newline) as file:
             yield file
     except UnicodeDecodeError:
         raise InputError(f"{path} {NOT_UTF8}") from None

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from statistics import median_high
+from typing import TextIO
 
 import polars as pl
 
@@ -15,14 +16,13 @@ from judgelab.progress import say_once
 from judgelab.tables import cells, limits
 from judgelab.tables.batches import in_lists
 from judgelab.tables.files import NOT_UTF8, open_text
-from judgelab.tables.sheets import unescaped
+from judgelab.tables.sheets import is_our_sheet, unescaped
 from judgelab.tables.table import Table, named_columns, within_limits
 
 Grid = tuple[pl.DataFrame, list[int]]  # cells, and the number of each row in the file
 
 SEPARATORS = ",;\t|"
 SAMPLE_ROWS = 50
-SAMPLE_LINES = 500
 
 _NOTE = re.compile(r"# .*|sep=|.*:")
 _TOTAL = re.compile(r"((grand )?totals?|sum|average):?", re.IGNORECASE)
@@ -30,30 +30,31 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|average):?", re.IGNORECASE)
 
 def read_delimited(path: Path) -> Iterator[Table]:
     csv.field_size_limit(limits.MAX_CELL)
-    with open_text(path) as file:
-        sample = list(islice(file, SAMPLE_LINES))
-        if sample and "\0" in sample[0]:
+    # In our own files a carriage return is part of a text. In any other, it is how Windows ends a line.
+    with open_text(path, newline="" if is_our_sheet(path) else None) as file:
+        if "\0" in file.readline():
             raise InputError(f"{path} {NOT_UTF8}")
-        separator = _separator(sample, "\t" if path.suffix.lower() == ".tsv" else ",")
-        rows = _rows(path, chain(sample, file), separator)
-        for table in _batches(str(path), rows, decimal_comma=separator == ";"):
+        separator = _separator(file, "\t" if path.suffix.lower() == ".tsv" else ",")
+        file.seek(0)
+        for table in _batches(str(path), _rows(path, file, separator), decimal_comma=separator == ";"):
             yield table.with_columns(*map(unescaped, table.frame))
 
 
-def _separator(sample: list[str], usual: str) -> str:
-    """The separator that gives most rows one width."""
+def _separator(file: TextIO, usual: str) -> str:
+    """The separator that gives the largest share of the first rows one width. A row may be of many lines."""
 
-    def rows_alike(separator: str) -> int:
-        lines = (line[:100_000] for line in sample)
-        rows = islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), SAMPLE_ROWS)
+    def share_alike(separator: str) -> float:
+        file.seek(0)
+        widths = Counter[int]()
         try:
-            widths = Counter(len(row) for row in rows if row)
+            for row in islice(csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True), SAMPLE_ROWS):
+                widths.update([len(row)] if row else [])
         except csv.Error:
-            return 0
+            widths[0] += 1
         most = max((count for width, count in widths.items() if width > 1), default=0)
-        return most if most > 1 or widths.total() == 1 else 0
+        return most / widths.total() if most > 1 or most == widths.total() - widths[0] == 1 else 0
 
-    return max(usual + SEPARATORS, key=rows_alike)
+    return max(usual + SEPARATORS, key=share_alike)
 
 
 def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -73,13 +74,16 @@ def read_workbook(path: Path) -> Iterator[Table]:
     """The first sheet that holds a table."""
     import fastexcel
 
+    from judgelab.tables.workbooks import DAMAGED, check_size
+
+    check_size(path)
     try:
         book = fastexcel.read_excel(path)
         sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names]
         sheet = max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height > 1, sheet.width > 1))
         grid = sheet.to_polars()
     except fastexcel.FastExcelError:
-        raise InputError(f"{path} is not an Excel workbook, or is damaged or locked by a password.") from None
+        raise InputError(f"{path} {DAMAGED}") from None
     within_limits(Table(grid, str(path), range(1, grid.height + 1)))  # before a huge cell is copied
     if sum(other.height > 0 for other in sheets) > 1:
         say_once(f"{path} has several sheets: reading {sheet.name!r}.")

@@ -9,11 +9,13 @@ MAX_CELL = 20_000_000  # bytes: several times the longest prompt that a model ta
 MAX_DEPTH = 100
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 16_384  # as in Excel
+MAX_WORKBOOK = 500_000_000  # bytes, unpacked
 
 LONG_CELL = f"a cell is longer than the limit of {MAX_CELL // 10**6} MB"
 DEEP_NESTING = f"values are nested more than {MAX_DEPTH} deep, which is the limit"
 MANY_ROWS = f"there are more than {MAX_ROWS:,} rows, which is the limit; split the file"
 MANY_COLUMNS = f"there are more than {MAX_COLUMNS:,} columns, which is the limit"
+LARGE_WORKBOOK = f"it unpacks to more than the limit of {MAX_WORKBOOK // 10**6} MB; save it as CSV or Parquet"
 
 _CONTAINERS = {list, tuple, dict}
 

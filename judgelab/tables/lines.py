@@ -1,14 +1,13 @@
 """Files that are kept in git, with one JSON object a line."""
 
 import codecs
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
+from judgelab.disk import append_safely
 from judgelab.errors import InputError
 from judgelab.progress import say_once
 
@@ -43,17 +42,8 @@ def as_lines(lines: Iterable[Line]) -> bytes:
 
 def append_lines(lines: Iterable[Line], path: Path) -> None:
     """The lines are on the disk when this returns. If it raises OSError, it is safe to append them again."""
-    if not (content := as_lines(lines)):
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f".{path.name}.lock")), path.open("a+b") as file:
-        if file.tell():
-            file.seek(-1, os.SEEK_END)
-            if file.read(1) != b"\n":  # a crash or a full disk cut the last line short
-                content = b"\n" + content
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+    if content := as_lines(lines):
+        append_safely(path, content)
 
 
 def _cause(error: ValidationError) -> str:

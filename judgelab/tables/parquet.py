@@ -1,13 +1,14 @@
-"""Writing files so that equal tables give equal bytes, and so that no reader sees half a file."""
+"""Writing tables so that equal ones give equal bytes."""
 
 import io
 import os
-import secrets
 import shutil
 from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
+
+from judgelab.disk import replacing
 
 FORMAT_VERSION = 1
 DECIMALS = 6
@@ -24,10 +25,7 @@ def to_parquet(table: pl.DataFrame) -> bytes:
 
 
 def write_whole(path: Path, content: Content) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # Not named by the process id, which threads, and machines that share a folder, can have in common.
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
-    try:
+    with replacing(path) as partial:
         if isinstance(content, bytes):
             partial.write_bytes(content)
         elif isinstance(content, Path):
@@ -35,9 +33,6 @@ def write_whole(path: Path, content: Content) -> None:
         else:
             with partial.open("wb") as file:
                 _write_table(content.lazy(), file)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _write_table(table: pl.LazyFrame, file: IO[bytes]) -> None:

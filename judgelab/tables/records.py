@@ -41,6 +41,7 @@ def record_batches(source: Source, columns: Mapping[str, str] = {}) -> Iterator[
     rest = with_recorded_scores(stacked(others))
     if not has_systems:
         rest = _with_models_as_systems(rest)
+    rest = rest.with_columns(cells.one_spelling(rest.frame["system"]))
     keys = rest.frame.select("system", "question_id", _trials(rest, spool.scan()))
     whole = keys.select("system", "trial", *carried(rest, keys))
     del others, rest
@@ -68,7 +69,7 @@ def _records(table: Table) -> pl.DataFrame:
 
 def _with_models_as_systems(table: Table) -> Table:
     """Where several models answered one question, their answers are rivals, and not trials of one system."""
-    models = cells.stripped(table.optional("model"))
+    models = cells.one_spelling(cells.stripped(table.optional("model")))
     answered = table.frame.select("question_id", model=models).drop_nulls().unique()
     if answered["question_id"].is_unique().all():
         return table

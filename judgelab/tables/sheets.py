@@ -6,25 +6,40 @@ from pathlib import Path
 
 import polars as pl
 
+from judgelab.disk import write_bytes
 from judgelab.errors import InputError
+from judgelab.ownership import require_new, starts_with
 from judgelab.tables import cells
-from judgelab.tables.parquet import write_whole
 
 EXCEL_CELL = 32_767  # characters
 EXCEL_ROWS = 1_048_575  # below the header
 
 # A spreadsheet would run such a cell. Apostrophes that are there already count, so that adding one can be undone.
 _FORMULA = r"'*\s*[=+\-@]"
+is_our_sheet = starts_with(rb'\xef\xbb\xbf"[^\r\n]*"\n')
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
+    write_bytes(path, table_bytes(table, path))
+
+
+def table_bytes(table: pl.DataFrame, path: Path) -> bytes:
     """In CSV, TSV and xlsx a list is written as JSON, and no text can become a formula."""
-    writer = WRITERS.get(path.suffix.lower())
-    if writer is None or path.is_dir():
-        raise InputError(f"Cannot write a table to {path}. Its name must end in one of: {', '.join(WRITERS)}.")
+    check_table_name(path)
     buffer = io.BytesIO()
-    writer(table, buffer)
-    write_whole(path, buffer.getvalue())
+    WRITERS[path.suffix.lower()](table, buffer)
+    return buffer.getvalue()
+
+
+def check_table_name(path: Path) -> None:
+    if path.suffix.lower() not in WRITERS or path.is_dir():
+        raise InputError(f"Cannot write a table to {path}. Its name must end in one of: {', '.join(WRITERS)}.")
+
+
+def require_new_table(path: Path, option: str) -> None:
+    """People go on to edit these tables, so one that exists is never replaced."""
+    check_table_name(path)
+    require_new(path, advice=f"Give {option} another name.")
 
 
 def escaped(text: pl.Series) -> pl.Series:

@@ -9,6 +9,7 @@ from judgelab.tables.table import Table, shown
 
 ALL = "all"
 BLANK = "(blank)"
+_NAMES = ("system", "model", "variant", "annotator", "rater", "labeller", "labeler")  # in an id, case may matter
 
 
 def verdicts(table: Table, name: str) -> pl.Series:
@@ -30,6 +31,7 @@ def groups(table: Table, *names: str) -> pl.Series:
     if not names:
         return pl.repeat(ALL, table.frame.height, eager=True).alias("group")
     parts = [cells.stripped(table.column(name)).fill_null(BLANK) for name in names]
+    parts = [cells.one_spelling(part) if part.name in _NAMES else part for part in parts]
     return pl.select(group=pl.concat_str(map(pl.lit, parts), separator=" / ")).to_series()
 
 

@@ -112,3 +112,50 @@ def test_pairs_on_a_phone_with_markup_for_text(serve, open_page, write_records):
     page.get_by_role("button", name="B", exact=True).click()
     assert saved(page) == {("ann", side_a): 0}
     assert latest_labels(LABELS_FILE)[0].other_answer == side_b
+
+
+def test_a_double_click_labels_one_item_and_keys_work_on_any_layout(serve, open_page):  # noqa: F811
+    page = open_page(serve("--annotator", "ann")[1])
+    first = press(page)
+    page.get_by_role("button", name="pass").dblclick(delay=60)
+    second = press(page)
+    page.evaluate("dispatchEvent(new KeyboardEvent('keydown', {key: 'а', code: 'KeyF'}))")
+    expect(page.locator("#count")).to_have_text("2 of 12 labelled")
+    assert saved(page) == {("ann", first): 1, ("ann", second): 0}
+
+
+def test_a_reason_outlives_a_reload(serve, open_page):  # noqa: F811
+    page = open_page(serve("--annotator", "ann")[1])
+    press(page, "p")
+    press(page, "r", *"draft")
+    expect(page.locator("#saved")).to_contain_text("Label this item")
+    page.reload()
+    expect(page.locator("#reason")).to_have_value("draft")
+    press(page, "f")
+    press(page, "ArrowLeft", "ArrowLeft")
+    press(page, "r", *"later")
+    page.reload()
+    saved(page)
+    assert sorted(label.reason for label in latest_labels(LABELS_FILE)) == ["draft", "later"]
+
+
+def test_waiting_labels_are_known_under_any_spelling_of_the_name(serve, open_page):  # noqa: F811
+    url = serve()[1]
+    page = open_page(f"{url}?annotator=Bob  Li")
+    Path("data").write_text("a file where the folder should be")
+    press(page, "p"), press(page, "f")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(f"{url}?annotator=bob li")
+    expect(page.locator("#count")).to_have_text("2 of 12 labelled")
+
+
+def test_a_correction_stands_though_the_clock_was_set_back(serve, open_page):  # noqa: F811
+    page = open_page(serve("--annotator", "ann")[1])
+    first = press(page, "p")
+    for key, value, reload in (("f", 0, False), ("p", 1, True)):
+        saved(page)
+        page.clock.set_fixed_time(f"200{5 - value}-01-01")
+        if reload:
+            page.reload()
+        press(page, "ArrowLeft")
+        assert (press(page, key), saved(page)) == (first, {("ann", first): value})

@@ -27,7 +27,7 @@ def fake(monkeypatch):
         monkeypatch.setitem(sys.modules, module, fake)
     yield fake
     embedder._encoder.cache_clear()
-    local.load_transformer.cache_clear()
+    local._transformer.cache_clear()
 
 
 @pytest.mark.parametrize(("device", "batch"), [("cpu", 16), ("cuda", 64), ("mps", 64)])

@@ -35,6 +35,7 @@ def test_a_run_stops_clearly_wherever_the_disk_fills_and_then_goes_on(resize, ca
         while (done := judgelab(*run)).status:
             messages.append(done.err.splitlines()[-1])
             assert (done.status, "No space left on device" in messages[-1]) == (3, True)
+            assert ".judgelab" in messages[-1] or "out/" in messages[-1]
             assert not list(Path().rglob("*.partial"))
             resize(int(16 * 1.5 ** len(messages)))
         # Only a reply that found no room is asked for again.
@@ -49,7 +50,7 @@ def test_a_run_stops_clearly_wherever_the_disk_fills_and_then_goes_on(resize, ca
 
 def test_labels_saved_before_and_after_are_whole(resize):
     saved = 0
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match=r"No space.*labels\.jsonl"):
         while True:
             append_lines([label(saved)], LABELS_FILE)
             saved += 1

@@ -97,9 +97,10 @@ def test_bad_questions_name_their_row_and_write_nothing(here, rows, message):
         run(study)
 
 
-def test_an_input_at_the_path_of_an_output_is_refused(here):
-    with pytest.raises(InputError, match="would overwrite it"):
-        run({"world.records": "data/records.parquet"})
+@pytest.mark.parametrize("path", ["C:\\Users\\Zoë\\docs\\", "C:\\Users\\ann\\(old)\\", "\\\\server\\my docs\\it's"])
+def test_a_windows_path_is_taken_as_it_is_typed(here, path):
+    assert compose_config(Config(), [f"world.documents={path}"]).world.documents == path
+    assert compose_config(Config(), [f"report.title=问 {path}"]).report.title == f"问 {path}"
 
 
 def test_a_users_columns_may_have_our_names(here):

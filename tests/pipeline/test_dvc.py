@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from tests.studies import ROOT, judgelab, shell, write_inputs
+from tests.studies import ROOT, judgelab, label_all, shell, write_inputs
 
 SWEEP = ["retrieve.method=bm25,dense,hybrid", "retrieve.k=2,3,4,5", "generate.prompt=plain,strict"]
 
@@ -63,6 +63,19 @@ def test_experiments_and_diffs(here, tmp_path):
     assert len(diff.splitlines()) < 40
     shell("dvc plots diff origin/before origin/after --out plots", tmp_path / "fresh")
     assert "hybrid_strict" in (tmp_path / "fresh/plots/index.html").read_text()
+
+    # Labels that are given after an experiment outlive its being applied, and DVC's files still count as ours.
+    label_all("ann")
+    shell("git add -A && git commit -qm labels && dvc exp save -n early")
+    label_all("bob")
+    given = Path("data/labels.jsonl").read_text()
+    shell("dvc exp apply early && dvc exp apply early")
+    assert '"bob"' not in Path("data/labels.jsonl").read_text()
+    done = judgelab("gate")
+    assert (done.status, "Restored" in done.err, Path("data/labels.jsonl").read_text()) == (0, True, given)
+    Path("reports/.judgelab/written.v1").write_text("index.html results 0\nmetrics.json results 0\n")
+    shell("git stash -q && git checkout -q before && dvc checkout")
+    assert judgelab("run").status == 0
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from judgelab.disk import write_bytes
 from judgelab.labelling.store import LABELS_FILE, Label
 from judgelab.pipeline import run_state, store
 from judgelab.pipeline.graph import stages
@@ -44,14 +45,14 @@ def test_two_runs_at_once_pay_once_and_leave_the_result_of_one(here):
     assert (mock.requests, written()) == (30, together)
 
 
-def test_another_run_neither_resets_the_spending_nor_ends_the_session():
+def test_another_run_does_not_reset_the_spending():
     run_state.begin_run()
-    first, session, ledger = run_state.current_run(), run_state.app_session(), run_state.ledger_file()
-    ledger.write_text("[3, 0]")
+    first = run_state.current_run()
+    write_bytes(run_state.ledger_file(), b"[3, 0]")
     run_state.begin_run()
     run_state.end_run()
     run_state.join_run(first)
-    assert (run_state.app_session(), run_state.ledger_file().read_text()) == (session, "[3, 0]")
+    assert run_state.ledger_file().read_text() == "[3, 0]"
 
 
 def test_ctrl_c_in_each_stage_and_while_it_is_saved(here, cache, monkeypatch):

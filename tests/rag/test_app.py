@@ -54,11 +54,11 @@ def test_with_a_version_it_is_called_once(study):
         assert asked() == calls
 
 
-def test_an_interrupted_run_resumes(study):
+def test_a_killed_run_resumes_on_request(study):
     Path("crash").touch()
     assert shell(command(study), check=False).status == 9
     Path("crash").unlink()
-    assert "Resuming" in shell(command(study)).err
+    assert "Resuming" in shell(command(study), JUDGELAB_RESUME="1").err
     assert asked() == 4 + 1
 
 

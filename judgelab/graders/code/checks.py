@@ -12,9 +12,9 @@ import regex
 from judgelab.graders.base import Record, Verdict
 from judgelab.graders.code.settings import FROM_REFERENCES, Check, Pick
 from judgelab.graders.numbers import find_numbers, plain
-from judgelab.redaction import without_secrets
-from judgelab.study import load_function
+from judgelab.redaction import reply_without_secrets, without_secrets
 from judgelab.text import fold
+from judgelab.user_code import load_function
 
 UNDECIDED = "undecided"
 PATTERN_SECONDS = 1.0
@@ -110,9 +110,10 @@ def _call(target: str, function: Callable[[Record], Any], record: Record) -> Ver
         message = without_secrets(str(error))[:SHOWN_CHARACTERS]
         return Verdict(None, "function_error", f"{target} raised {type(error).__name__}: {message}")
     score, reason = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
+    reason = reply_without_secrets(str(reason))
     if score is None:
-        return Verdict(None, UNDECIDED, str(reason))
+        return Verdict(None, UNDECIDED, reason)
     if isinstance(score, Real | np.bool_) and 0 <= float(score) <= 1:
-        return Verdict(float(score), reason=str(reason))
-    shown = repr(score)[:SHOWN_CHARACTERS]
+        return Verdict(float(score), reason=reason)
+    shown = without_secrets(repr(score))[:SHOWN_CHARACTERS]
     return Verdict(None, "function_error", f"{target} returned {shown}, not True, False, None or a number from 0 to 1")

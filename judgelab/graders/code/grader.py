@@ -12,7 +12,7 @@ from judgelab.graders.code.checks import UNDECIDED, Run
 from judgelab.graders.code.settings import Check, CodeGrader
 from judgelab.section import read_yaml, validated
 from judgelab.statuses import OK
-from judgelab.study import function_file
+from judgelab.user_sources import function_file
 
 METHOD = "code"
 

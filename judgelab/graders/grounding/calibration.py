@@ -1,5 +1,6 @@
 """The few numbers that turn findings into scores: those that judgelab ships, and those fitted to a user's labels."""
 
+import io
 import math
 from functools import cache
 from pathlib import Path
@@ -14,10 +15,12 @@ from judgelab.graders.base import Part, Record, Verdict
 from judgelab.graders.grounding.findings import FEATURES, Examination, Finding, Method
 from judgelab.graders.settings import GroundingSettings
 from judgelab.hashing import digest
+from judgelab.ownership import Ownership, starts_with
 from judgelab.section import Section, read_yaml, validated
 from judgelab.study import conf_file
 
 SHIPPED_FILE = Path(__file__).with_name("weights.json")
+FITTED_FILE = Ownership("fitted", "Give another --name.", starts_with(rb"version: 1\s+method: \w+\s+target: "))
 
 Target = Literal["combiner", "threshold"]
 
@@ -86,8 +89,8 @@ class Fitted(Section):
         return {key: fold.calibration for fold in self.folds for key in fold.held_out}
 
     def save(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        YAML().dump(self.model_dump(), path)
+        YAML().dump(self.model_dump(), buffer := io.BytesIO())
+        FITTED_FILE.write(path, buffer.getvalue())
 
 
 def record_digest(record: Record) -> str:

@@ -1,12 +1,12 @@
 """Which key, if any, a server is sent, and keeping it out of everything else."""
 
-import json
 import os
 import re
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 from judgelab.errors import InputError
 from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.redaction import hide, is_no_word
 
 _PROVIDERS = {
     "OPENAI_API_KEY": r"(\w+\.)?api\.openai\.com",
@@ -14,8 +14,7 @@ _PROVIDERS = {
     "AZURE_OPENAI_API_KEY": r"[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com",
 }
 _HALF_MASKED = re.compile(r"[\w-]{1,20}\*{3,}[\w-]{0,20}")
-# Local servers take a word such as "ollama" as their key, and a reply may well use that word.
-_LONGEST_PLACEHOLDER = 12
+_MARK = "[key]"
 
 
 def provider_variable(base_url: str) -> str | None:
@@ -40,13 +39,9 @@ def api_key(settings: EndpointSettings) -> str:
 
 def redact_error(text: str, key: str) -> str:
     """Remove the key however the server spelled it, also when it masked the middle."""
-    if not key:
-        return text
-    escaped = json.dumps(key)[1:-1]
-    spellings = "|".join(map(re.escape, (key, escaped, escaped.replace("/", r"\/"), quote(key, safe=""))))
-    edge = r"\b" if len(key) <= _LONGEST_PLACEHOLDER and key.isalnum() else ""
-    return _HALF_MASKED.sub("[key]", re.sub(f"{edge}(?:{spellings}){edge}", "[key]", text))
+    return _HALF_MASKED.sub(_MARK, hide(text, [key], _MARK)) if key else text
 
 
 def redact_reply(text: str, key: str) -> str:
-    return text.replace(key, "[key]") if len(key) > _LONGEST_PLACEHOLDER else text
+    """Local servers take a word such as "ollama" as their key, and a reply may well use that word."""
+    return hide(text, [key], _MARK) if is_no_word(key) else text

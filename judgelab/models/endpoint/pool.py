@@ -87,8 +87,9 @@ class Pool:
                 try:
                     return await self._send(send)
                 except Retry as failure:
-                    self._note_failure(attempts, failure, last=attempt >= self.retries)
-                    if attempt >= self.retries:
+                    last = failure.last or attempt >= self.retries
+                    self._note_failure(attempts, failure, last)
+                    if last:
                         raise
                     # The slot is kept meanwhile, so that a wait slows the whole pool.
                     with suppress(TimeoutError):

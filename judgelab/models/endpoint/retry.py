@@ -20,12 +20,16 @@ class Failure(Exception):
 
 
 class Retry(Failure):
-    """A failure that may pass. `overload` marks one that fewer calls at a time would help."""
+    """A failure that may pass. `overload` marks one that fewer calls at a time would help.
 
-    def __init__(self, status: str, detail: str, *, wait: float | None = None, overload: bool = False) -> None:
+    `last` marks one that is left to the next run.
+    """
+
+    def __init__(
+        self, status: str, detail: str, *, wait: float | None = None, overload: bool = False, last: bool = False
+    ) -> None:
         super().__init__(status, detail)
-        self.wait = wait
-        self.overload = overload
+        self.wait, self.overload, self.last = wait, overload, last
 
     def pause(self, attempt: int) -> float:
         """The seconds that the server asked for, or else a doubling wait with jitter."""

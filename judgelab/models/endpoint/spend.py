@@ -72,6 +72,12 @@ class Meter:
         self.spent_calls += 1
         self.spent_cost += settings.cost(input_tokens, output_tokens) or 0.0
 
+    def count(self, label: str) -> None:
+        """Enter a call that has no tokens, before it is made."""
+        with self.reserving():
+            pass
+        self.pay(label, EndpointSettings(), 0, 0)
+
     def reuse(self, label: str, calls: int) -> None:
         self.by_label[label].cached_calls += calls
 

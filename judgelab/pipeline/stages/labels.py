@@ -7,6 +7,7 @@ import polars as pl
 from judgelab.audit.design import CHOSEN
 from judgelab.audit.study import SAMPLE, read_design
 from judgelab.labelling.columns import labels_in_column
+from judgelab.labelling.scales import on_one_scale
 from judgelab.labelling.settings import LabelsSettings
 from judgelab.labelling.store import LABELS, read_labels
 from judgelab.pipeline.outputs import Outputs, Params
@@ -23,7 +24,7 @@ def run(params: Params, records: pl.LazyFrame, scores: pl.LazyFrame) -> Outputs:
     scored = distinct(scores.filter(pl.col("record_hash").is_in(labels["record_hash"].implode())), "record_hash")
     labels = labels.filter(pl.col("record_hash").is_in(scored.implode()))
     given = [labels_in_column(metric, column, records, scores) for metric, column in settings.columns.items()]
-    labels = pl.concat([labels, *given])
+    labels = on_one_scale(pl.concat([labels, *given]))
     if labels.is_empty() and height(records.filter(pl.col("truth").is_not_null())):
         metric = params["primary"] if params["primary"] in TRUE_METRICS else "correctness"
         chosen = design.filter(CHOSEN)["record_hash"].to_list() or None

@@ -16,6 +16,7 @@ from judgelab.report.settings import MetricsSettings
 from judgelab.report.summary import overall, summarise
 from judgelab.tables.batches import Spool, height
 from judgelab.tables.schemas import RECORD_KEY
+from judgelab.tables.sheets import escaped
 from judgelab.tables.splits import in_split
 
 DECIMALS = 3
@@ -43,6 +44,7 @@ def run(
     )
     board = board.join(by_labels, on="system", how="left", maintain_order="left")
     traced = in_split(trace(records, parts.scan(), documents, primary), settings.split)
+    plotted = board.select(escaped(board["system"]), "estimate", "lo", "hi")
     return {
         "summary": summary,
         "leaderboard": board,
@@ -50,7 +52,7 @@ def run(
         "contamination": contamination(outcomes, counted, primary, settings.contamination),
         "failures": traced.select(*RECORD_KEY, "cause").drop_nulls("cause"),
         "breakdown": breakdown(traced),
-        "leaderboard.csv": board.select("system", "estimate", "lo", "hi").write_csv(float_precision=DECIMALS).encode(),
+        "leaderboard.csv": plotted.write_csv(float_precision=DECIMALS).encode(),
         "metrics.json": _for_git(board, summary, settings),
     }
 

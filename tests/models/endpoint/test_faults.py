@@ -93,7 +93,7 @@ def test_a_row_that_cannot_succeed_fails_alone_and_at_once(mock, code, message, 
     replies = ask(mock, 3)
     assert ([reply.status for reply in replies], mock.requests) == (["ok", status, "ok"], 3)
     assert message in replies[1].text
-    assert status not in TRANSIENT
+    assert (status in TRANSIENT) == (status != "filtered")  # the next run asks again, in case the server has changed
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,89 @@
+"""Labels and paid replies outlive git and a prune. test_dvc.py covers `dvc exp apply`."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from judgelab.labelling.store import LABELS_FILE, read_labels
+from tests.mock_endpoint import MockEndpoint
+from tests.studies import LOGS, judgelab, label_all, shell
+
+
+@pytest.fixture(autouse=True)
+def repository(here, monkeypatch):
+    monkeypatch.delenv("JUDGELAB_CACHE")
+    shell("git init -q -b main && git commit -q --allow-empty -m start")
+
+
+@pytest.fixture
+def paid():
+    """Scores the logs, and returns how many calls that took."""
+    with MockEndpoint() as mock:
+
+        def score():
+            before, judge = mock.requests, ["judge.backend=llm", "judge.model=mock", f"judge.base_url={mock.url}"]
+            assert judgelab("score", LOGS, *judge, "judge.metrics=[correctness]").status == 0
+            return mock.requests - before
+
+        yield score
+
+
+def test_paid_replies_outlive_git_clean_and_serve_a_worktree(paid, tmp_path, monkeypatch):
+    calls = paid()
+    shell("git clean -ffdxq")
+    assert not Path(".judgelab").exists()
+    assert f"{calls} entries" in judgelab("cache").out
+    shell("git clean -fdXq")
+    assert (calls > 0, paid()) == (True, 0)
+    shell(f"git worktree add -qd {tmp_path / 'other'}")
+    monkeypatch.chdir(tmp_path / "other")
+    assert paid() == 0
+
+
+def test_replies_that_were_paid_for_before_there_was_a_repository_are_protected_too(paid):
+    shutil.move(".git", "../git")
+    paid()
+    shutil.move("../git", ".git")
+    judgelab("cache")
+    shell("git clean -fdXq")
+    assert paid() == 0
+
+
+def test_a_prune_deletes_paid_replies_only_when_asked(paid):
+    calls, before = paid(), judgelab("cache").out
+    assert "Did you mean 'mock'" in judgelab("cache", "--prune", "--paid", "--model", "mokc").err
+    assert judgelab("cache", "--prune", "--model", "mock").status == 0
+    assert judgelab("cache").out == before
+    judgelab("cache", "--prune")
+    assert paid() == 0
+    judgelab("cache", "--prune", "--paid", "--model", "mock")
+    assert paid() == calls
+
+
+@pytest.mark.parametrize("loss", ["git checkout data", "git stash -q", "rm -r data/*.jsonl data/sample.csv"])
+def test_labels_and_their_plan_come_back(loss):
+    judgelab("init", ".", "world.towns=4", "variants.a.seed=0", "labels.simulator.count=0")
+    judgelab("run")
+    judgelab("sample", "-n", 12)
+    label_all("ann")
+    shell("git add -A && git commit -qm labels")
+    judgelab("sample", "-n", 12)
+    label_all("bob")
+    given, plan = read_labels(LABELS_FILE), Path("data/sample.csv").read_bytes()
+    shell(loss)
+    assert "Restored" in judgelab("run").err
+    assert (read_labels(LABELS_FILE).equals(given), Path("data/sample.csv").read_bytes()) == (True, plan)
+    assert "Restored" not in judgelab("run").err
+
+
+def test_a_correction_by_hand_stands_and_the_message_says_how_to_delete_for_good():
+    label_all("an", LOGS)
+    LABELS_FILE.write_text(LABELS_FILE.read_text().replace('"an"', '"ann"'))
+    assert set(read_labels(LABELS_FILE)["annotator"]) == {"ann"}
+    LABELS_FILE.unlink()
+    message = judgelab("label", LOGS, "--export", "out.csv").err
+    assert set(read_labels(LABELS_FILE)["annotator"]) == {"ann"}
+    LABELS_FILE.unlink()
+    Path(message.split("also delete ")[1].strip().rstrip(".")).unlink()
+    assert read_labels(LABELS_FILE).is_empty()
