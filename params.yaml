@@ -170,7 +170,7 @@ report:
   title: null
   examples: 600  # records in the failure explorer
 
-# A run stops cleanly when it has spent this much at endpoints.
+# A run stops cleanly when it has spent this much. Calls to your own application or judge count too.
 budget:
   calls: null
   cost: null
