@@ -7,7 +7,7 @@ from typing import Literal
 
 from judgelab.disk import append_safely, read_bytes, write_bytes
 from judgelab.progress import say
-from judgelab.repository import absolute, git_folder, git_has_content, repository_root
+from judgelab.repository import absolute, git_folders, git_has_content, repository_root
 from judgelab.wording import counted
 
 Kind = Literal["labels", "plans", "cache"]
@@ -15,8 +15,12 @@ Kind = Literal["labels", "plans", "cache"]
 
 def backup_path(kind: Kind, path: Path) -> Path | None:
     """None outside a repository."""
-    root = repository_root(path)
-    return root and git_folder(root) / "judgelab" / kind / absolute(path).relative_to(root)
+    if (root := repository_root(path)) is None:
+        return None
+    shared, own = git_folders(root)
+    # Worktrees share labels. Replies they do not: an application of one `version` may read other data in each.
+    checkout = own.relative_to(shared) if kind == "cache" else Path()
+    return shared / "judgelab" / checkout / kind / absolute(path).relative_to(root)
 
 
 def protect_all_labels(folder: Path) -> None:
@@ -54,7 +58,7 @@ def _restore(path: Path, backup: Path) -> None:
     append_safely(path, b"".join(line + b"\n" for line in lost))
     say(
         f"Restored {counted(len(lost), 'label')} that {path} had lost, as after a checkout or `dvc exp apply`. "
-        f"To delete labels for good, also delete {backup.resolve()}."
+        f"To delete labels for good, also delete {backup}."
     )
     for plan, kept in _backed_up("plans", path.parent):
         if read_bytes(plan) != kept.read_bytes() and (not plan.exists() or git_has_content(plan)):

@@ -18,13 +18,13 @@ def repository_root(path: Path) -> Path | None:
     return next((folder for folder in (path, *path.parents) if os.path.lexists(folder / ".git")), None)
 
 
-def git_folder(root: Path) -> Path:
-    """Where git keeps the repository itself. All worktrees of one repository share it."""
-    folder = root / ".git"
-    if folder.is_file():
-        folder = root / folder.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
-    shared = folder / "commondir"
-    return folder / shared.read_text(encoding="utf-8").strip() if shared.is_file() else folder
+def git_folders(root: Path) -> tuple[Path, Path]:
+    """Where git keeps the repository, which all its worktrees share, and where it keeps this checkout's own state."""
+    own = root / ".git"
+    if own.is_file():
+        own = root / own.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+    link = own / "commondir"
+    return absolute(own / link.read_text(encoding="utf-8").strip() if link.is_file() else own), absolute(own)
 
 
 def git(*arguments: str, folder: Path = Path()) -> bytes | None:

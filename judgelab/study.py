@@ -48,8 +48,10 @@ def is_study(folder: Path) -> bool:
 
 
 def study_of(results: Path) -> Path:
-    """The study that a folder of results belongs to. For a folder outside any, the working directory."""
-    for folder in (absolute(results), *absolute(results).parents):
-        if is_study(folder) or ((folder / PARAMS).is_file() and folder / DATA == absolute(results)):
+    """The study that a folder of results belongs to, or else the working directory, where `score` looks for labels."""
+    results = absolute(results)
+    for folder in (results, *results.parents):
+        is_its_data = (folder / PARAMS).is_file() and folder / DATA == results
+        if is_its_data or (is_study(folder) and folder not in Path.cwd().parents):
             return Path(os.path.relpath(folder))
     return Path()

@@ -1,6 +1,7 @@
 """Labels and paid replies outlive git and a prune. test_dvc.py covers `dvc exp apply`."""
 
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -29,16 +30,18 @@ def paid():
         yield score
 
 
-def test_paid_replies_outlive_git_clean_and_serve_a_worktree(paid, tmp_path, monkeypatch):
+def test_paid_replies_outlive_git_clean_and_the_removal_of_a_worktree(paid):
     calls = paid()
     shell("git clean -ffdxq")
     assert not Path(".judgelab").exists()
     assert f"{calls} entries" in judgelab("cache").out
     shell("git clean -fdXq")
     assert (calls > 0, paid()) == (True, 0)
-    shell(f"git worktree add -qd {tmp_path / 'other'}")
-    monkeypatch.chdir(tmp_path / "other")
-    assert paid() == 0
+    for expected in (calls, 0):
+        shell("git worktree add -qd ../other")
+        with chdir("../other"):
+            assert paid() == expected
+        shell("git worktree remove --force ../other")
 
 
 def test_replies_that_were_paid_for_before_there_was_a_repository_are_protected_too(paid):

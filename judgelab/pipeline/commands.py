@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from judgelab.errors import InputError, JudgelabError
@@ -11,7 +12,7 @@ from judgelab.pipeline import run_state
 from judgelab.pipeline.budget import within_budget
 from judgelab.pipeline.config import Config, merged, nested, parse_config, read_params
 from judgelab.pipeline.resolve import resolve_variants
-from judgelab.study import PARAMS
+from judgelab.study import PARAMS, is_study
 
 
 def study_or_default() -> Config:
@@ -21,11 +22,12 @@ def study_or_default() -> Config:
 def records_config(
     source: object, columns: Mapping[str, str], limit: int | None = None, settings: Mapping[str, Any] = {}
 ) -> Config:
-    """For logged answers, with no study folder."""
+    """For logged answers. In a study's folder, the only setting taken from it is where `label` keeps labels."""
     values = {
         "world": {"records": str(source), "columns": dict(columns)},
         "questions": {"limit": limit},
         "metrics": {"track": "all"},
+        "labels": {"file": read_params().labels.file} if is_study(Path()) else {},
     }
     return parse_config(merged(values, nested(settings)), "score")
 

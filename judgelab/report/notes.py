@@ -64,7 +64,7 @@ def _on_preferences(results: Results) -> Iterator[str]:
         said = f"People compared answers on {metric_name(preference.metric)} ({counted(preference.labels, 'label')})."
         if leaders := [row for row in preference.ratings if row["rank_lo"] == 1]:
             names = listed([row["system"] for row in leaders])
-            said += f" They prefer {names}." if len(leaders) == 1 else f" Those cannot tell {names} apart."
+            said += f" They prefer {names}." if len(leaders) == 1 else f" Their labels cannot tell {names} apart."
         yield said
 
 

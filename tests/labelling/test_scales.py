@@ -10,7 +10,7 @@ import judgelab as package
 from judgelab.labelling.store import LABELS_FILE, Label, read_labels
 from judgelab.tables.lines import append_lines
 from judgelab.tables.reader import read_table
-from tests.studies import judgelab, label_all
+from tests.studies import LOGS, judgelab, label_all
 
 RATINGS = pl.int_range(pl.len()) % 5 + 1
 
@@ -148,6 +148,16 @@ def test_a_study_that_is_named_from_elsewhere_gets_its_own_files(study, here, mo
         list(Path().iterdir()),
         {"held_out.jsonl", "streaks.jsonl"} - {f.name for f in (study / "data").iterdir()},
     ) == ([], set())
+
+
+@pytest.mark.parametrize("folder", [".", "notes"])
+def test_score_finds_the_labels_of_its_report_anywhere_in_a_study(study, monkeypatch, folder):
+    (study / folder).mkdir(exist_ok=True)
+    monkeypatch.chdir(study / folder)
+    judgelab("score", LOGS, "judge=lexical")
+    label_all("ann", "report", rows=3)
+    judgelab("score", LOGS, "judge=lexical")
+    assert pl.read_parquet("report/labels.parquet").height == 3
 
 
 @pytest.mark.usefixtures("study")
