@@ -124,7 +124,7 @@ def _called_name(call: ast.Call) -> str:
 
 def _module_files(name: str, roots: list[str]) -> Iterator[Module]:
     """The files that importing the name runs. A folder that they need is added to `roots`."""
-    top, *inner = name.split(".")
+    top, *inner = name.rstrip(".").split(".")
     specs = (finder.find_spec(top, None) for finder in sys.meta_path if top not in ("", "judgelab", "__main__"))
     spec = next(filter(None, specs), None)
     if spec is None or not (spec.has_location or spec.submodule_search_locations):
@@ -141,8 +141,10 @@ def _module_files(name: str, roots: list[str]) -> Iterator[Module]:
     if spec.has_location:
         yield absolute(str(spec.origin)), top
     for depth, part in enumerate(inner, 1):
-        files = [file for folder in folders for file in (folder / part / "__init__.py", folder / f"{part}.py")]
-        yield from ((file, ".".join([top, *inner[:depth]])) for file in files if file.is_file())
+        for file in (file for folder in folders for end in ("/__init__.py", ".py") for file in folder.glob(part + end)):
+            found = file.parent.name if file.stem == "__init__" else file.stem  # `part` may be the * of `import *`
+            if file.parent not in folders or file.stem != "__init__":
+                yield file, ".".join([top, *inner[: depth - 1], found])
         folders = [folder / part for folder in folders]
 
 

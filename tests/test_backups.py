@@ -80,6 +80,27 @@ def test_labels_and_their_plan_come_back(loss):
     assert "Restored" not in judgelab("run").err
 
 
+def test_a_plan_comes_back_while_its_sheet_is_out():
+    judgelab("init", ".", "world.towns=4", "variants.a.seed=0", "metrics.primary=groundedness")
+    shell("git add -A && git commit -qm study")
+    for command in (["run"], ["sample", "-n", 12], ["label", "--sheet", "../out.csv"]):
+        judgelab(*command)
+    shell("git clean -fdq")
+    assert "Restored the sampling plan" in judgelab("label", "--sheet", "../again.csv").err
+    assert Path("../again.csv").read_bytes() == Path("../out.csv").read_bytes()
+
+
+def test_labels_on_another_branch_stay_there_until_it_is_deleted():
+    label_all("ann", LOGS)
+    shell("git add data/labels.jsonl && git commit -qm ann && git checkout -qb more")
+    label_all("bob", LOGS)
+    shell("git commit -qam bob && git checkout -q main")
+    assert set(read_labels(LABELS_FILE)["annotator"]) == {"ann"}
+    assert shell("git status --short -uno").out == ""
+    shell("git branch -qD more")
+    assert set(read_labels(LABELS_FILE)["annotator"]) == {"ann", "bob"}
+
+
 def test_a_correction_by_hand_stands_and_the_message_says_how_to_delete_for_good():
     label_all("an", LOGS)
     LABELS_FILE.write_text(LABELS_FILE.read_text().replace('"an"', '"ann"'))

@@ -67,9 +67,9 @@ def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     if PARAMS.is_file():
-        from judgelab.backups import protect_all_labels
+        from judgelab.backups import protect_all
 
-        protect_all_labels(Path())
+        protect_all(Path())
 
 
 def main() -> None:

@@ -29,6 +29,8 @@ def init(
     from judgelab.pipeline.scaffold import create_study, study_config, upgrade_study
 
     if upgrade:
+        if any((overrides, documents, questions, records, app, column, limit)):
+            raise InputError("--upgrade takes only the study's folder. Change its settings in params.yaml.")
         print(*upgrade_study(folder), f"{folder} is up to date.", sep="\n")
         return
     config = study_config(documents, questions, records, app, column_map(column))

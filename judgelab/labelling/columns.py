@@ -3,7 +3,7 @@
 import polars as pl
 
 from judgelab.errors import InputError, did_you_mean
-from judgelab.labelling.scales import likely_scale
+from judgelab.labelling.scales import METRIC, SCALE, likely_scale, require_stated
 from judgelab.labelling.store import LABELS
 from judgelab.tables.batches import distinct
 from judgelab.tables.reader import open_table
@@ -21,7 +21,9 @@ def labels_in_column(metric: str, column: str, records: pl.LazyFrame, scores: pl
     column, columns = column_name(column), records.collect_schema().names()
     if column not in columns:
         raise InputError(f"labels.columns: the records have no column {column!r}. {did_you_mean(column, columns)}")
-    values = verdicts(open_table(records.select(column).collect()), column)
+    table = open_table(records.select(name for name in columns if name in (column, METRIC, SCALE)).collect())
+    require_stated(table, column, metric, None)
+    values = verdicts(table, column)
     if not values.drop_nulls().is_between(0, 1).all():
         raise InputError(f"labels.columns: {column!r} must hold pass or fail, or numbers from 0 to 1.")
     rows = records.select(RECORD_KEY).collect().with_columns(value=values).drop_nulls("value")

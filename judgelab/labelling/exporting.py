@@ -11,7 +11,7 @@ from judgelab.audit.study import KEY, read_design
 from judgelab.audit.votes import scale_top
 from judgelab.labelling.criteria import PASS_FAIL_SCALE, scale_ends
 from judgelab.labelling.pairs import labelled_battles
-from judgelab.labelling.scales import on_one_scale
+from judgelab.labelling.scales import HUMAN, METRIC, REASON, SCALE, as_words, on_one_scale, stated
 from judgelab.labelling.sources import Source
 from judgelab.labelling.task import Task
 from judgelab.ownership import Ownership
@@ -25,7 +25,6 @@ from judgelab.tables.table import column_name
 from judgelab.wording import counted
 
 EXPORT_FILE = Ownership("export", "Give --export another name.")
-HUMAN, REASON, METRIC, SCALE = "human", "human_reason", "label_metric", "label_scale"
 _CUT = " [cut here: the labelling page shows the rest]"
 
 
@@ -71,16 +70,12 @@ def labelled_table(task: Task, labels: pl.DataFrame, scale: str | None = None) -
     scale_name = given if scale or given == PASS_FAIL_SCALE else f"{given} as 0-1"
     human = _by_record(labels, ends)
     added = source.table.select("record_hash").join(human, on="record_hash", how="left", maintain_order="left")
-    table = _without_other_labels(source.as_given(), metric, scale_name, ends)
+    table = _without_other_labels(source, metric, scale_name, ends)
     kept = [_with_earlier(column, table) for column in added.drop("record_hash")]
-    described = [pl.lit(metric).alias(METRIC), pl.lit(_as_words(scale_name)).alias(SCALE)]
+    described = [pl.lit(metric).alias(METRIC), pl.lit(as_words(scale_name)).alias(SCALE)]
     table = table.with_columns(*_judge_scores(source, metric, ends), *kept, *described)
     annotators = [name for name in human.columns if name not in ("record_hash", HUMAN, REASON)]
     return Export(_with_design(table, source, metric), added[HUMAN].count(), annotators)
-
-
-def _as_words(scale: str) -> str:
-    return scale.replace("-", " to ")  # a spreadsheet would take 1-5 for a date
 
 
 def _by_record(labels: pl.DataFrame, ends: tuple[int, int]) -> pl.DataFrame:
@@ -105,20 +100,22 @@ def _free_name(wanted: str, taken: Collection[str]) -> str:
     return next(name for number in count(1) if (name := f"{wanted}_{number}".removesuffix("_1")) not in taken)
 
 
-def _without_other_labels(table: pl.DataFrame, metric: str, scale: str, ends: tuple[int, int]) -> pl.DataFrame:
+def _without_other_labels(source: Source, metric: str, scale: str, ends: tuple[int, int]) -> pl.DataFrame:
     """Labels that the table has already, on another metric or scale, move to columns of their own."""
+    table, used = source.as_given(), source.beside("labels")
     if HUMAN not in table.columns or not cells.texts(table[HUMAN]).count():
         return table
-    prefix = "source"
     if METRIC in table.columns and SCALE in table.columns:
-        metrics, scales = (set(cells.stripped(table[name]).drop_nulls()) for name in (METRIC, SCALE))
-        is_alike = (metrics, scales) == ({metric}, {_as_words(scale)})
-        prefix = column_name(min(metrics)) if len(metrics) == 1 else prefix
-    else:  # an export of release 0.1.0, which has REASON, does not say which metric it holds
-        is_alike = REASON not in table.columns and _on_scale(table[HUMAN], scale, ends)
+        metrics, scales = stated(table)
+        is_alike = (metrics, scales) == ({metric}, {as_words(scale)})
+    else:
+        # labels.columns says what the column holds. An export of release 0.1.0, which has REASON, does not.
+        metrics = set() if used is None else set(used.filter(annotator=HUMAN)["metric"])
+        is_alike = metrics <= {metric} and REASON not in table.columns and _on_scale(table[HUMAN], scale, ends)
     if is_alike:
         return table
     ours = [name for name in table.columns if name in (HUMAN, METRIC, SCALE) or name.startswith(f"{HUMAN}_")]
+    prefix = column_name(min(metrics)) if len(metrics) == 1 else "source"
     prefix = _free_name(prefix, {name.removesuffix(f"_{old}") for name in table.columns for old in ours})
     say(f"The table's own `{HUMAN}` may be of another metric or scale, so it is kept apart, as `{prefix}_{HUMAN}`.")
     return table.rename({name: f"{prefix}_{name}" for name in ours})

@@ -11,6 +11,7 @@ import polars as pl
 
 from judgelab.errors import InputError
 from judgelab.labelling.criteria import PASS_OR_FAIL, Criterion
+from judgelab.labelling.scales import REASON, require_stated
 from judgelab.labelling.store import Label, labels_in_order, save_labels
 from judgelab.labelling.task import ITEM_ID, Item, Task, annotator_name
 from judgelab.progress import say
@@ -26,7 +27,7 @@ _NAMES = {
     "question": QUESTION_NAMES["question"],
     "answer": ANSWER_NAMES["answer"],
     "contexts": ANSWER_NAMES["contexts"],
-    "reason": ["comment", "comments", "notes"],
+    "reason": [REASON, "comment", "comments", "notes"],
     "annotator": ["rater", "labeller", "labeler"],
 }
 LABEL_COLUMNS = ("label", "reason", "annotator")
@@ -57,6 +58,7 @@ def import_labels(
     mapping = {ours: theirs for ours, theirs in columns.items() if ours in LABEL_COLUMNS or theirs in table}
     table = table.mapped(mapping, known=mapping).renamed(_NAMES)
     written = table.column("label") if "label" in columns else _label_column(table, task.criterion.metric)
+    require_stated(table, written.name, task.criterion.metric, task.criterion.scale)
     values, filled = _values(table, written, task.criterion)
     reasons, names = cells.texts(table.optional("reason")), _annotators(table, filled, annotator)
     items, rows, login = (
@@ -71,18 +73,18 @@ def import_labels(
     }
     history = labels_in_order(labels, task.criterion)
     standing = {label.key: label for label in history}
-    last_imported = {label.key: label for label in history if label.imported}
+    last_imported = {label.key: label for label in history if label.imported and label.sheet in (None, sheet.name)}
     added = []
     for row, label in _without_repeats(table, found).items():
         earlier = standing.get(label.key)
-        # An old sheet must not undo what was changed in the page since.
+        # An old sheet must not undo what was changed since, in the page or by another sheet.
         if _says_the_same(label, earlier) or _says_the_same(label, last_imported.get(label.key)):
             continue
         if earlier and login:
             raise table.error(row, f"this would replace a label by {label.annotator}. Say whose it is with --annotator")
         # The latest label stands, and the clock that dated the earlier one may have been fast.
         time = max(label.time, earlier.time + timedelta(milliseconds=1)) if earlier else label.time
-        added.append(label.model_copy(update={"imported": True, "time": time}))
+        added.append(label.model_copy(update={"imported": True, "sheet": sheet.name, "time": time}))
     save_labels(added, labels)
     return Imported(
         Counter(label.annotator for label in added),

@@ -4,11 +4,15 @@ from collections.abc import Collection, Iterable
 
 import polars as pl
 
+from judgelab.errors import InputError
 from judgelab.labelling.criteria import PASS_FAIL_SCALE, own_scale, scale_ends
 from judgelab.progress import say
+from judgelab.tables import cells
+from judgelab.tables.table import Table
 from judgelab.wording import counted
 
 UNKNOWN_SCALE = "ratings"
+HUMAN, REASON, METRIC, SCALE = "human", "human_reason", "label_metric", "label_scale"  # columns of an export
 
 
 def likely_scale(metric: str, values: Collection[float], others: Iterable[str] = ()) -> str:
@@ -27,6 +31,24 @@ def on_one_scale(labels: pl.DataFrame, prefer_own: bool = True) -> pl.DataFrame:
         for scale, count in scales.filter(pl.col("scale") != used)["scale", "len"].iter_rows():
             say(f"Labels of {metric} on the scale {used} are used. Left out: {counted(count, 'label')} on {scale}.")
     return labels
+
+
+def as_words(scale: str) -> str:
+    return scale.replace("-", " to ")  # a spreadsheet would take 1-5 for a date
+
+
+def stated(table: pl.DataFrame) -> tuple[set[str], set[str]]:
+    """The metrics and the scales that an export says its `human` column holds. Empty for any other table."""
+    metrics, scales = (cells.stripped(table.get_column(name, default=pl.Series())) for name in (METRIC, SCALE))
+    return set(metrics.drop_nulls()), set(scales.drop_nulls())
+
+
+def require_stated(table: Table, column: str, metric: str, scale: str | None) -> None:
+    """An export's labels must not be taken for those of another metric, or on another scale."""
+    metrics, scales = stated(table.frame)
+    if table.column(column).name.startswith(HUMAN) and (metrics - {metric} or (scale and scales - {as_words(scale)})):
+        held = f"{' and '.join(sorted(metrics))} ({' and '.join(sorted(scales))})"
+        raise InputError(f"{table.source}: `{column}` holds labels of {held}, and not of {metric} ({scale or 'any'}).")
 
 
 def _holds(scale: str, values: Collection[float]) -> bool:

@@ -1,6 +1,5 @@
 """The records or questions to label: those of a study, of a folder of results, or of a user's table."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from judgelab.backups import restore_plan
 from judgelab.errors import InputError
 from judgelab.graders.base import Record
 from judgelab.graders.records import as_records, hashes_of
@@ -36,6 +36,11 @@ class Source:
         """The judges' scores of these records; none for a user's file."""
         path = self.folder and self.folder / "scores.parquet"
         return scan_table(path).filter(metric=metric).collect() if path and path.exists() else SCORES.to_frame()
+
+    def beside(self, name: str) -> pl.DataFrame | None:
+        """Another table of the same run."""
+        path = self.folder and self.folder / f"{name}.parquet"
+        return scan_table(path).collect() if path and is_ours(path) else None
 
     def as_given(self) -> pl.DataFrame:
         """The same rows as `table`, in the user's own columns."""
@@ -95,13 +100,8 @@ def only_unscored(source: Source, metric: str) -> Source:
 
 def primary_metric(source: Source) -> str:
     """The one that the results beside the records were ranked by, or else correctness."""
-    places = [source.folder, source.folder.parent / "reports"] if source.folder else []
-    for path in filter(Path.exists, (place / "metrics.json" for place in places)):
-        try:
-            return str(json.loads(path.read_bytes())["primary"])
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{path} names no primary metric. Name what to label with --metric.") from None
-    return "correctness"
+    board = source.beside("leaderboard")
+    return "correctness" if board is None else str(board["metric"][0])
 
 
 def _locate(place: Path | None, name: str) -> tuple[Path, Path | None]:
@@ -129,6 +129,7 @@ def _marked(path: Path, table: pl.DataFrame) -> set[str]:
 
 def _sampled(path: Path, table: pl.DataFrame) -> set[str]:
     present = set(table["record_hash"])
+    restore_plan(path)
     if not path.exists():
         return present
     sample = open_table(path)

@@ -1,5 +1,6 @@
 """The file of people's labels: one JSON object a line, only ever appended to."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,11 +10,12 @@ from pydantic import AwareDatetime, Field
 
 from judgelab.backups import protect_labels
 from judgelab.hashing import digest
-from judgelab.labelling.criteria import Criterion
+from judgelab.labelling.criteria import Criterion, own_scale
 from judgelab.labelling.scales import likely_scale
 from judgelab.tables.lines import Line, append_lines, read_lines
 
 LABELS_FILE = Path("data/labels.jsonl")
+FEWEST_VERDICTS = 8
 
 LABELS = pl.Schema(
     {
@@ -40,6 +42,7 @@ class Label(Line):
     annotator: str
     time: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
     imported: bool = False  # from a sheet, and not given in the page
+    sheet: str | None = None  # that file's name
     # What was labelled, so that the line can be read when its record is gone.
     question: str = ""
     answer: str = ""
@@ -78,11 +81,19 @@ def labels_in_order(path: Path, asked: Criterion | None = None) -> list[Label]:
     labels = sorted(read_lines(path, Label), key=lambda label: label.time)
     single = [label for label in labels if label.other_hash is None]
     for metric in {label.metric for label in single if label.scale is None}:
-        unscaled = [label for label in single if label.metric == metric and label.scale is None]
-        scales = [label.scale for label in single if label.metric == metric]
-        scales += [asked.scale] if asked and asked.metric == metric else []
-        values = {label.value for label in unscaled if label.value is not None}
-        scale = likely_scale(metric, values, filter(None, dict.fromkeys(scales)))
-        for label in unscaled:
-            label.scale = scale
+        scales = [label.scale for label in single if label.metric == metric and label.scale]
+        scales += [asked.scale] if asked and asked.metric == metric and asked.scale else []
+        _infer_scales([label for label in single if label.metric == metric and label.scale is None], scales)
     return labels
+
+
+def _infer_scales(labels: list[Label], in_use: list[str]) -> None:
+    """For one metric's labels from release 0.1.0. Whoever gave many, all at the two ends, was not rating."""
+    given = defaultdict[str, list[float]](list)
+    for label in labels:
+        given[label.annotator] += [] if label.value is None else [label.value]
+    judging = {name for name, values in given.items() if len(values) >= FEWEST_VERDICTS and set(values) == {0, 1}}
+    rated = {value for name, values in given.items() if name not in judging for value in values}
+    scales = {True: own_scale(labels[0].metric), False: likely_scale(labels[0].metric, rated, dict.fromkeys(in_use))}
+    for label in labels:
+        label.scale = scales[label.annotator in judging]

@@ -79,7 +79,7 @@ class FunctionCaller:
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(Outcome(self._function(*arguments)))
-                except (Exception, SystemExit) as error:  # noqa: BLE001  (the user's code may raise anything)
+                except BaseException as error:  # noqa: BLE001  (the user's code may raise anything)
                     future.set_result(Outcome(error=error))
 
     def _stop_loop(self) -> None:
@@ -102,7 +102,7 @@ def _start_loop() -> asyncio.AbstractEventLoop:
 async def _await(reply: Awaitable[Any]) -> Outcome:
     try:
         return Outcome(await reply)
-    except (Exception, SystemExit) as error:  # noqa: BLE001  (the user's code may raise anything)
+    except BaseException as error:  # noqa: BLE001  (if we cancelled it, nobody waits for the outcome)
         return Outcome(error=error)
 
 

@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.error import YAMLError
 
+from judgelab.errors import InputError
 from judgelab.pipeline.config import Config, Values, parse_config
 from judgelab.pipeline.portable import make_portable
 from judgelab.section import read_yaml
@@ -26,6 +29,12 @@ def editing(path: Path) -> Iterator[Any]:
     yield document
     if document != load_for_editing(path):
         _yaml().dump(document, buffer)
+        try:
+            _yaml().load(buffer.getvalue())
+        except YAMLError:  # a comment in an unusual place can do that
+            raise InputError(
+                f"{path} cannot be changed without damage, and is left as it was. Edit it by hand."
+            ) from None
         write_whole(path, buffer.getvalue())
 
 
@@ -40,13 +49,15 @@ def write_params(path: Path, config: Config) -> None:
 
 
 def _update(section: Any, before: Values, after: Values) -> None:
-    for key in before.keys() - after.keys():
-        section.pop(key, None)
     for key, value in after.items():
-        if key in before and before[key] == value:
+        old = before.get(key)
+        if key in before and old == value:
             continue
-        if isinstance(value, dict) and isinstance(before.get(key), dict):
-            _update(section.setdefault(key, {}), before[key], value)
+        if isinstance(value, dict) and isinstance(old, dict) and old and old.keys() <= value.keys():
+            _update(section.setdefault(key, {}), old, value)
+        elif isinstance(value, dict):
+            section[key] = CommentedMap(value)
+            section[key].fa.set_flow_style()  # on one line, which any comment beside it can follow
         else:
             section[key] = value
 

@@ -13,7 +13,9 @@ from judgelab.graders.grounding.findings import Method
 from judgelab.graders.grounding.fitting import fit_groundedness
 from judgelab.graders.methods import method_name
 from judgelab.graders.records import as_records
+from judgelab.labelling.criteria import PASS_FAIL_SCALE
 from judgelab.labelling.labelled import rated_records
+from judgelab.labelling.scales import require_stated
 from judgelab.pipeline.commands import new_run, overridden, records_config
 from judgelab.pipeline.config import read_params
 from judgelab.pipeline.resolve import base_variant
@@ -44,6 +46,7 @@ def fit_judge(
 
 def _from_file(source: Path, human: str, columns: Mapping[str, str]) -> pl.DataFrame:
     table = open_table(source)
+    require_stated(table, human, "groundedness", PASS_FAIL_SCALE)
     labels = verdicts(table, human)
     if not labels.drop_nulls().is_between(0, 1).all():
         raise InputError(f"{source}: {human!r} must say pass or fail (or 1 and 0), and holds ratings.")

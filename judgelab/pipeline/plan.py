@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from judgelab.backups import protect_labels
+from judgelab.backups import protect_labels, restore_plan
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.pipeline import run_state
 from judgelab.pipeline.config import Config, Values, Variant
@@ -31,6 +31,7 @@ def make_plan(config: Config, names: Iterable[str] | None = None) -> Plan:
     """For the named stages; by default for all."""
     variants = resolve_variants(config)
     protect_labels(Path(config.labels.file))
+    restore_plan(Path(config.labels.sample))
     plan = {}
     for name in names or stages():
         token = run_state.retry_token(name)

@@ -73,8 +73,8 @@ def session_of(target: str) -> str:
 def offer_to_resume() -> None:
     if _run.sessions:
         say(
-            "Your application or judge has no `version`, so the next run asks it everything again. If it has not "
-            "changed, keep its replies with --resume, or with: JUDGELAB_RESUME=1 dvc repro"
+            "To go on from here, add --resume to the next run, or use: JUDGELAB_RESUME=1 dvc repro\n"
+            "Otherwise your application or judge is asked everything again: it has no `version`, and may have changed."
         )
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from judgelab.backups import protect_all_labels
+from judgelab.backups import protect_all
 from judgelab.disk import append_bytes, read_bytes, write_bytes
 from judgelab.errors import InputError
 from judgelab.pipeline.config import Config, Values, merged, parse_config
@@ -74,7 +74,7 @@ def create_study(folder: Path, config: Config) -> None:
 def upgrade_study(folder: Path) -> list[str]:
     """Add what the study lacks, and make its paths relative. Every edit of the user's stays. Says what was done."""
     graph = read_yaml(folder / "dvc.yaml") if (folder / "dvc.yaml").is_file() else {}
-    if not (folder / PARAMS).is_file() or not {"plan", "judge"} & set(graph.get("stages", ())):
+    if not (folder / PARAMS).is_file() or "stages/plan.py" not in str(graph.get("stages")):
         raise InputError(f"{folder} is not a study: it lacks params.yaml, or a dvc.yaml with judgelab's stages.")
     with editing(folder / PARAMS) as params:
         done = [f"In {PARAMS}, {change}." for change in make_portable(params, folder, upgrading=True)]
@@ -91,7 +91,7 @@ def upgrade_study(folder: Path) -> list[str]:
     scripts = ((path, file) for path, file in copies.items() if file.parent.name == "stages")
     done += [f"Kept your edits to {path}." for path, file in scripts if path.read_text() != file.read_text()]
     _ignore(folder)
-    protect_all_labels(folder)
+    protect_all(folder)
     return done
 
 

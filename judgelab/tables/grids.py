@@ -74,18 +74,25 @@ def read_workbook(path: Path) -> Iterator[Table]:
     """The first sheet that holds a table."""
     import fastexcel
 
-    from judgelab.tables.workbooks import DAMAGED, check_size
+    from judgelab.tables.workbooks import DAMAGED, sheets_that_fit
 
-    check_size(path)
+    def merit(sheet: fastexcel.ExcelSheet) -> tuple[bool, bool, bool]:
+        return sheet.visible == "visible", sheet.height > 1, sheet.width > 1
+
+    sheets, book, has_others = [], None, False
     try:
-        book = fastexcel.read_excel(path)
-        sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names]
-        sheet = max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height > 1, sheet.width > 1))
-        grid = sheet.to_polars()
+        for name, has_others in sheets_that_fit(path):  # noqa: B007
+            book = book or fastexcel.read_excel(path)
+            sheets.append(book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
+            if all(merit(sheets[-1])):
+                break
+        if not sheets:
+            raise InputError(f"{path} is empty.")
+        grid = (sheet := max(sheets, key=merit)).to_polars()
     except fastexcel.FastExcelError:
         raise InputError(f"{path} {DAMAGED}") from None
     within_limits(Table(grid, str(path), range(1, grid.height + 1)))  # before a huge cell is copied
-    if sum(other.height > 0 for other in sheets) > 1:
+    if has_others:
         say_once(f"{path} has several sheets: reading {sheet.name!r}.")
     return _batches(str(path), map(list, grid.fill_null("").iter_rows()))
 

@@ -25,21 +25,24 @@ _TAG = rb"(?:\w+:)?"
 _FILLED_CELL = re.compile(rb"<%bc\s[^>]*?\br=.([A-Za-z]+)(\d+)[^>]*(?<!/)>(?!</)" % _TAG)
 _SHARED_INDEX = re.compile(rb"""t=["']s["'][^>]*>\s*<%bv>\s*(\d{1,9})""" % _TAG)
 _END_OF_TEXT = re.compile(rb"</%bsi>|<%bsi/>" % (_TAG, _TAG))
+_END_OF_CELL = re.compile(rb"</%bc>" % _TAG)
 _END_OF_ROW = re.compile(rb"</%brow>" % _TAG)
 
 
-def check_size(path: Path) -> None:
-    """Refuse a workbook that would not fit in memory."""
+def sheets_that_fit(path: Path) -> Iterator[tuple[str, bool]]:
+    """The name of each sheet that has cells, and whether there are others. One that is too large is an error."""
     try:
         with zipfile.ZipFile(path) as book:
             if sum(part.file_size for part in book.infolist() if part.filename.endswith(".xml")) > limits.MAX_WORKBOOK:
                 raise InputError(f"{path}: {limits.LARGE_WORKBOOK}.")
             shared = b"".join(book.read(name) for name in book.namelist() if name.lower().endswith("sharedstrings.xml"))
-            sizes = np.diff([0, *(text.end() for text in _END_OF_TEXT.finditer(shared)), len(shared)])
-            for name, part in _sheets(book):
-                _check_sheet(book.read(part), sizes, f"{path}, sheet {name!r}")
+            sheets = {name: sheet for name, part in _sheets(book) if _END_OF_CELL.search(sheet := book.read(part))}
     except (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, EOFError, RuntimeError):
         raise InputError(f"{path} {DAMAGED}") from None
+    sizes = np.diff([0, *(text.end() for text in _END_OF_TEXT.finditer(shared)), len(shared)])
+    for name, sheet in sheets.items():
+        _check_sheet(sheet, sizes, f"{path}, sheet {name!r}")
+        yield name, len(sheets) > 1
 
 
 def _sheets(book: zipfile.ZipFile) -> Iterator[tuple[str, str]]:

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import judgelab as package
+from judgelab.labelling.criteria import criterion_of
 from judgelab.labelling.store import LABELS_FILE, Label, read_labels
 from judgelab.tables.lines import append_lines
 from judgelab.tables.reader import read_table
@@ -70,6 +71,41 @@ def test_an_export_that_does_not_name_its_metric_is_not_merged(rows, write_recor
     path = write_records([row | {"human": 1, "human_reason": None} for row in rows])
     label_all("ann", path, rows=4)
     assert exported(path)["source_human", "human"].count().row(0) == (12, 4)
+
+
+def test_a_column_that_the_run_used_for_another_metric_is_not_merged(rows, write_records):
+    path = write_records([row | {"human": 1} for row in rows])
+    judgelab("score", path, "judge=lexical", "labels.columns.groundedness=human")
+    label_all("ann", "report", rows=4)
+    assert exported("report")["groundedness_human", "human"].count().row(0) == (12, 4)
+
+
+def test_an_export_is_not_read_as_another_metric_or_scale(records):
+    label_all("ann", records, "--scale", "1-5", label=pl.lit(1))
+    exported(records, "--scale", "1-5")
+    for command in (
+        ["label", records, "--import", "out.csv"],
+        ["fit", "out.csv", "judge=lexical"],
+        ["score", "out.csv", "judge=lexical", "labels.columns.groundedness=human"],
+    ):
+        assert "holds labels of correctness (1 to 5)" in judgelab(*command).err
+
+
+def test_labels_that_record_no_scale_are_told_apart_by_their_values(here):
+    given = {"ann": [1, 0] * 5, "bob": [0.25, 1], "cy": [1, 1]}
+    rows = ((name, at, value) for name, values in given.items() for at, value in enumerate(values))
+    append_lines([Label(record_hash=str(at), metric="m", value=v, annotator=name) for name, at, v in rows], LABELS_FILE)
+    scales = dict(read_labels(LABELS_FILE, criterion_of("m", "1-5"))["annotator", "scale"].rows())
+    assert scales == {"ann": "pass/fail", "bob": "1-5", "cy": "1-5"}
+
+
+def test_an_old_sheet_does_not_undo_a_newer_one(records):
+    first = sheet(records, ["ann"] * 2)
+    judgelab(*first)
+    pl.read_csv("s.csv").with_columns(label=pl.lit("fail")).write_csv("corrections.csv")
+    judgelab("label", records, "--import", "corrections.csv")
+    assert "0 added" in judgelab(*first).out
+    assert read_labels(LABELS_FILE)["value"].to_list() == [0, 0]
 
 
 def test_an_export_keeps_the_texts_that_the_labels_are_bound_to(here):

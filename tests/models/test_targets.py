@@ -39,6 +39,11 @@ def plain(question):
 async def blocking(question):
     return plain(question)
 
+async def cancelled(question):
+    if "2" in question:
+        raise asyncio.CancelledError
+    return "Oslo"
+
 async def threaded(question):
     return await asyncio.to_thread(plain, question)
 """
@@ -76,6 +81,11 @@ def test_a_budget_of_calls_holds(command):
     with MockEndpoint(latency=0.02, script=lambda _: web.json_response({"answer": "Oslo", "score": 1})) as mock:
         done = judgelab(*(str(word).replace("URL", mock.url) for word in command), "budget.calls=3")
     assert (done.status, calls() + mock.requests, "budget of 3 calls" in done.err) == (3, 3, True)
+
+
+def test_an_application_that_cancels_itself_fails_only_that_row():
+    assert judgelab(*RUN, "app.target=mine.py:cancelled", "metrics.max_unscored=1").status == 0
+    assert pl.read_parquet("out/records.parquet")["answer"].null_count() == 1
 
 
 def test_a_row_that_hangs_times_out_and_the_process_ends():

@@ -86,6 +86,14 @@ def test_a_credential_that_is_named_with_the_new_address_goes_there(servers, swe
     assert all(variant.app.headers_env == {"X-Key": "SECOND"} for variant in read_params().each_variant().values())
 
 
+def test_adopting_another_address_leaves_a_sound_params_file(servers):
+    first, second = servers
+    settings = ["judge=lexical", "app.headers_env.Authorization=FIRST"]
+    assert judgelab("init", ".", "--app", first.url, "--questions", "q.jsonl", *settings).status == 0
+    assert judgelab("run", f"app.target={second.url}", "--adopt").status == 0
+    assert (read_params().app.target, read_params().app.headers_env) == (second.url, {})
+
+
 def test_another_path_on_one_server_keeps_it():
     app = {"target": "https://bot.example/v1", "headers_env": {"X-Key": "FIRST"}}
     targets = {"same": "https://BOT.example:443/v2", "plain": "http://bot.example/v1"}

@@ -79,6 +79,7 @@ def test_editing_an_imported_module_computes_again(values, table, column):
         ("def f():\n    import near", ["app/near.py"]),
         ("import json, numpy, judgelab, missing", []),
         ("from pkg import one", ["pkg/__init__.py", "pkg/one.py", "pkg/two.py"]),
+        ("from pkg import *", ["pkg/__init__.py", "pkg/one.py", "pkg/two.py", "pkg/unused.py"]),
         ("import importlib\nimportlib.import_module('pkg.two')", ["pkg/__init__.py", "pkg/two.py"]),
         ("import importlib\nimportlib.import_module(input())", ["app/near.py"]),
         ("import sys\nsys.path.insert(0, 'vendor/lib')\nimport far", ["vendor/lib/far.py"]),

@@ -132,6 +132,8 @@ def test_a_far_cell_matters_only_if_it_holds_something(tmp_path):
             sheet = book.add_worksheet("Labels")
             sheet.write_column("A1", ["judge", 1, 0])
             sheet.write("Z1048576", value, book.add_format({"bold": True}))
+            sheet.write_column("B1", ["human", 1, 1])
+            book.add_worksheet("Notes").write("XFD1048576", "far, but never read")
     assert read_table(tmp_path / "None.xlsx")["judge"].to_list() == [1, 0]
     with pytest.raises(InputError, match=r"sheet 'Labels'.*Z1048576"):
         read_table(tmp_path / "x.xlsx")
