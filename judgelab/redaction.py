@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
@@ -19,7 +20,7 @@ def without_secrets(text: str, headers_env: Mapping[str, str] = {}) -> str:
     return hide(text, _secrets(headers_env, words_too=True))
 
 
-def reply_without_secrets(reply: Any, headers_env: Mapping[str, str] = {}) -> Any:
+def reply_cleaner(headers_env: Mapping[str, str] = {}) -> Callable[[Any], Any]:
     """For the texts of a reply, at any depth. It will be judged, so a value that may be a mere word stays."""
     secrets = set(_secrets(headers_env, words_too=False))
 
@@ -30,18 +31,25 @@ def reply_without_secrets(reply: Any, headers_env: Mapping[str, str] = {}) -> An
             return list(map(cleaned, value))
         return hide(value, secrets) if isinstance(value, str) else value
 
-    return cleaned(reply) if secrets else reply
+    return cleaned if secrets else lambda reply: reply
 
 
 def hide(text: str, secrets: Iterable[str], mark: str = HIDDEN) -> str:
     """Replace each secret, also as JSON or a URL spells it. A short one is not replaced inside a longer word."""
     for secret in sorted(secrets, key=len, reverse=True):
-        escaped = json.dumps(secret)[1:-1]
-        for spelling in (secret, escaped, escaped.replace("/", r"\/"), quote(secret, safe="", errors="replace")):
+        for spelling in _spellings(secret):
             if spelling in text:
                 edge = r"\b" if len(secret) <= _LONGEST_WORD and secret.isalnum() else ""
                 text = re.sub(f"{edge}{re.escape(spelling)}{edge}", mark, text)
     return text
+
+
+@cache
+def _spellings(secret: str) -> tuple[str, ...]:
+    escaped = json.dumps(secret)[1:-1]
+    return tuple(
+        dict.fromkeys([secret, escaped, escaped.replace("/", r"\/"), quote(secret, safe="", errors="replace")])
+    )
 
 
 def is_no_word(value: str) -> bool:

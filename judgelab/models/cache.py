@@ -107,10 +107,13 @@ class PaidCalls(ResultCache):
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
         found = {}
-        for key, file in zip(keys, map(self._file, keys), strict=True):
-            if backup := self._backup(file):
-                _link(*((file, backup) if file.exists() else (backup, file)))
-            if entry := self._read(file):
+        for key in keys:
+            places = [f"{folder}/{key[:2]}/{key}" for folder in (self.folder, self._backups) if folder]
+            if not (present := list(filter(os.path.exists, places))):
+                continue
+            if present != places:
+                _link(Path(present[0]), Path(next(place for place in places if place not in present)))
+            if entry := self._read(Path(present[0])):
                 found[key] = entry[1]
         return found
 

@@ -16,7 +16,7 @@ from judgelab.models.endpoint.retry import Failure, Retry, http_failure, network
 from judgelab.models.endpoint.spend import current_meter
 from judgelab.models.functions import FunctionCaller
 from judgelab.models.settings import TargetSettings
-from judgelab.redaction import reply_without_secrets, without_secrets
+from judgelab.redaction import reply_cleaner, without_secrets
 from judgelab.repository import absolute
 from judgelab.statuses import DRY_RUN
 from judgelab.user_code import load_function
@@ -56,8 +56,8 @@ def call_target(make_calls: MakeCalls, target: Target) -> list[Result]:
             stored = cache.get([call.key for call in calls])
             if isinstance(cache, PaidCalls) and sources and any(call.key not in stored for call in calls):
                 stored |= _from_release_0_1(cache, calls, make_calls, str(settings.target), sources)
-    replies = reply_without_secrets({key: json.loads(reply) for key, reply in stored.items()}, settings.headers_env)
-    results: dict[str, Result] = dict(replies)
+    cleaned = reply_cleaner(settings.headers_env)  # release 0.1.0 stored replies as they came
+    results: dict[str, Result] = {key: cleaned(json.loads(reply)) for key, reply in stored.items()}
     missing = {call.key: call for call in calls if call.key not in results}
     meter = current_meter()
     meter.reuse(target.label, len(calls) - len(missing))
@@ -80,13 +80,14 @@ def _from_release_0_1(
     """
     place, _, function = name.rpartition(":")
     names = {name, f"{absolute(place).as_posix()}:{function}" if place.endswith(".py") else name}
+    names -= {name} if len(sources) == 1 else set()  # that key has not changed
     edited = max((file.stat().st_mtime for file in sources[1:]), default=0)
     pairs = (pair for old_name in names for pair in zip(make_calls(old_name, sources[:1]), calls, strict=True))
-    return cache.rename({old.key: new.key for old, new in pairs if old.key != new.key}, written_after=edited)
+    return cache.rename({old.key: new.key for old, new in pairs}, written_after=edited)
 
 
 async def _call_all(calls: list[Call], function: Callable[..., Any] | None, target: Target, spare: int) -> list[Result]:
-    settings, meter = target.settings, current_meter()
+    settings, meter, cleaned = target.settings, current_meter(), reply_cleaner(target.settings.headers_env)
     # A function may not be safe in threads, so by default it gets one.
     concurrency = settings.concurrency or (1 if function else HTTP_CONCURRENCY)
     pool = Pool(f"The {target.label}", concurrency, settings.retries, spare)
@@ -98,7 +99,7 @@ async def _call_all(calls: list[Call], function: Callable[..., Any] | None, targ
         reply = await send(call)
         seconds = time.perf_counter() - started
         try:
-            return {**reply_without_secrets(target.read(reply), settings.headers_env), "seconds": seconds}
+            return {**cleaned(target.read(reply)), "seconds": seconds}
         except ValueError as error:
             raise Failure("unreadable", _hidden(str(error), settings)) from None
 

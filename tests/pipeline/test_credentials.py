@@ -11,7 +11,7 @@ from aiohttp import web
 from judgelab.errors import InputError
 from judgelab.pipeline.config import read_params
 from judgelab.pipeline.resolve import resolve_variants
-from judgelab.redaction import reply_without_secrets
+from judgelab.redaction import reply_cleaner
 from tests.mock_endpoint import MockEndpoint
 from tests.studies import LOGS, config, judgelab, write_files, write_lines
 
@@ -147,4 +147,4 @@ def test_an_echoed_credential_reaches_no_file(servers, cache, monkeypatch):
 )
 def test_a_header_that_is_no_secret_leaves_the_answer_whole(monkeypatch, header, value, reply, expected):
     monkeypatch.setenv("MINE", value)
-    assert reply_without_secrets({"answer": [reply]}, {header: "MINE"}) == {"answer": [expected]}
+    assert reply_cleaner({header: "MINE"})({"answer": [reply]}) == {"answer": [expected]}

@@ -12,7 +12,7 @@ import regex
 from judgelab.graders.base import Record, Verdict
 from judgelab.graders.code.settings import FROM_REFERENCES, Check, Pick
 from judgelab.graders.numbers import find_numbers, plain
-from judgelab.redaction import reply_without_secrets, without_secrets
+from judgelab.redaction import reply_cleaner, without_secrets
 from judgelab.text import fold
 from judgelab.user_code import load_function
 
@@ -100,17 +100,17 @@ def pattern_check(pattern: str, wanted: bool, record: Record) -> Verdict:
 
 
 def function_check(target: str) -> Run:
-    return partial(_call, target, load_function(target))
+    return partial(_call, target, load_function(target), reply_cleaner())
 
 
-def _call(target: str, function: Callable[[Record], Any], record: Record) -> Verdict:
+def _call(target: str, function: Callable[[Record], Any], cleaned: Callable[[str], str], record: Record) -> Verdict:
     try:
         result = function(record)
     except (Exception, SystemExit) as error:  # noqa: BLE001  (the user's code may raise anything)
         message = without_secrets(str(error))[:SHOWN_CHARACTERS]
         return Verdict(None, "function_error", f"{target} raised {type(error).__name__}: {message}")
     score, reason = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
-    reason = reply_without_secrets(str(reason))
+    reason = cleaned(str(reason))
     if score is None:
         return Verdict(None, UNDECIDED, reason)
     if isinstance(score, Real | np.bool_) and 0 <= float(score) <= 1:
