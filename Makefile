@@ -1,6 +1,6 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
-PIP := .venv/bin/python -m pip install --quiet --constraint constraints.txt
+PIP := .venv/bin/python -m pip install --quiet --no-compile --constraint constraints.txt
 
 .PHONY: study test bench
 study: .venv/core
@@ -11,7 +11,7 @@ test: .venv/all
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	.venv/bin/pytest --numprocesses auto --maxprocesses 4 -q
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -q
 
 bench: .venv/all
 	.venv/bin/python -m benchmarks.run

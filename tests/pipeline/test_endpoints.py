@@ -157,10 +157,10 @@ def test_rows_that_fail_for_good_are_bounded_and_retried_by_the_next_dvc_run(moc
     assert "No idea." in Path("out/index.html").read_text()
 
     judgelab("init", ".", *arguments(values), "metrics.max_unscored=1", "variants.only.seed=0")
-    shell("dvc repro")
+    shell("dvc repro judge")
     failed = pl.read_parquet("data/scores.parquet")["score"].null_count()
     mock.script, before = None, mock.requests
-    shell("dvc repro")
+    shell("dvc repro judge")
     assert mock.requests - before == failed > 0
     assert pl.read_parquet("data/scores.parquet")["score"].null_count() == 0
 

@@ -42,8 +42,8 @@ def command(values):
 
 def test_a_function_is_called_afresh_by_every_dvc_run_and_recall_works(study):
     judgelab("init", ".", "--app", "bot.py:answer", "--questions", "questions.jsonl", "judge=lexical")
-    for calls in (4, 8):
-        shell("dvc repro")
+    for calls, stage in ((4, "generate"), (8, "report")):
+        shell(f"dvc repro {stage}")
         assert asked() == calls
     assert estimates({"summary": pl.read_parquet("data/summary.parquet")}, "recall") == {"app": pytest.approx(1 / 3)}
 
