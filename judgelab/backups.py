@@ -40,14 +40,13 @@ def protect_labels(path: Path) -> None:
     from filelock import FileLock
 
     with suppress(OSError), FileLock(backup.with_name(f".{backup.name}.lock")):  # .git may be read-only
-        absent = (
-            [] if read_bytes(path).startswith(kept := read_bytes(backup)) else _lines_not_in(kept, read_bytes(path))
-        )
+        kept, content = read_bytes(backup), read_bytes(path)
+        absent = [] if content.startswith(kept) else _lines_not_in(kept, content)
         if absent and (lost := _lines_not_in(b"".join(absent), *_on_other_branches(path))):
             append_safely(path, b"".join(lost))
             _say_restored(f"{counted(len(lost), 'label')} in {path}", backup)
-            absent = _lines_not_in(b"".join(absent), b"".join(lost))
-        if b'"record_hash"' in (content := read_bytes(path)):
+            absent, content = _lines_not_in(b"".join(absent), b"".join(lost)), read_bytes(path)
+        if b'"record_hash"' in content:
             write_bytes(backup, b"".join(absent) + content)
 
 

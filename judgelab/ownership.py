@@ -6,13 +6,12 @@ Each folder that it writes to has a log of the digests of what was written there
 import hashlib
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from judgelab.disk import PRIVATE, append_bytes, path_digest, read_bytes, replacing, untracked_folder
+from judgelab.disk import PRIVATE, append_bytes, path_digest, read_bytes, untracked_folder, write_bytes
 from judgelab.errors import InputError
 from judgelab.repository import git_has_content
 from judgelab.wording import listed
@@ -64,11 +63,7 @@ class Ownership:
         # Logged first, so that a crash cannot leave a file of ours that the log lacks.
         if (line := f"{name} {self.kind} {version}\n".encode()) not in read_bytes(log).splitlines(keepends=True):
             append_bytes(untracked_folder(log.parent) / LOG, line)
-        with replacing(path) as partial:
-            if isinstance(content, Path):
-                shutil.copyfile(content, partial)
-            else:
-                partial.write_bytes(content)
+        write_bytes(path, content)
 
     def delete(self, path: Path) -> None:
         """Any other file stays."""

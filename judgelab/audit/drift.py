@@ -11,6 +11,7 @@ import polars as pl
 from pydantic import Field
 
 from judgelab.audit.probes import Grader, half_wrong, questions_of, require_scores
+from judgelab.disk import write_bytes
 from judgelab.errors import InputError, RunStopped
 from judgelab.graders.base import PASS_MARK, Record
 from judgelab.section import Section
@@ -18,7 +19,6 @@ from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import paired_bootstrap
 from judgelab.stats.significance import ALPHA, holm, mcnemar, shift_test
 from judgelab.statuses import OUTAGES
-from judgelab.tables.parquet import write_whole
 
 FORMAT_VERSION = 1
 RECORDED, STEADY, DRIFTED, VOID = "recorded", "steady", "drifted", "void"
@@ -51,7 +51,7 @@ def check_drift(
     runs = [[None if np.isnan(score) else score for score in run.tolist()] for run in (first, second)]
     sentinels = [Sentinel(record=record, scores=(a, b)) for record, a, b in zip(records, *runs, strict=True)]
     saved = Sentinels(judge={**identity, SERVED: served}, sentinels=sentinels)
-    write_whole(path, saved.model_dump_json(indent=1).encode())
+    write_bytes(path, saved.model_dump_json(indent=1).encode())
     note = f"Recorded the judge's verdicts in {path}. Commit it, and run this again to test for drift."
     return pl.DataFrame([{"status": RECORDED, "n": len(records), "note": note}])
 

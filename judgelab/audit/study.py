@@ -11,6 +11,7 @@ from judgelab.audit.disagreements import disagreements
 from judgelab.audit.estimation import estimate
 from judgelab.graders.base import PASS_MARK
 from judgelab.statuses import NOT_APPLICABLE
+from judgelab.tables.battles import winner_of
 from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import RECORD_KEY, conform
 
@@ -98,11 +99,7 @@ def pairwise_audit(battles: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     table = _with_people(verdicts, sides, ["record_hash", "other_hash"]).drop_nulls("human")
     if table.is_empty():
         return AUDIT.to_frame()
-    winners = (
-        (pl.col("judge", *_people(table)) - 0.5)
-        .sign()
-        .replace_strict({1: "model_a", 0: "tie", -1: "model_b"}, default=None)
-    )
+    winners = winner_of(pl.col("judge", *_people(table)))
     return _stacked(PAIRWISE, {"all": audit(table.with_columns(winners), judge="judge", human=_people(table))})
 
 

@@ -18,6 +18,7 @@ from judgelab.ownership import Ownership
 from judgelab.progress import say
 from judgelab.statuses import NOT_APPLICABLE
 from judgelab.tables import cells
+from judgelab.tables.battles import winner_of
 from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import RECORD_KEY
 from judgelab.tables.sheets import EXCEL_CELL
@@ -122,15 +123,11 @@ def _without_other_labels(source: Source, metric: str, scale: str, ends: tuple[i
 
 
 def _on_scale(column: pl.Series, scale: str, ends: tuple[int, int]) -> bool:
-    numbers = _numbers(column)
+    numbers = cells.scores(column)
     values = set(numbers.drop_nulls())
     if cells.unread(column, numbers).any() or (values <= {0, 1}) != (scale == PASS_FAIL_SCALE):
         return False
     return numbers.is_between(*ends).all() and scale_top(values) == scale_top(set(ends))
-
-
-def _numbers(column: pl.Series) -> pl.Series:
-    return cells.numbers(column).fill_null(cells.labels(column).cast(pl.Float64))
 
 
 def _with_earlier(column: pl.Series, table: pl.DataFrame) -> pl.Series:
@@ -138,9 +135,9 @@ def _with_earlier(column: pl.Series, table: pl.DataFrame) -> pl.Series:
     if column.name not in table.columns:
         return column
     earlier = table[column.name]
-    if column.dtype == pl.String or cells.unread(earlier, _numbers(earlier)).any():
+    if column.dtype == pl.String or cells.unread(earlier, numbers := cells.scores(earlier)).any():
         return cells.texts(column).fill_null(cells.texts(earlier))
-    return column.fill_null(_numbers(earlier))
+    return column.fill_null(numbers)
 
 
 def _judge_scores(source: Source, metric: str, ends: tuple[int, int]) -> list[pl.Series]:
@@ -168,6 +165,7 @@ def _with_design(table: pl.DataFrame, source: Source, metric: str) -> pl.DataFra
 
 
 def _battles(records: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
-    winner = (pl.col("score_a") - 0.5).sign().replace_strict({1: "model_a", 0: "tie", -1: "model_b"}, default=None)
     columns = ("question_id", "question", "model_a", "model_b", "answer_a", "answer_b", "annotator", "reason")
-    return labelled_battles(records, labels).select(*columns, winner=winner).unique().sort(pl.all())
+    return (
+        labelled_battles(records, labels).select(*columns, winner=winner_of(pl.col("score_a"))).unique().sort(pl.all())
+    )

@@ -61,11 +61,8 @@ def import_labels(
     require_stated(table, written.name, task.criterion.metric, task.criterion.scale)
     values, filled = _values(table, written, task.criterion)
     reasons, names = cells.texts(table.optional("reason")), _annotators(table, filled, annotator)
-    items, rows, login = (
-        list(_items(table, task)),
-        filled.arg_true().to_list(),
-        None if names.count() else getpass.getuser(),
-    )
+    items, rows = list(_items(table, task)), filled.arg_true().to_list()
+    login = None if names.count() else getpass.getuser()
     found = {
         row: task.label(item, values[row], reasons[row] or "", login or names[row])
         for row in rows

@@ -94,6 +94,7 @@ def _infer_scales(labels: list[Label], in_use: list[str]) -> None:
         given[label.annotator] += [] if label.value is None else [label.value]
     judging = {name for name, values in given.items() if len(values) >= FEWEST_VERDICTS and set(values) == {0, 1}}
     rated = {value for name, values in given.items() if name not in judging for value in values}
-    scales = {True: own_scale(labels[0].metric), False: likely_scale(labels[0].metric, rated, dict.fromkeys(in_use))}
+    metric = labels[0].metric
+    rating_scale = likely_scale(metric, rated, dict.fromkeys(in_use))
     for label in labels:
-        label.scale = scales[label.annotator in judging]
+        label.scale = own_scale(metric) if label.annotator in judging else rating_scale

@@ -20,10 +20,10 @@ from typing import Literal
 import polars as pl
 
 from judgelab.backups import backup_path
-from judgelab.disk import PRIVATE, untracked_folder
+from judgelab.disk import PRIVATE, untracked_folder, write_bytes
 from judgelab.errors import InputError, RunStopped
 from judgelab.hashing import digest
-from judgelab.tables.parquet import to_parquet, write_whole
+from judgelab.tables.parquet import to_parquet
 
 FORMAT_VERSION = 1
 SAVE_EVERY_SECONDS = 10.0
@@ -87,7 +87,7 @@ class ResultCache(ABC):
 
     def _write(self, file: Path, content: bytes) -> None:
         try:
-            write_whole(file, content)
+            write_bytes(file, content)
         except OSError as error:
             message = f"{self.folder} cannot be written: {error.strerror}. What finished is kept for the next run."
             raise RunStopped(message) from None

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 
 from filelock import FileLock
 
+from judgelab.disk import write_bytes
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.endpoint.spend import Meter, metering
 from judgelab.pipeline import run_state
 from judgelab.pipeline.config import Budget
 from judgelab.progress import say
-from judgelab.tables.parquet import write_whole
 
 
 class SharedMeter(Meter):
@@ -45,7 +45,7 @@ class SharedMeter(Meter):
         with self._lock:
             self.spent_calls, self.spent_cost = json.loads(self._file.read_bytes()) if self._file.exists() else (0, 0)
             yield
-            write_whole(self._file, json.dumps([self.spent_calls, self.spent_cost]).encode())
+            write_bytes(self._file, json.dumps([self.spent_calls, self.spent_cost]).encode())
 
 
 @contextmanager

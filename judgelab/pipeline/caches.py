@@ -46,16 +46,16 @@ def prune_caches(older_than_days: float, model: str | None, paid: bool) -> int:
     return deleted
 
 
-def _holding(model: str) -> list[tuple[CacheName, str | None]]:
+def _holding(model: str) -> list[tuple[CacheName, str]]:
     """Each cache that has results of the model, with the name that it knows it by."""
     owners: list[tuple[CacheName, str]] = []
     for name in _KINDS:
         with open_cache(name) as cache:
             owners += [(name, owner) for owner, entries, _ in cache.sizes() if entries]
-    if not any(model in (owner, short_name(owner)) for _, owner in owners):
+    if not (found := [(name, owner) for name, owner in owners if model in (owner, short_name(owner))]):
         hint = did_you_mean(model, {short_name(owner) for _, owner in owners}) if owners else ""
         raise InputError(f"No cache holds results of {model!r}, so nothing was deleted. {hint}".strip())
-    return [(name, owner) for name, owner in owners if model in (owner, short_name(owner))]
+    return found
 
 
 def _entries(stage: str) -> list[Path]:

@@ -23,7 +23,7 @@ from judgelab.pipeline.stored import Stored
 from judgelab.study import DATA
 from judgelab.tables.parquet import is_ours, scan_table
 
-_OPERATIONS_FILE = PLAN_FOLDER / "operations.json"  # no stage depends on it: its sections change no result
+_OPERATIONS_FILE = PLAN_FOLDER / "operations.json"  # in no stage's key: its sections change no result
 
 
 def run_stage(name: str) -> None:
@@ -72,9 +72,9 @@ def _run(name: str) -> None:
     with resources(config):
         outputs = Runner().run_stage(stage, plan, inputs)
     publish(outputs)
-    if name == "report" and not dvc_is_behind(Path()):
-        record_state(DATA, "finished")
     if name == "report":
+        if not dvc_is_behind(Path()):
+            record_state(DATA, "finished")
         print(answer_text(outputs, Path("reports")))
         conclude(Stored(inputs | outputs.files), plan)
 

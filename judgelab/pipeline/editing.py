@@ -10,11 +10,11 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
+from judgelab.disk import write_bytes
 from judgelab.errors import InputError
 from judgelab.pipeline.config import Config, Values, parse_config
 from judgelab.pipeline.portable import make_portable
 from judgelab.section import read_yaml
-from judgelab.tables.parquet import write_whole
 
 
 def load_for_editing(path: Path) -> Any:
@@ -35,7 +35,7 @@ def editing(path: Path) -> Iterator[Any]:
             raise InputError(
                 f"{path} cannot be changed without damage, and is left as it was. Edit it by hand."
             ) from None
-        write_whole(path, buffer.getvalue())
+        write_bytes(path, buffer.getvalue())
 
 
 def write_params(path: Path, config: Config) -> None:

@@ -29,6 +29,10 @@ WINNERS = {
 }
 
 
+def winner_of(score_a: pl.Expr) -> pl.Expr:
+    return (score_a - 0.5).sign().replace_strict({1: "model_a", 0: "tie", -1: "model_b"}, default=None)
+
+
 def read_battles(source: Source, columns: Mapping[str, str] = {}) -> pl.DataFrame:
     """model_a, model_b and score_a (1 where a wins, 0.5 for a tie), then the other columns."""
     table = open_table(source)

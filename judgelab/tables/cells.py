@@ -56,6 +56,11 @@ def stripped(column: pl.Series) -> pl.Series:
     return column.set(blank.fill_null(True), None) if blank.any() else column
 
 
+def scores(column: pl.Series, decimal_comma: bool = False) -> pl.Series:
+    """Numbers, where a label such as pass or fail counts as 1 or 0."""
+    return numbers(column, decimal_comma).fill_null(labels(column).cast(pl.Float64))
+
+
 def one_spelling(column: pl.Series) -> pl.Series:
     """Names that differ only in case, spacing or Unicode form are one, and get their most common spelling."""
     alike: dict[str, list[str]] = {}

@@ -104,7 +104,7 @@ def with_recorded_scores(table: Table) -> Table:
         if not (name.startswith("recorded_") or RAGAS_METRICS.fullmatch(name)):
             continue
         column = table.column(name)
-        scores = cells.numbers(column, table.decimal_comma).fill_null(cells.labels(column).cast(pl.Float64))
+        scores = cells.scores(column, table.decimal_comma)
         if not column.dtype.is_temporal() and not cells.unread(column, scores).any():
             metric = re.sub(r"[\W_]+", "_", name.removeprefix("recorded_")).strip("_")
             table = table.drop(name).with_columns(scores.alias(f"recorded_{metric}"))

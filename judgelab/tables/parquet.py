@@ -2,13 +2,12 @@
 
 import io
 import os
-import shutil
 from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
 
-from judgelab.disk import replacing
+from judgelab.disk import replacing, write_bytes
 
 FORMAT_VERSION = 1
 DECIMALS = 6
@@ -25,14 +24,11 @@ def to_parquet(table: pl.DataFrame) -> bytes:
 
 
 def write_whole(path: Path, content: Content) -> None:
-    with replacing(path) as partial:
-        if isinstance(content, bytes):
-            partial.write_bytes(content)
-        elif isinstance(content, Path):
-            shutil.copyfile(content, partial)
-        else:
-            with partial.open("wb") as file:
-                _write_table(content.lazy(), file)
+    if isinstance(content, bytes | Path):
+        write_bytes(path, content)
+    else:
+        with replacing(path) as partial, partial.open("wb") as file:
+            _write_table(content.lazy(), file)
 
 
 def _write_table(table: pl.LazyFrame, file: IO[bytes]) -> None:
