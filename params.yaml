@@ -2,9 +2,10 @@
 format: 1
 seed: 0  # of generators and judges
 
-# With no documents, records or questions file, the study runs on Varn, a simulated island whose truth is known.
 world:
-  name: varn  # the simulated world: varn, orrin or orrin_agents (see conf/world/)
+  # With no documents, records or questions file, the study runs on a simulated world whose truth is known.
+  # There, each back end also takes `simulated`, which is what `auto` then means.
+  name: varn  # varn, orrin or orrin_agents (see conf/world/)
   documents: null  # a folder of .txt, .md, .html and .pdf files, a table, a SQuAD file or a BEIR folder
   records: null  # logged answers to score, in place of all that comes before `judge`
   columns: {}  # ours: theirs, for columns of the records that have other names
@@ -17,7 +18,7 @@ questions:
   limit: null  # a random sample of this many questions, or records
   comparisons: false  # Varn: add questions that compare two towns
   write:  # for documents that come with no questions
-    backend: auto  # auto (llm or lexical when the generator is, else local), simulated, lexical, local or llm
+    backend: auto  # auto (llm or lexical when the generator is, else local), lexical, local or llm
     count: 200
     kinds: [direct, paraphrased, comparison, confusable, unanswerable]
     recipe: checked  # or naive: unchecked, for comparison
@@ -28,7 +29,7 @@ index:
   size: 200  # words in a chunk, when chunking by size
   overlap: 30
   header: title  # above each chunk: none, title, or context (a line that generate's endpoint writes)
-  embedder: auto  # auto (simulated on Varn, else a local model for the language), a model's name or folder, or llm
+  embedder: auto  # auto (a local model for the language), a model's name or folder, or llm
   endpoint:  # for embedder: llm; takes the endpoint keys of `generate`
     model: null
     base_url: null
@@ -42,7 +43,7 @@ retrieve:
   rewrite: none  # none, hyde or subquestions, by generate's endpoint
 
 generate:
-  backend: auto  # auto (simulated on Varn, else local), simulated, lexical, local, llm, or none for retrieval alone
+  backend: auto  # auto (local), lexical, local, llm, or none for retrieval alone
   prompt: plain  # plain or strict; for llm, also any conf/prompts/NAME.md
   trials: 1  # answers to each question
   context_limit: null  # words; passages past it are not shown
@@ -85,7 +86,7 @@ app:
   retries: 4
 
 judge:
-  backend: auto  # auto (simulated on Varn, else local), simulated, lexical, local, llm or custom
+  backend: auto  # auto (local), lexical, local, llm or custom
   metrics: [auto]  # auto is the usual ones; add others, or any conf/rubrics/NAME.yaml, by name
   methods:  # auto is the back end's own
     context_relevance: auto  # words, embedding, cross_encoder or llm
@@ -106,7 +107,7 @@ judge:
   relevance:
     cross_encoder: auto
     embedder: auto
-  # llm: as in `generate`.
+  # llm: nothing is sent anywhere until model and base_url are set.
   model: null
   base_url: null
   api: openai
@@ -121,7 +122,7 @@ judge:
   price_output: null
   claims_by: code  # code, or model for one more call a record
   window_chars: 12000  # more context than this is judged in several calls
-  custom:  # your own judge; the keys are those of `app`
+  custom:  # your own judge: file.py:function, or a URL that takes a POST
     {target: null, version: null, scale: [0.0, 1.0], headers_env: {}, concurrency: null, timeout: 120.0, retries: 4}
   simulator:  # on a scale where a clear pass is 1 and a clear failure -1
     noise: 0.45

@@ -8,10 +8,11 @@ import argparse
 import numpy as np
 
 from benchmarks.intervals import kappa_interval
-from judgelab.audit.probes import probe
+from judgelab.auditing.probes import probe
 from judgelab.graders.settings import JudgeSettings
 from judgelab.stats.agreement import kappa, quadratic
 from judgelab.stats.bootstrap import Tally
+from judgelab.worlds.settings import JudgeKnobs
 from judgelab.worlds.varn.judge import VarnJudge
 from tests.judged import is_right, judge_by, right_answers
 
@@ -49,11 +50,11 @@ def coverage(draws: int) -> None:
 
 def false_alarms(draws: int) -> None:
     records = right_answers(60)
-    fair = JudgeSettings(simulator={"length": 0, "format": 0, "authority": 0})
+    fair = JudgeKnobs(length=0, format=0, authority=0)
     judges = {
         "pass or fail, 5% noise": lambda seed: judge_by(is_right, 0.05, seed),
         "simulated, no bias": lambda seed: (
-            lambda asked, repeat: VarnJudge(fair, seed, repeat).grade("groundedness", asked)
+            lambda asked, repeat: VarnJudge(JudgeSettings(), fair, seed, repeat).grade("groundedness", asked)
         ),
     }
     print(f"\nFair judges given any finding by the probes, on {len(records)} answers")

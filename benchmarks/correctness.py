@@ -15,13 +15,13 @@ import numpy as np
 import polars as pl
 from question_bootstrap import with_interval
 
-from judgelab.abstention import is_abstention
-from judgelab.graders import reference
 from judgelab.graders.base import PASS_MARK, Record
 from judgelab.graders.correctness import correctness
+from judgelab.graders.metrics import reference
 from judgelab.stats import agreement
 from judgelab.stats.agreement import auc_of
-from judgelab.text import sentence_spans
+from judgelab.text.abstention import is_abstention
+from judgelab.text.words import sentence_spans
 
 OVERLAPS = (reference.contains, reference.token_f1, reference.exact_match, reference.rouge_l, reference.bleu)
 COLUMNS = ("question_id", "question", "answer", "references", "human")

@@ -9,10 +9,10 @@ from benchmarks.peers import triad
 from benchmarks.peers.environments import DEEPEVAL, INSPECT, RAGAS, TRULENS
 from benchmarks.peers.server import SharedEndpoint, prompt_characters
 from judgelab.graders.base import Record
-from judgelab.graders.llm.context_relevance import context_relevance
 from judgelab.graders.llm.groundedness import groundedness
 from judgelab.graders.llm.pointwise import answer_relevance
 from judgelab.graders.llm.settings import LlmJudgeSettings
+from judgelab.graders.metrics.context_relevance import by_llm
 
 PEERS = {RAGAS: triad.ragas, DEEPEVAL: triad.deepeval, TRULENS: triad.trulens, INSPECT: triad.inspect}
 RECORDS, LONG_RUN, LATENCY = 192, 1280, 0.2
@@ -37,7 +37,7 @@ def ours(data):
 
     def judge(rows):
         records = [Record(question, answer, tuple(contexts)) for question, answer, contexts in rows]
-        graders = (context_relevance, groundedness, answer_relevance)
+        graders = (by_llm, groundedness, answer_relevance)
         return [verdict.score for grade in graders for verdict in grade(records, settings) if verdict.status == "ok"]
 
     return triad.warmed_up(judge, data)

@@ -14,11 +14,11 @@ import numpy as np
 import polars as pl
 
 from benchmarks.peers.intervals import ppi_interval
-from judgelab.audit.estimation import estimate
-from judgelab.audit.sampling import sample
+from judgelab.auditing.estimation import estimate
+from judgelab.auditing.sampling import sample
 from judgelab.graders.base import Record
 from judgelab.graders.correctness import correctness
-from judgelab.graders.reference import contains
+from judgelab.graders.metrics.reference import contains
 from judgelab.stats.intervals import wilson
 
 ROWS = 2000

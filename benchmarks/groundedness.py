@@ -16,10 +16,10 @@ import numpy as np
 import polars as pl
 
 from judgelab.graders.base import PASS_MARK, Record
-from judgelab.graders.grounding import methods
+from judgelab.graders.grounding import calibration as methods
 from judgelab.graders.grounding.calibration import SHIPPED_FILE, Calibration, Shipped
-from judgelab.graders.grounding.combiner import fit_combiner
 from judgelab.graders.grounding.findings import FEATURES, Examination, Method, examine
+from judgelab.graders.grounding.fitting import fit_combiner
 from judgelab.graders.settings import GroundingSettings
 from judgelab.stats.agreement import auc_of
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from judgelab.graders.base import as_records
 from judgelab.graders.code.cues import grade_by_cues
-from judgelab.graders.records import as_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.induction.feedback import choose_metrics, measure, read_feedback
 from judgelab.induction.ratings import assess, candidates, rated_rows

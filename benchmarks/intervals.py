@@ -8,8 +8,8 @@ import polars as pl
 from benchmarks.measuring import Row, cpu_row, measure
 from benchmarks.peers.environments import PPI_PYTHON, SCIKIT_LEARN
 from benchmarks.peers.intervals import KAPPA_RESAMPLES, ppi_python, scipy_kappa
-from judgelab.audit.agreement import audit
-from judgelab.audit.estimation import estimate
+from judgelab.auditing.agreement import audit
+from judgelab.auditing.estimation import estimate
 from judgelab.stats.agreement import kappa, nominal
 from judgelab.stats.bootstrap import Tally, percentile_interval, resampled_tables
 from judgelab.stats.correction import prediction_powered

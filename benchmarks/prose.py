@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from judgelab.text import STOP_WORDS
+from judgelab.text.words import STOP_WORDS
 
 STOPS = sorted(word for word in STOP_WORDS if len(word) > 1)
 VOCABULARY = 100_000

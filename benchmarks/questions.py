@@ -13,19 +13,17 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.cli.tables_output import show
+from judgelab.cli.options import show
 from judgelab.evalsets.lexical_writer import LexicalWriter
 from judgelab.evalsets.local_writer import LocalWriter
 from judgelab.evalsets.rank_agreement import rank_agreement
-from judgelab.evalsets.settings import WritingSettings
+from judgelab.evalsets.tasks import WritingSettings
 from judgelab.evalsets.writing import write_questions
-from judgelab.graders.retrieval import retrieval_metrics
+from judgelab.graders.metrics.retrieval import retrieval_metrics
 from judgelab.models.embedder import embed
 from judgelab.rag.bm25 import build_postings
-from judgelab.rag.chunking import chunk_documents, chunk_texts
-from judgelab.rag.embedding import choose_embedder
-from judgelab.rag.retrieval import Index, retrieve
-from judgelab.rag.settings import IndexSettings, RetrieveSettings
+from judgelab.rag.chunking import IndexSettings, chunk_documents, chunk_texts
+from judgelab.rag.retrieval import Index, RetrieveSettings, choose_embedder, retrieve
 from judgelab.tables.documents import read_documents
 from judgelab.tables.questions import read_questions
 

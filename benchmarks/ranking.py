@@ -9,8 +9,7 @@ from benchmarks.measuring import Row, cpu_row, measure
 from benchmarks.peers.environments import ARENA_RANK, CHOIX
 from benchmarks.peers.intervals import arena_rank_sandwich, choix_bootstrap, standardised
 from judgelab.arena.ranking import rank
-from judgelab.stats.rank_intervals import Uncertainty
-from judgelab.stats.ranking import Battles, fit_bradley_terry
+from judgelab.stats.ranking import Battles, Uncertainty, fit_bradley_terry
 from judgelab.stats.style import saturating_difference
 
 PEERS = (CHOIX, ARENA_RANK)

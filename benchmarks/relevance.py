@@ -17,12 +17,13 @@ import numpy as np
 import polars as pl
 from question_bootstrap import balanced_accuracy, with_interval
 
-from judgelab.graders import relevance, similarity
+from judgelab.graders import similarity
 from judgelab.graders.base import PASS_MARK, Record
+from judgelab.graders.metrics import answer_relevance as relevance
 from judgelab.graders.settings import RelevanceSettings
 from judgelab.rag.bm25 import bm25_scores, build_postings
 from judgelab.stats.agreement import auc_of
-from judgelab.text import sentence_spans
+from judgelab.text.words import sentence_spans
 
 QUESTIONS = 200
 METHODS = {  # each with the cuts to try

@@ -9,11 +9,11 @@ from benchmarks.measuring import Row, cpu_row, measure
 from benchmarks.peers.environments import BM25S, PYTREC_EVAL
 from benchmarks.peers.retrieval import DEPTH, TREC_NAMES, bm25s_search, pytrec_metrics
 from benchmarks.prose import STOPS, Prose
-from judgelab import text
-from judgelab.graders.retrieval import retrieval_metrics
+from judgelab.graders.metrics.retrieval import retrieval_metrics
 from judgelab.rag.bm25 import bm25_scores, build_postings
 from judgelab.rag.retrieval import top
 from judgelab.tables.schemas import RECORDS
+from judgelab.text import words as text
 
 PEERS = (BM25S, PYTREC_EVAL)
 PASSAGES, QUERIES, JUDGED_QUERIES = 100_000, 5000, 100_000

@@ -11,26 +11,24 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from judgelab.evalsets.contamination import contamination
+from judgelab.analysis.contamination import ContaminationSettings, contamination
+from judgelab.analysis.outcomes import outcomes_of
+from judgelab.core.paths import conf_file
+from judgelab.core.settings import read_yaml
 from judgelab.evalsets.search import error_rate, regions_for, search
-from judgelab.evalsets.settings import ContaminationSettings
 from judgelab.graders.base import PASS_MARK
-from judgelab.pipeline.combine import Tables
-from judgelab.pipeline.config import Values, merged, nested, parse_config
-from judgelab.pipeline.plan import make_plan
-from judgelab.pipeline.runner import Runner
-from judgelab.pipeline.runs import UP_TO_JUDGE
-from judgelab.report.outcomes import outcomes_of
-from judgelab.section import read_yaml
-from judgelab.study import conf_file
+from judgelab.pipeline.config import parse_config
+from judgelab.pipeline.overrides import Values, merged, nested
+from judgelab.pipeline.question_sets import Tables
+from judgelab.pipeline.study import Study
 
 BUDGETS = (60, 120, 200)
 
 
 def run(values: Values) -> Tables:
     config = parse_config(merged(nested(values), {"judge": {"metrics": ["correctness"]}}), "benchmark")
-    outputs = Runner().run(make_plan(config, UP_TO_JUDGE))
-    tables = {name: table for name, table in outputs.items() if isinstance(table, pl.DataFrame)}
+    outputs = Study(config).run("judge")
+    tables = {file.stem: outputs[file.stem] for file in outputs.files.values() if file.suffix == ".parquet"}
     return tables | {"outcomes": outcomes_of(tables["scores"], tables["records"])}
 
 

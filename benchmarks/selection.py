@@ -12,15 +12,13 @@ import itertools
 import numpy as np
 import polars as pl
 
-from judgelab.decisions.claims import Claim, decide
+from judgelab.analysis.gate import Hypothesis, decide
+from judgelab.analysis.leaderboard import rank_systems
+from judgelab.analysis.outcomes import outcomes_of
+from judgelab.analysis.selection import selection
+from judgelab.analysis.summary import summarise
 from judgelab.pipeline.config import parse_config
-from judgelab.pipeline.plan import make_plan
-from judgelab.pipeline.runner import Runner
-from judgelab.pipeline.runs import UP_TO_JUDGE
-from judgelab.report.leaderboard import rank_systems
-from judgelab.report.outcomes import outcomes_of
-from judgelab.report.selection import selection
-from judgelab.report.summary import summarise
+from judgelab.pipeline.study import Study
 
 GRID = itertools.product(("bm25", "dense", "hybrid"), (2, 3, 4, 5), ("plain", "strict"))
 VARIANTS = {f"{m} {k} {p}": {"retrieve": {"method": m, "k": k}, "generate": {"prompt": p}} for m, k, p in GRID}
@@ -31,7 +29,7 @@ rng = np.random.default_rng(0)
 def passes(variants: dict[str, object], trials: int = 1) -> np.ndarray:
     """The share of trials that pass, as (questions, variants)."""
     values = {"variants": variants, "generate": {"trials": trials}, "judge": {"metrics": ["correctness"]}}
-    outputs = Runner().run(make_plan(parse_config(values, "benchmark"), UP_TO_JUDGE))
+    outputs = Study(parse_config(values, "benchmark")).run("judge")
     outcomes = outcomes_of(outputs["scores"], outputs["records"])
     table = outcomes.pivot("system", index="question_id", values="value", aggregate_function="mean")
     return table.select(list(variants)).to_numpy()
@@ -68,7 +66,7 @@ def chosen(values: np.ndarray, truths: np.ndarray) -> dict[str, float]:
 
 def fails(old: np.ndarray, new: np.ndarray, alpha: float = 0.05) -> bool:
     before, after = (pl.DataFrame(dict.fromkeys(["value", "floor", "ceiling"], side)) for side in (old, new))
-    claim = Claim("", "", 1, 0, after.with_row_index("question_id"), before.with_row_index("question_id"))
+    claim = Hypothesis("", "", 1, 0, after.with_row_index("question_id"), before.with_row_index("question_id"))
     return decide(claim, alpha).result == "fail"
 
 

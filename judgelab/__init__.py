@@ -3,18 +3,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from judgelab import audit
-from judgelab.errors import InputError, RunStopped
+from judgelab.core.errors import InputError, RunStopped
 
 if TYPE_CHECKING:
+    from judgelab.api import compare, gate, score
     from judgelab.arena.ranking import rank
-    from judgelab.audit.estimation import estimate
-    from judgelab.audit.sampling import sample
-    from judgelab.decisions.compare import compare
-    from judgelab.decisions.gate import gate
+    from judgelab.auditing.agreement import audit
+    from judgelab.auditing.estimation import estimate
+    from judgelab.auditing.sampling import sample
     from judgelab.induction.feedback import induce_from_feedback
     from judgelab.induction.ratings import induce_from_ratings
-    from judgelab.pipeline.scoring import score
 
 __all__ = [
     "InputError",
@@ -32,14 +30,15 @@ __all__ = [
 
 # Imported on first use, so that `import judgelab` is instant.
 _HOMES = {
-    "compare": "judgelab.decisions.compare",
-    "gate": "judgelab.decisions.gate",
-    "estimate": "judgelab.audit.estimation",
+    "audit": "judgelab.auditing.agreement",
+    "compare": "judgelab.api",
+    "gate": "judgelab.api",
+    "estimate": "judgelab.auditing.estimation",
     "induce_from_feedback": "judgelab.induction.feedback",
     "induce_from_ratings": "judgelab.induction.ratings",
     "rank": "judgelab.arena.ranking",
-    "sample": "judgelab.audit.sampling",
-    "score": "judgelab.pipeline.scoring",
+    "sample": "judgelab.auditing.sampling",
+    "score": "judgelab.api",
 }
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from judgelab.decisions.checks import GateResult
-from judgelab.decisions.gate import gate
+from judgelab.analysis.gate_result import GateResult
+from judgelab.api import gate
 
 
 def assert_passes(run: str | Path | None = None, **options: Any) -> GateResult:

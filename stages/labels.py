@@ -1,4 +1,4 @@
-"""Read people's labels, or on a world simulate them."""
+"""Read people's labels."""
 
 from judgelab.pipeline.dvc_stages import run_stage
 

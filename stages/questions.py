@@ -1,4 +1,4 @@
-"""Read the questions, or ask the simulated world for them."""
+"""Read the questions, or write them from the documents."""
 
 from judgelab.pipeline.dvc_stages import run_stage
 

@@ -1,4 +1,4 @@
-"""Read the documents or the logs, or build the simulated world."""
+"""Read the documents or the logs."""
 
 from judgelab.pipeline.dvc_stages import run_stage
 

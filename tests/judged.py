@@ -2,8 +2,8 @@
 
 import random
 
+from judgelab.core.hashing import seeded
 from judgelab.graders.base import Record, Verdict
-from judgelab.hashing import seeded
 from judgelab.worlds.varn.vocabulary import ENDINGS, FACTS, SYLLABLES
 
 

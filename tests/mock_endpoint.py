@@ -21,7 +21,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from judgelab.hashing import digest, uniform
+from judgelab.core.hashing import digest, uniform
 from judgelab.models.endpoint.settings import EndpointSettings
 from tests import mock_model
 

@@ -3,8 +3,8 @@
 import re
 import zlib
 
-from judgelab.hashing import seeded
-from judgelab.text import sentences, terms
+from judgelab.core.hashing import seeded
+from judgelab.text.words import sentences, terms
 
 _BLOCK = re.compile(r'^<(\w+)-(\w+)(?: id="(\d+)")?[^\n]*>\n(.*?)\n</\1-\2>$', re.DOTALL | re.MULTILINE)
 _QUESTION_LINE = re.compile(r"^\W*question\W+(.+)", re.IGNORECASE | re.MULTILINE)

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import polars as pl
 
 from judgelab.cli.main import app
-from judgelab.errors import clear_errors
-from judgelab.pipeline.config import nested, parse_config
-from judgelab.pipeline.graph import stages
-from judgelab.pipeline.plan import make_plan
+from judgelab.core.errors import clear_errors
+from judgelab.pipeline.config import parse_config
+from judgelab.pipeline.overrides import nested
 from judgelab.pipeline.runner import Runner
+from judgelab.pipeline.study import Study
 
 ROOT = Path(__file__).parent.parent
 LOGS = ROOT / "examples" / "logs.csv"
@@ -48,8 +48,7 @@ def config(values=None, **sections):
 
 def run(values=None, until="metrics", runner=None, **sections):
     """The outputs of every stage up to `until`."""
-    names = list(stages())
-    return (runner or Runner()).run(make_plan(config(values, **sections), names[: names.index(until) + 1]))
+    return Study(config(values, **sections), runner=runner or Runner()).run(until)
 
 
 def estimates(outputs, metric, column="estimate", by="all"):

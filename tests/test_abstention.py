@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgelab.abstention import is_abstention
+from judgelab.text.abstention import is_abstention
 
 ABSTENTIONS = """
 I don't know: the documents do not say.

@@ -9,15 +9,17 @@ import typer.main
 
 from judgelab.cli.examples import examples_of
 from judgelab.cli.main import app
+from judgelab.core.settings import known_keys
 from judgelab.pipeline.composing import GROUPS
-from judgelab.pipeline.config import Config
-from judgelab.section import known_keys
+from judgelab.pipeline.config import parse_config
+from judgelab.pipeline.overrides import flattened
 from tests.studies import ROOT, shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 GUIDES = ["guide-documents.md", "guide-logs.md", "guide-judge.md", "extending.md"]
 COMMANDS = typer.main.get_command(app).commands
-KEYS = {*known_keys(Config), *GROUPS}
+DEFAULTS = parse_config({}, "defaults")
+KEYS = {*known_keys(type(DEFAULTS)), *dict(flattened(DEFAULTS.model_dump())), *GROUPS}
 
 
 def blocks(page, *languages):

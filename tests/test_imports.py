@@ -8,9 +8,10 @@ import pytest
 
 from tests.studies import ROOT
 
-FEATURES = ["worlds", "audit", "arena", "evalsets", "induction", "labelling", "report"]
-LAYERS = [["stats"], ["tables"], ["models"], ["rag", "graders"], FEATURES, ["pipeline"], ["decisions"], ["cli"]]
-LEVEL = {package: level for level, packages in enumerate(LAYERS) for package in packages}
+# Each package imports only those before it.
+LAYERS = """stats core text tables models rag graders arena auditing evalsets analysis labelling induction worlds report
+    pipeline cli"""
+LEVEL = {package: level for level, package in enumerate(LAYERS.split())}
 
 
 def imports(package):
@@ -29,9 +30,7 @@ def test_every_package_has_a_layer():
 @pytest.mark.parametrize("package", LEVEL)
 def test_imports_point_down(package):
     ours = {(file, name[1]) for file, name in imports(package) if name[0] == "judgelab" and name[1] != package}
-    assert {
-        (file, target) for file, target in ours if package == "stats" or LEVEL.get(target, 0) > LEVEL[package]
-    } == set()
+    assert {(file, target) for file, target in ours if LEVEL.get(target, LEVEL["cli"]) > LEVEL[package]} == set()
 
 
 @pytest.mark.parametrize("package", sorted(set(LEVEL) - {"pipeline"}))

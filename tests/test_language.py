@@ -1,6 +1,6 @@
 import pytest
 
-from judgelab.language import is_english
+from judgelab.text.language import is_english
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import judgelab as package
-from judgelab.errors import InputError
-from judgelab.pipeline.graph import stages
+from judgelab.core.errors import InputError
+from judgelab.pipeline.stage import stages
 from judgelab.report.settings import FIGURE_NAMES
 from tests.induction.test_ratings import rated
 from tests.mock_endpoint import MockEndpoint

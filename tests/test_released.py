@@ -13,11 +13,11 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from judgelab.disk import path_digest
-from judgelab.hashing import digest
+from judgelab.core.disk import path_digest
+from judgelab.core.hashing import digest
 from judgelab.labelling.store import LABELS_FILE, read_labels
 from judgelab.models.cache import open_cache
-from judgelab.rag.settings import AppFields
+from judgelab.rag.app import AppFields
 from tests.studies import judgelab, run, shell, write_files, write_lines
 
 

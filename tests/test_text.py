@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgelab.text import sentence_spans, sentences, terms, words
+from judgelab.text.words import sentence_spans, sentences, terms, words
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import polars as pl
 
 from benchmarks.findings import judges, labels, questions, rag
 from benchmarks.findings.finding import Finding, Measured, run
-from judgelab.progress import progress
+from judgelab.core.progress import progress
 
 FINDINGS = [each for part in (rag, judges, labels, questions) for each in vars(part).values() if type(each) is Finding]
 PAGE = Path(__file__).parents[2] / "docs" / "findings.md"

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from judgelab.pipeline.combine import Tables
+from judgelab.analysis.outcomes import outcomes_of
+from judgelab.core.paths import PARAMS, TEMPLATE
+from judgelab.core.settings import read_yaml
 from judgelab.pipeline.composing import compose_config
 from judgelab.pipeline.config import parse_config
-from judgelab.pipeline.graph import stages
-from judgelab.pipeline.plan import make_plan
-from judgelab.pipeline.runner import Runner
+from judgelab.pipeline.question_sets import Tables
+from judgelab.pipeline.study import Study
 from judgelab.pipeline.sweeps import sweep
-from judgelab.report.outcomes import outcomes_of
-from judgelab.section import read_yaml
-from judgelab.study import PARAMS, TEMPLATE
 
 # The figures by name, and whether the finding's direction shows in them.
 Measured = tuple[dict[str, float], bool]
@@ -38,8 +36,8 @@ def run(arguments: str) -> Tables:
     """The tables of `judgelab run ARGUMENTS` in the default study. The report is not drawn."""
     base, words = parse_config(read_yaml(TEMPLATE / PARAMS), str(PARAMS)), shlex.split(arguments)
     config = sweep(base, words[1:]) if words[0] == "-m" else compose_config(base, words)
-    outputs = Runner().run(make_plan(config, [name for name in stages() if name != "report"]))
-    return {name: table for name, table in outputs.items() if isinstance(table, pl.DataFrame)}
+    outputs = Study(config).run("metrics")
+    return {file.stem: outputs[file.stem] for file in outputs.files.values() if file.suffix == ".parquet"}
 
 
 def means(tables: Tables, metric: str, in_slice: str = "all", column: str = "estimate") -> dict[str, float]:

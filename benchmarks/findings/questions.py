@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks.findings.finding import finding, means, outcomes
+from judgelab.analysis.summary import summarise
+from judgelab.evalsets.checks import cannot_stand_alone
 from judgelab.evalsets.search import regions_for, search
-from judgelab.evalsets.standalone import cannot_stand_alone
-from judgelab.report.summary import summarise
 from judgelab.worlds.varn.reading import read_question
 
 NAIVE, VARNS_OWN = "experiment=naive_questions", "experiment=naive_questions questions.write.backend=auto"

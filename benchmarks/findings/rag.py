@@ -3,10 +3,10 @@
 import polars as pl
 
 from benchmarks.findings.finding import finding, means, outcomes
-from judgelab.graders.catalogue import EDGES
-from judgelab.report.leaderboard import rank_systems
-from judgelab.report.selection import selection
-from judgelab.report.summary import summarise
+from judgelab.analysis.leaderboard import rank_systems
+from judgelab.analysis.selection import selection
+from judgelab.analysis.summary import summarise
+from judgelab.graders.metric import EDGES
 
 GRID = "-m experiment=grid retrieve.method=bm25,dense,hybrid retrieve.k=2,3,4,5 generate.prompt=plain,strict"
 SMALL_SET = 60

@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from judgelab.arena.features import FEATURES, style_of
-from judgelab.arena.settings import ArenaSettings, Order
-from judgelab.errors import InputError, did_you_mean
-from judgelab.graders.base import Verdict
-from judgelab.graders.pairwise import FIRST, SECOND, TIE, Pair, PairJudge
-from judgelab.graders.records import as_records, hashes_of
-from judgelab.hashing import uniform
-from judgelab.statuses import OK
+from judgelab.arena.judges import FIRST, SECOND, TIE, AnswerPair, ArenaSettings, Order, PairJudge
+from judgelab.arena.ranking import STYLE_FEATURES, style_of
+from judgelab.core.errors import InputError, did_you_mean
+from judgelab.core.hashing import uniform
+from judgelab.core.statuses import OK
+from judgelab.graders.base import Verdict, as_records, hashes_of
 
 OUTCOME = pl.Schema(
     {
@@ -31,14 +29,14 @@ BATTLES = pl.Schema(
         "trial": pl.Int32(),
         **dict.fromkeys(("model_a", "model_b", "record_hash_a", "record_hash_b", "judge"), pl.String()),
         **OUTCOME,
-        **{f"{feature}_{side}": pl.Int64() for feature in FEATURES for side in "ab"},
+        **{f"{feature}_{side}": pl.Int64() for feature in STYLE_FEATURES for side in "ab"},
     }
 )
 SCORE_OF = {"a": FIRST, "tie": TIE, "b": SECOND}
 NAME_OF: dict[float | None, str] = {score: name for name, score in SCORE_OF.items()}
 
 
-class Outcome(NamedTuple):
+class BattleOutcome(NamedTuple):
     a_shown_first: str | None
     b_shown_first: str | None
     score_a: float | None
@@ -46,7 +44,7 @@ class Outcome(NamedTuple):
     reason: str
 
 
-_IDENTICAL = Outcome(None, None, TIE, OK, "The answers are the same.")
+_IDENTICAL = BattleOutcome(None, None, TIE, OK, "The answers are the same.")
 
 
 def judge_battles(
@@ -59,11 +57,11 @@ def judge_battles(
     answers = as_records(records)
     rows = chosen.select("row_a", "row_b").rows()
     unanswered = [
-        None if status == OK else Outcome(None, None, None, status, f"{system} gave no answer.")
+        None if status == OK else BattleOutcome(None, None, None, status, f"{system} gave no answer.")
         for system, status in records.select("system", "status").iter_rows()
     ]
     blocked = [unanswered[a] or unanswered[b] for a, b in rows]
-    pairs = [Pair(answers[a], answers[b]) for (a, b), why in zip(rows, blocked, strict=True) if not why]
+    pairs = [AnswerPair(answers[a], answers[b]) for (a, b), why in zip(rows, blocked, strict=True) if not why]
     described = style_of(records["answer"]).with_columns(hashes_of(answers))
     for side in "ab":
         chosen = chosen.hstack(described[chosen[f"row_{side}"]].select(pl.all().name.suffix(f"_{side}")))
@@ -107,25 +105,27 @@ def _pairs_of_systems(systems: list[str], settings: ArenaSettings, baseline: str
     return [(systems[a], systems[b]) for a, b in places]
 
 
-def judge_pairs(pairs: Sequence[Pair], judge: PairJudge, order: Order = "both", seed: int = 0) -> list[Outcome]:
+def judge_pairs(
+    pairs: Sequence[AnswerPair], judge: PairJudge, order: Order = "both", seed: int = 0
+) -> list[BattleOutcome]:
     """The outcome of each pair, whose first record is side a. Identical answers tie without being judged."""
     plans = [_showings(pair, order, seed) for pair in pairs]
     asked = list(dict.fromkeys(shown for plan in plans for shown in plan if shown))
-    verdicts: dict[Pair | None, Verdict] = dict(zip(asked, judge(asked), strict=True)) if asked else {}
+    verdicts: dict[AnswerPair | None, Verdict] = dict(zip(asked, judge(asked), strict=True)) if asked else {}
     return [_outcome(verdicts.get(forward), verdicts.get(backward), order) for forward, backward in plans]
 
 
-def _showings(pair: Pair, order: Order, seed: int) -> tuple[Pair | None, Pair | None]:
+def _showings(pair: AnswerPair, order: Order, seed: int) -> tuple[AnswerPair | None, AnswerPair | None]:
     """What the judge sees with a first, and with b first. None is not asked."""
     a, b, names = pair
     if a.answer.strip() == b.answer.strip():
         return None, None
     if order != "random":
-        return pair, Pair(b, a, names)
-    return (pair, None) if uniform(seed, a.question, a.answer, b.answer) < 0.5 else (None, Pair(b, a, names))
+        return pair, AnswerPair(b, a, names)
+    return (pair, None) if uniform(seed, a.question, a.answer, b.answer) < 0.5 else (None, AnswerPair(b, a, names))
 
 
-def _outcome(forward: Verdict | None, backward: Verdict | None, order: Order) -> Outcome:
+def _outcome(forward: Verdict | None, backward: Verdict | None, order: Order) -> BattleOutcome:
     given = [verdict for verdict in (forward, backward) if verdict]
     if not given:
         return _IDENTICAL
@@ -133,8 +133,8 @@ def _outcome(forward: Verdict | None, backward: Verdict | None, order: Order) ->
     b_first = 1 - backward.score if backward and backward.score is not None else None
     named = NAME_OF.get(a_first), NAME_OF.get(b_first)
     if failed := next((verdict for verdict in given if verdict.score is None), None):
-        return Outcome(*named, None, failed.status, failed.reason)
+        return BattleOutcome(*named, None, failed.status, failed.reason)
     scores = [score for score in (a_first, b_first) if score is not None]
     score = TIE if order == "both" and a_first != b_first else sum(scores) / len(scores)
     reasons = [f"With {side} first: {v.reason}" for side, v in (("a", forward), ("b", backward)) if v and v.reason]
-    return Outcome(*named, score, OK, "\n".join(reasons))
+    return BattleOutcome(*named, score, OK, "\n".join(reasons))

@@ -7,22 +7,66 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from judgelab.arena.features import style_counts
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+from judgelab.core.printing import listed
 from judgelab.stats.arrays import Floats, Ints
-from judgelab.stats.elo import online_elo
-from judgelab.stats.rank_intervals import Uncertainty
-from judgelab.stats.ranking import ELO_CENTRE, ELO_SCALE, Battles, fit_bradley_terry, linked_groups
+from judgelab.stats.ranking import (
+    ELO_CENTRE,
+    ELO_SCALE,
+    Battles,
+    Uncertainty,
+    fit_bradley_terry,
+    linked_groups,
+    online_elo,
+)
 from judgelab.stats.style import fit_with_style
 from judgelab.tables import cells
 from judgelab.tables.battles import read_battles
 from judgelab.tables.reader import Source
-from judgelab.wording import listed
 
+_MARKDOWN = {
+    "headers": r"(?m)^ {0,3}#{1,6}[ \t]",
+    "lists": r"(?m)^[ \t]*(?:[-*+]|\d{1,3}[.)])[ \t]",
+    "bold": r"\*\*[^*\n]+\*\*|__[^_\n]+__",
+}
+STYLE_FEATURES = ("length", *_MARKDOWN)
+_CODE_BLOCK = r"(?s)```.*?```"
 BATTLE_KEY = ("question_id", "trial", "model_a", "model_b")
 QUESTION_COLUMNS = ("question_id", "prompt_id", "question", "prompt")
 MOST_SYSTEMS = 3000
 COEFFICIENT = "coefficient_"
+
+
+def style_of(answers: pl.Series) -> pl.DataFrame:
+    """One column a feature. Marks inside a block of code are not Markdown."""
+    text = answers.fill_null("")
+    prose = text.str.replace_all(_CODE_BLOCK, "")
+    counts = {name: prose.str.count_matches(pattern) for name, pattern in _MARKDOWN.items()}
+    return pl.DataFrame({"length": text.str.len_chars(), **counts}).cast(pl.Int64)
+
+
+def style_counts(battles: pl.DataFrame, source: str) -> dict[str, tuple[Floats, Floats]]:
+    """Each feature of the two sides, from columns such as length_a and length_b, or else from the answers."""
+    counts = {}
+    if {"answer_a", "answer_b"} <= set(battles.columns):
+        first, second = (style_of(cells.texts(battles[f"answer_{side}"])).cast(pl.Float64) for side in "ab")
+        counts = {name: (first[name].to_numpy(), second[name].to_numpy()) for name in STYLE_FEATURES}
+    for name in STYLE_FEATURES:
+        if {f"{name}_a", f"{name}_b"} <= set(battles.columns):
+            counts[name] = (_counts(battles, f"{name}_a", source), _counts(battles, f"{name}_b", source))
+    if not counts:
+        raise InputError(f"{source}: style control needs the columns answer_a and answer_b, or length_a and length_b.")
+    return counts
+
+
+def _counts(battles: pl.DataFrame, name: str, source: str) -> Floats:
+    values = cells.numbers(battles[name])
+    bad = ~values.is_between(0, float("inf"), closed="left").fill_null(False)
+    if bad.any():
+        row = battles.filter(bad).row(0, named=True)
+        found = "blank" if row[name] is None else repr(row[name])
+        raise InputError(f"{source}, {row['model_a']} against {row['model_b']}: {name} is {found}, not a count.")
+    return values.to_numpy()
 
 
 class Unrankable(InputError):
@@ -75,7 +119,7 @@ def both_sides(battles: pl.DataFrame) -> pl.DataFrame:
 def rate(table: pl.DataFrame, source: str, style: bool = False, elo: float | None = None) -> Ranking:
     """`table` has model_a, model_b and score_a. A system's battles with itself say nothing, and are left out."""
     table = table.filter(table["model_a"] != table["model_b"])
-    names, battles = numbered(table, source)
+    names, battles = number_systems(table, source)
     wins = battles.wins
     _require_links(names, wins, source)
     if style:
@@ -97,7 +141,7 @@ def rate(table: pl.DataFrame, source: str, style: bool = False, elo: float | Non
     return Ranking(ratings.sort(-pl.col("rating").round(6), "system"), pl.DataFrame(coefficients))
 
 
-def numbered(table: pl.DataFrame, source: str) -> tuple[list[str], Battles]:
+def number_systems(table: pl.DataFrame, source: str) -> tuple[list[str], Battles]:
     """The systems' names in order, and the battles by their numbers."""
     names = sorted({*table["model_a"].unique(), *table["model_b"].unique()})
     if not names:

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from judgelab.cli.estimating import TableFile
-from judgelab.cli.options import Columns, column_map, file_and_overrides, file_argument
-from judgelab.cli.tables_output import AsJson, show
-from judgelab.errors import InputError
-from judgelab.progress import say
+from judgelab.cli.options import AsJson, Columns, column_map, file_and_overrides, file_argument, show
+from judgelab.core.errors import InputError
+from judgelab.core.progress import say
 
 if TYPE_CHECKING:
     import polars as pl
@@ -54,7 +53,7 @@ def audit(
     It is fit when kappa, its agreement beyond chance, is shown to reach 0.6 (less where people agree less with each
     other). tpr is the share that it passes of what people pass, and fpr of what they fail.
     """
-    from judgelab.audit.checkup import Checkup
+    from judgelab.auditing.checkup import Checkup
     from judgelab.tables.reader import open_table
     from judgelab.tables.sheets import require_new_table, write_table
 
@@ -80,7 +79,7 @@ def audit(
         results_in(out).write(out / "index.html", verdicts_page(checkup))
         say(f"\nReport: {out.absolute() / 'index.html'}")
     if disagreements:
-        from judgelab.audit.disagreements import disagreements as find
+        from judgelab.auditing.disagreements import disagreements as find
 
         found = find(checkup.table, judge=checkup.judge, human=human, swapped=swapped, pass_mark=pass_mark)
         write_table(found, disagreements)

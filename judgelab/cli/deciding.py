@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from judgelab.cli.tables_output import AsJson, show
-from judgelab.errors import InputError
+from judgelab.cli.options import AsJson, show
+from judgelab.core.errors import InputError
 
 _NAMED = "a variant of the last run, a run's folder, or a git revision; add :VARIANT for one system of a run"
 
@@ -33,9 +33,9 @@ def compare(
 
     With neither A nor B, the last run's best variant is compared with its baseline, or else with the runner-up.
     """
-    from judgelab.decisions import compare as comparing
+    from judgelab import api
 
-    result = comparing.compare(a, b, metric=metric, held_out=held_out, thresholdout=thresholdout)
+    result = api.compare(a, b, metric=metric, held_out=held_out, thresholdout=thresholdout)
     if as_json:
         print(json.dumps(result.to_dicts(), indent=2, ensure_ascii=False))
     else:
@@ -74,12 +74,12 @@ def gate(
     A check fails when its whole interval is on the wrong side of the bar, so chance alone seldom fails it. Metrics
     are named as in the run's summary: correctness, triad, groundedness, answer_relevance, recall and so on.
     """
-    from judgelab.decisions import gate as gating
-    from judgelab.decisions.checks import JUNIT_FILE
+    from judgelab import api
+    from judgelab.analysis.gate_result import JUNIT_FILE
 
     if junit:
         JUNIT_FILE.check(junit)
-    result = gating.gate(
+    result = api.gate(
         run,
         min=_bars("--min", at_least),
         max=_bars("--max", at_most),

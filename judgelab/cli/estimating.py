@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from judgelab.cli.tables_output import AsJson, show
-from judgelab.errors import InputError
-from judgelab.printing import wrapped
+from judgelab.cli.options import AsJson, show
+from judgelab.core.errors import InputError
+from judgelab.core.printing import wrapped
 
 TableFile = Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, xlsx, JSON, JSONL or Parquet.")]
-Judge = Annotated[str, typer.Option(metavar="COL", help="The judge's verdicts or scores.")]
+JudgeColumn = Annotated[str, typer.Option(metavar="COL", help="The judge's verdicts or scores.")]
 By = Annotated[list[str] | None, typer.Option(metavar="COL", help="Group by this column. May be repeated.")]
 
 _LEGEND = "estimate, lo and hi are on the scale of the labels, and judge_only on that of the judge."
@@ -22,7 +22,7 @@ _WORTH = (
 
 def estimate(
     table: TableFile,
-    judge: Judge,
+    judge: JudgeColumn,
     human: Annotated[str, typer.Option(metavar="COL", help="People's labels, blank where there is none.")],
     by: By = None,
     method: Annotated[str, typer.Option(help="stratified, ppi++, ppi, rogan-gladen, labels or judge.")] = "stratified",
@@ -33,7 +33,7 @@ def estimate(
     as_json: AsJson = False,
 ) -> None:
     """Estimate the true pass rate or mean score, with a 95% interval, from a judge's scores and a few labels."""
-    from judgelab.audit import estimation
+    from judgelab.auditing import estimation
 
     options = {"baseline": baseline, "errors_by": errors_by}
     result = estimation.estimate(table, judge=judge, human=human, by=by, method=method, **options)
@@ -62,7 +62,7 @@ def sample(
     """Choose the rows to label. Adds `chosen` to the table, and the design that `estimate` reads."""
     import polars as pl
 
-    from judgelab.audit.plan import Plan
+    from judgelab.auditing.sampling import SamplingPlan
     from judgelab.tables.reader import open_table
     from judgelab.tables.sheets import require_new_table, write_table
 
@@ -72,12 +72,12 @@ def sample(
         from judgelab.pipeline.sampling import save_design, study_verdicts
 
         opened, design_file = study_verdicts(judge)
-        plan = Plan.of(opened, "judge", "human", by or ["system"], seed)
+        plan = SamplingPlan.of(opened, "judge", "human", by or ["system"], seed)
     elif judge is None:
         raise InputError("Name the column of the judge's verdicts or scores: --judge COL")
     else:
         opened = open_table(table)
-        plan = Plan.of(opened, judge, human, by or [], seed)
+        plan = SamplingPlan.of(opened, judge, human, by or [], seed)
     advice = [] if width is None else [plan.advice(width)]
     draw = plan.choose(n, width)
     drawn = opened.with_columns(*draw.columns())

@@ -8,7 +8,7 @@ Start here:
 
 Exit status: 0 done, 1 a gate failed, 2 bad input or config, 3 stopped, or too many rows are unscored."""
 
-EXAMPLES = {
+USAGE_EXAMPLES = {
     "init": [
         "study --documents docs/ --questions questions.csv",
         "study --app app.py:answer --questions questions.csv",
@@ -37,4 +37,4 @@ EXAMPLES = {
 
 
 def examples_of(command: str) -> str:
-    return "\n".join(["\b", "Examples:", *(f"  judgelab {command} {example}" for example in EXAMPLES[command])])
+    return "\n".join(["\b", "Examples:", *(f"  judgelab {command} {example}" for example in USAGE_EXAMPLES[command])])

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from judgelab.cli.options import Columns, column_map, file_and_overrides, file_argument
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 
 
 def fit(

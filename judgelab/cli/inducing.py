@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from judgelab.cli.options import Columns, column_map, file_and_overrides, file_argument
-from judgelab.errors import InputError
-from judgelab.printing import wrapped
+from judgelab.core.errors import InputError
+from judgelab.core.printing import wrapped
 
 WEAK = "That is near chance: the definitions may be sound, but this judge cannot tell the runs apart by them."
 
@@ -42,18 +42,18 @@ def induce(
         raise InputError("Give either --feedback COLUMN or --rating COLUMN.")
     if feedback is not None and (name or use or ignore or combiner != "auto"):
         raise InputError("--name, --use, --ignore and --combiner go with --rating.")
+    from judgelab.core.paths import PARAMS
     from judgelab.induction.feedback import induce_from_feedback
     from judgelab.induction.ratings import induce_from_ratings
-    from judgelab.pipeline.commands import new_run, only_judge, overridden, records_config
-    from judgelab.pipeline.config import read_params
-    from judgelab.study import PARAMS
+    from judgelab.pipeline.study import Study
 
     table, overrides = file_and_overrides(arguments)
     # In a study, its own judge is used, since that one will run the metric.
-    config = overridden(read_params() if PARAMS.is_file() else records_config(table, {}), overrides)
-    shared: dict[str, Any] = {"judge": only_judge(config), "columns": column_map(column), "seed": config.seed}
+    study = Study.open(None if PARAMS.is_file() else str(table), overrides)
+    config = study.config
+    shared: dict[str, Any] = {"judge": study.judge, "columns": column_map(column), "seed": config.seed}
     shared["labels"] = config.labels.file
-    with new_run(config):
+    with study.spending():
         if rating is None:
             result = induce_from_feedback(table, str(feedback), **shared)
         else:

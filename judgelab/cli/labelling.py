@@ -9,13 +9,13 @@ from urllib.parse import urlencode
 import typer
 
 from judgelab.cli.options import Columns, column_map
-from judgelab.errors import InputError
-from judgelab.progress import say
-from judgelab.study import DATA, PARAMS, is_study, study_of
-from judgelab.wording import listed
+from judgelab.core.errors import InputError
+from judgelab.core.paths import DATA, PARAMS, is_study, study_of
+from judgelab.core.printing import listed
+from judgelab.core.progress import say
 
 if TYPE_CHECKING:
-    from judgelab.labelling.settings import LabelsSettings
+    from judgelab.labelling.store import LabelsSettings
     from judgelab.labelling.task import Task
 
 MOST_ROWS_NAMED = 20
@@ -51,7 +51,7 @@ def label(
     column: Columns = None,
 ) -> None:
     """Label answers in a local page, by keyboard, or in a sheet. Annotators see no verdict and no system's name."""
-    from judgelab.backups import back_up_plan
+    from judgelab.core.backups import back_up_plan
     from judgelab.labelling.criteria import QUESTION_METRIC, criterion_of
     from judgelab.labelling.importing import LABEL_COLUMNS
     from judgelab.labelling.sources import only_unscored, open_questions, open_records, primary_metric
@@ -88,7 +88,7 @@ def label(
 
 def _study_of(table: Path | None) -> tuple[Path, "LabelsSettings"]:
     """Labels go to the study whose results are labelled. Those of a user's own table go to this folder."""
-    from judgelab.labelling.settings import LabelsSettings
+    from judgelab.labelling.store import LabelsSettings
     from judgelab.pipeline.config import read_params
     from judgelab.tables.parquet import is_ours
 

@@ -19,8 +19,8 @@ from judgelab.cli import (
     upkeep,
 )
 from judgelab.cli.examples import START, examples_of
-from judgelab.errors import clear_errors, whole_process
-from judgelab.study import PARAMS
+from judgelab.core.errors import clear_errors, whole_process
+from judgelab.core.paths import PARAMS
 
 app = typer.Typer(
     help="Evaluate RAG and LLM applications, to a leaderboard that can be trusted.",
@@ -67,7 +67,7 @@ def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     if PARAMS.is_file():
-        from judgelab.backups import protect_all
+        from judgelab.core.backups import protect_all
 
         protect_all(Path())
 

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from judgelab.cli.options import Columns, column_map, file_and_overrides, file_argument
-from judgelab.cli.tables_output import AsJson, show
-from judgelab.errors import InputError
-from judgelab.progress import say
+from judgelab.cli.options import AsJson, Columns, column_map, file_and_overrides, file_argument, show
+from judgelab.core.errors import InputError
+from judgelab.core.progress import say
 
 if TYPE_CHECKING:
     from judgelab.evalsets.rank_agreement import RankAgreement
@@ -42,8 +41,7 @@ def questions(
 ) -> None:
     """Write questions from documents, with references and gold spans; or check a set that you have."""
     from judgelab.pipeline import question_sets as sets
-    from judgelab.pipeline.commands import new_run
-    from judgelab.pipeline.resolve import own_questions
+    from judgelab.pipeline.study import Study
 
     if canaries:
         _write_canaries(canaries, out or Path("canaries.csv"))
@@ -52,22 +50,20 @@ def questions(
         raise InputError("--check reads a set and writes none, so it takes neither --out nor -n.")
     config, columns = _config(*file_and_overrides(arguments), count, check), column_map(column)
     if against and not (out or count or check):
-        check = own_questions(config)
+        check = config.own_questions()
     if not (check or against or out):
         out = DEFAULT_FILE
     if out:
         sets.refuse_to_overwrite(out)
-    world = sets.world_of(config)
-    people = sets.read_set(against, world, config, columns) if against else None
-    with new_run(config):
-        ours = (
-            sets.read_set(check, world, config, {} if against else columns) if check else sets.write_set(world, config)
-        )
+    study = Study(config)
+    people = sets.read_set(study, against, columns) if against else None
+    with study.spending():
+        ours = sets.read_set(study, check, {} if against else columns) if check else sets.write_set(study)
         if out:
             sets.save(ours, out)
             say(f"Wrote {out}, and the rejected drafts to {sets.rejections_file(out)}. To use it: questions.file={out}")
         if people:
-            _show_agreement(*sets.agreement(ours, people, world, config), as_json)
+            _show_agreement(*sets.compare_rankings(study, ours, people), as_json)
         else:
             show(ours["question_checks"], as_json)
 
@@ -82,11 +78,12 @@ def _write_canaries(count: int, path: Path) -> None:
 
 
 def _config(documents: Path | None, overrides: list[str], count: int | None, check: Path | None) -> Config:
-    from judgelab.pipeline.commands import overridden, study_or_default
-    from judgelab.pipeline.config import merged, nested, parse_config
-    from judgelab.study import PARAMS
+    from judgelab.core.paths import PARAMS
+    from judgelab.pipeline.config import parse_config
+    from judgelab.pipeline.overrides import merged, nested
+    from judgelab.pipeline.study import Study
 
-    config = overridden(study_or_default(), overrides)
+    config = Study.open(None, overrides, required=False).config
     given = {"world.documents": documents and str(documents), "questions.write.count": count}
     if not (PARAMS.exists() or documents or config.world.documents):
         if not check:

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from judgelab.cli.options import Columns, column_map
-from judgelab.cli.tables_output import AsJson, show
-from judgelab.printing import wrapped
+from judgelab.cli.options import AsJson, Columns, column_map, show
+from judgelab.core.printing import wrapped
 
 
 def rank(

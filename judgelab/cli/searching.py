@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from judgelab.cli.options import Overrides
-from judgelab.cli.tables_output import AsJson, show
+from judgelab.cli.options import AsJson, Overrides, show
 
 REGIONS_SHOWN = 10
 
@@ -17,14 +16,14 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find where a system fails, and add those questions to the regression suite. Held-out ones are never asked."""
-    from judgelab.evalsets.search_log import SEARCH_LOG, read_findings
+    from judgelab.core.printing import counted, interval, percent
+    from judgelab.evalsets.search import SEARCH_LOG, read_findings
     from judgelab.evalsets.suites import SUITE
-    from judgelab.pipeline.commands import overridden
-    from judgelab.pipeline.config import read_params
+    from judgelab.graders.registry import get_metric
     from judgelab.pipeline.searching import search_study
-    from judgelab.wording import counted, interval, metric_name, percent
+    from judgelab.pipeline.study import Study
 
-    added = search_study(overridden(read_params(), overrides), variant, budget)
+    added = search_study(Study.open(None, overrides).config, variant, budget)
     findings = read_findings()
     if as_json:
         show(findings, as_json)
@@ -32,7 +31,7 @@ def search(
     whole, regions = findings.row(0, named=True), findings[1:]
     unscored = f"; {whole['unscored']:,} had no score" * bool(whole["unscored"])
     print(
-        f"{whole['system']}: {counted(whole['failures'], 'failure')} of {metric_name(whole['metric'])} found in "
+        f"{whole['system']}: {counted(whole['failures'], 'failure')} of {get_metric(whole['metric']).label} found in "
         f"{counted(whole['asked'], 'question')}{unscored}. The search seeks them out, so that is no error rate.\n"
         f"Its error rate on the pool of {whole['questions']:,}, from the random first questions alone, is "
         f"{percent(whole['error_rate'])} (95% interval {interval(whole['lo'], whole['hi'])}).\n"

@@ -3,12 +3,15 @@
 import shlex
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from judgelab.cli.options import Columns, DryRun, Limit, Overrides, Resume, column_map
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+
+if TYPE_CHECKING:
+    from judgelab.pipeline.study import Study
 
 
 def init(
@@ -25,8 +28,8 @@ def init(
     upgrade: Annotated[bool, typer.Option("--upgrade", help="Bring a study up to date, and keep your edits.")] = False,
 ) -> None:
     """Make a study, ready for `dvc repro`. With no input it runs on a simulated world."""
-    from judgelab.pipeline.commands import overridden
     from judgelab.pipeline.scaffold import create_study, study_config, upgrade_study
+    from judgelab.pipeline.study import Study
 
     if upgrade:
         if any((overrides, documents, questions, records, app, column, limit)):
@@ -34,7 +37,7 @@ def init(
         print(*upgrade_study(folder), f"{folder} is up to date.", sep="\n")
         return
     config = study_config(documents, questions, records, app, column_map(column))
-    config = overridden(config, [*(overrides or []), *([f"questions.limit={limit}"] if limit else [])])
+    config = Study(config).overridden([*(overrides or []), *([f"questions.limit={limit}"] if limit else [])]).config
     create_study(folder, config)
     print(f"Made a study in {folder}. Its settings are in params.yaml. Run it with:")
     print(f"  cd {shlex.quote(str(folder))} && dvc repro")
@@ -51,30 +54,27 @@ def run(
     resume: Resume = False,
 ) -> None:
     """Run the study in this folder with other values, or sweep them to one leaderboard."""
-    from judgelab.pipeline import run_state, runs, sweeps
-    from judgelab.pipeline.commands import overridden, study_or_default
-    from judgelab.pipeline.completion import record_start
-    from judgelab.pipeline.config import read_params
+    from judgelab.core.paths import DATA, PARAMS
+    from judgelab.pipeline import run_state, sweeps
     from judgelab.pipeline.editing import write_params
-    from judgelab.study import DATA, PARAMS
+    from judgelab.pipeline.past_runs import record_start
+    from judgelab.pipeline.study import Study
 
     if not dry_run:
         record_start(out or DATA)
     if adopt and (dry_run or not PARAMS.exists()):
         raise InputError("--adopt needs a real run, in a study's folder.")
-    base, overrides = study_or_default() if out else read_params(), overrides or []
+    study = Study.open(out=out, required=not out)
     run_state.begin_run(resume=resume, dry=dry_run)
-    if dry_run:
-        config = sweeps.sweep(base, overrides) if multirun else overridden(base, overrides)
-        print(runs.dry_run(config))
-        return
-    if multirun:
-        config = sweeps.run_sweep(base, overrides, out)
+    if not multirun:
+        study = study.overridden(overrides)
+    elif dry_run:
+        study = Study(sweeps.sweep(study.config, overrides or []))
     else:
-        config = overridden(base, overrides)
-        runs.run_study(config, out)
+        study = sweeps.run_sweep(study, overrides or [])
+    _finish(study, dry_run)
     if adopt:
-        write_params(PARAMS, config)
+        write_params(PARAMS, study.config)
 
 
 def score(
@@ -93,15 +93,21 @@ def score(
     The file needs the columns question and answer. With contexts the triad is scored, with references correctness,
     and with system the systems are ranked. The default judge needs the `local` extra; judge=lexical needs nothing.
     """
-    from judgelab.pipeline import run_state, runs
-    from judgelab.pipeline.commands import overridden, records_config
-    from judgelab.pipeline.completion import record_start
+    from judgelab.pipeline import run_state
+    from judgelab.pipeline.past_runs import record_start
+    from judgelab.pipeline.study import Study
 
     if not dry_run:
         record_start(out)
-    config = overridden(records_config(records, column_map(column), limit), overrides)
+    study = Study.open(records, overrides, columns=column_map(column), settings={"questions.limit": limit}, out=out)
     run_state.begin_run(resume=resume, dry=dry_run)
+    _finish(study, dry_run)
+
+
+def _finish(study: "Study", dry_run: bool) -> None:
     if dry_run:
-        print(runs.dry_run(config))
-    else:
-        runs.run_study(config, out)
+        print(study.dry_run())
+        return
+    results = study.complete()
+    print(study.answer(results))
+    study.conclude(results)

@@ -5,16 +5,16 @@ from typing import Annotated
 import typer
 
 from judgelab.cli.options import Overrides
-from judgelab.errors import InputError, RunStopped
+from judgelab.core.errors import InputError, RunStopped
 
 
 def doctor(overrides: Overrides = None) -> None:
     """Try each endpoint that the study, or judge.base_url=URL judge.model=NAME, names. Makes a few small calls."""
     from judgelab.models.endpoint.doctor import ESSENTIAL, check_endpoint
-    from judgelab.pipeline.commands import overridden, study_or_default
     from judgelab.pipeline.resolve import chat_endpoints
+    from judgelab.pipeline.study import Study
 
-    endpoints = chat_endpoints(overridden(study_or_default(), overrides))
+    endpoints = chat_endpoints(Study.open(None, overrides, required=False).config)
     if not endpoints:
         raise InputError("No endpoint is named. Try: judgelab doctor judge.base_url=URL judge.model=NAME")
     usable = True
@@ -34,7 +34,7 @@ def cache(
     model: Annotated[str | None, typer.Option(help="With --prune: delete only this model's results.")] = None,
 ) -> None:
     """Show what the caches hold, or prune them. Paid calls are deleted only with --paid."""
-    from judgelab.pipeline.caches import describe_caches, prune_caches
+    from judgelab.pipeline.store import describe_caches, prune_caches
 
     if prune:
         print(f"Deleted {prune_caches(older_than, model, paid):,} entries.")

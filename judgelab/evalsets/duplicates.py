@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from judgelab.text import terms, words
+from judgelab.text.words import terms, words
 
 # `first` and `second` are positions. A pair has the first of these kinds that holds.
-KINDS = ("string", "meaning", "fact")
+DUPLICATE_KINDS = ("string", "meaning", "fact")
 PAIRS = pl.Schema({"first": pl.Int64(), "second": pl.Int64(), "kind": pl.String(), "similarity": pl.Float64()})
 
 SHARED_WEIGHT = 0.8  # of all the terms of the two texts
@@ -78,7 +78,7 @@ def _linked(rows: pl.DataFrame, others: pl.DataFrame | None, kind: str) -> pl.Da
 
 def _once(tables: list[pl.DataFrame]) -> pl.DataFrame:
     pairs = pl.concat(table.cast(PAIRS) for table in tables).with_columns(pl.col("similarity").round(3))
-    pairs = pairs.sort("first", "second", pl.col("kind").cast(pl.Enum(KINDS)), -pl.col("similarity"))
+    pairs = pairs.sort("first", "second", pl.col("kind").cast(pl.Enum(DUPLICATE_KINDS)), -pl.col("similarity"))
     return pairs.unique(["first", "second"], keep="first", maintain_order=True)
 
 

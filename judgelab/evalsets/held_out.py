@@ -9,11 +9,11 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
-from judgelab.errors import InputError
-from judgelab.hashing import seeded
-from judgelab.tables.lines import Line, append_lines, read_lines
+from judgelab.core.errors import InputError
+from judgelab.core.hashing import seeded
+from judgelab.tables.files import Line, append_lines, read_lines
 
-LOG = Path("data/held_out.jsonl")
+HELD_OUT_LOG = Path("data/held_out.jsonl")
 BUDGET = 10  # answers in which Thresholdout may contradict dev
 NOISE = 0.1  # of the threshold
 
@@ -35,26 +35,26 @@ def record_use(
     """Append a use to the log, and return how many there have now been."""
     use = Use(how=how, systems=list(systems), metric=metric, query=query, contradicted=contradicted)
     earlier = uses()  # read first, since a file that is not this log must not be added to
-    append_lines([use], LOG)
+    append_lines([use], HELD_OUT_LOG)
     return earlier + 1
 
 
 def uses() -> int:
-    return len(read_lines(LOG, Use))
+    return len(read_lines(HELD_OUT_LOG, Use))
 
 
 def use_sentence(count: int) -> str:
     if count == 1:
-        return f"This is the first use of the held-out split. It is recorded in {LOG}: commit that file."
+        return f"This is the first use of the held-out split. It is recorded in {HELD_OUT_LOG}: commit that file."
     return (
-        f"The held-out split has now been opened {count} times ({LOG}). Whatever was chosen after seeing it "
+        f"The held-out split has now been opened {count} times ({HELD_OUT_LOG}). Whatever was chosen after seeing it "
         "may score too high on it."
     )
 
 
 def budget_left(before: str | None = None) -> int:
     """Now, or when the query `before` was first asked."""
-    earlier = takewhile(lambda use: before is None or use.query != before, read_lines(LOG, Use))
+    earlier = takewhile(lambda use: before is None or use.query != before, read_lines(HELD_OUT_LOG, Use))
     return BUDGET - len({use.query for use in earlier if use.contradicted})
 
 
@@ -70,7 +70,7 @@ def thresholdout(
     if left <= 0:
         raise InputError(
             f"Thresholdout's budget is spent: the held-out split has contradicted dev {BUDGET} times. "
-            f"Collect new held-out questions, and then start a new {LOG}."
+            f"Collect new held-out questions, and then start a new {HELD_OUT_LOG}."
         )
     threshold = 1 / sqrt(questions)
     sigma = NOISE * threshold

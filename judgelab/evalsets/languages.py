@@ -5,8 +5,8 @@ from typing import NamedTuple
 import regex
 
 from judgelab.graders.tokens import MONTHS
-from judgelab.language import is_english
-from judgelab.text import STOP_WORDS
+from judgelab.text.language import is_english
+from judgelab.text.words import STOP_WORDS
 
 SLOT = "\0"  # where the answer stood
 NUMBER = r"(?<![\p{Latin}\d.,:/–-])\d+(?:,\d{3})*(?:\.\d+)?(?![\p{Latin}\d:/–-]|[.,]\d)"
@@ -42,7 +42,7 @@ class Language(NamedTuple):
     mark: str = "?"
 
 
-ENGLISH = Language(
+ENGLISH_GRAMMAR = Language(
     rules=[
         (rf"\b(?i:on) (?<answer>(?:\d\d? {_MONTH}|{_MONTH} \d\d?)\b(?:,? {YEAR})?)", "on what date"),
         (rf"\b(?i:in) (?<answer>{_MONTH} {YEAR}){_NO_RANGE}", "in what month and year"),
@@ -115,5 +115,5 @@ OTHER = Language(
 
 def language_of(text: str) -> Language:
     if is_english(text):
-        return ENGLISH
+        return ENGLISH_GRAMMAR
     return CHINESE if regex.search(r"\p{Han}", text) and not regex.search(r"\p{Hiragana}", text) else OTHER

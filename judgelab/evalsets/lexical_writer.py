@@ -1,48 +1,157 @@
 """A writer that needs no model. Its questions keep more of their passage's wording than people's do."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import regex
 
-from judgelab.evalsets.drafts import Draft, Failure, Task
-from judgelab.evalsets.gaps import gaps
-from judgelab.evalsets.languages import ENGLISH, FUNCTION_WORD, NUMBER, YEAR, Language, language_of
-from judgelab.evalsets.synonyms import reworded
-from judgelab.hashing import seeded
-from judgelab.rag.answers import ABSTENTION, Passage, Prompt
+from judgelab.core.hashing import seeded
+from judgelab.evalsets.languages import (
+    AUXILIARY,
+    CHINESE,
+    ENGLISH_GRAMMAR,
+    FUNCTION_WORD,
+    NUMBER,
+    SLOT,
+    YEAR,
+    Language,
+    language_of,
+)
+from judgelab.evalsets.tasks import Draft, Rejection, WritingTask
 from judgelab.rag.extractive import best_sentences
-from judgelab.text import fold, sentences, terms, words
+from judgelab.rag.generation import ABSTENTION, Passage, Prompt
+from judgelab.text.words import fold, sentences, terms, words
 
+_ASIDES = regex.compile(r" ?[(（][^()（）]*[)）]|\[\w{1,20}\]|\]\([^()]*\)|[*`\[\0\ufeff]|^(?:[-•>]|\d+[.)]) ")
+_OPENER = regex.compile(r"(?i)^(?:(?:and|but|while|because|although|however|thus|then|so)\b,? |(?:但是?|因此|然而)，?)")
+_INVERTIBLE = regex.compile(
+    rf"(?<subject>(?:(?!that |who |which )[^\s,\0]+ ){{1,7}}?)(?<verb>{AUXILIARY}) (?<rest>(?:[^\s,\0]+ ){{0,5}})\0"
+)
+_TAIL = regex.compile(r"(?<!ed) (?:in|for|with|by|from|at|on|after|during) ")
+_PAIRS = """
+founded:established built:constructed began:started begin:start begins:starts ended:finished created:made
+used:employed called:named known:recognised located:situated received:got won:gained defeated:beat died:perished
+killed:slain showed:demonstrated shows:demonstrates found:discovered proposed:suggested announced:declared stated:said
+argued:claimed bought:purchased buy:purchase provided:supplied provides:supplies provide:supply produced:generated
+produces:generates required:needed requires:needs require:need allowed:permitted allows:permits allow:permit
+helped:assisted chosen:selected included:contained includes:contains include:contain occurred:happened occurs:happens
+occur:happen remained:stayed increased:grew decreased:fell reduced:lowered changed:altered moved:relocated
+published:issued released:launched written:authored considered:deemed described:portrayed developed:devised
+designed:planned caused:triggered kept:retained attempted:tried completed:finished ordered:commanded sent:dispatched
+gave:granted given:granted led:headed flows:runs main:chief major:principal large:big largest:biggest larger:bigger
+small:little important:significant current:present first:earliest final:last famous:renowned entire:whole
+many:numerous several:various often:frequently usually:typically approximately:roughly nearly:almost mainly:chiefly
+primarily:chiefly originally:initially annual:yearly modern:present-day area:region region:area country:nation
+countries:nations city:municipality town:settlement people:persons centre:middle company:firm companies:firms
+employees:staff customers:clients students:pupils residents:inhabitants war:conflict method:technique
+problem:difficulty problems:difficulties result:outcome results:outcomes purpose:aim goal:aim type:kind types:kinds
+part:portion parts:portions amount:quantity price:cost fee:charge limit:cap rule:regulation rules:regulations
+law:statute laws:statutes study:investigation idea:notion disease:illness film:movie team:squad error:fault job:post
+建于:始建于 成立:创立 建立:创建 建造:修建 开始:起始 结束:终止 使用:采用 获得:得到 认为:觉得 表示:声称 提出:倡议
+发现:找到 导致:造成 包括:包含 需要:须要 允许:准许 提供:供给 增加:增长 减少:降低 改变:更改 发生:出现 位于:坐落在
+称为:叫作 主要:首要 重要:关键 大约:约莫 通常:一般 目前:现在 最初:起初 地区:区域 城市:都市 公司:企业 员工:职员
+居民:住户 方法:办法 问题:难题 目的:目标 战争:战事 研究:探究 价格:售价 规定:规则 许多:很多 著名:有名 购买:买入
+宣布:宣告
+"""
+SYNONYMS = dict(pair.split(":") for pair in _PAIRS.split())
+# After "a" or "an" a word stays, since its synonym may need the other article.
+_KNOWN = regex.compile(rf"(?<![\p{{Latin}}-]|\ban? |\b[Hh]ow )(?:{'|'.join(SYNONYMS)})(?![\p{{Latin}}-])")
 LABEL_WORDS = 2
-
 _NAMES_SOMETHING = regex.compile(r"\s\p{Lu}|^\p{Lu}\S* \p{Lu}|\p{Han}.{15}")  # unspaced text: by its length
 _OPENS_WITH_PRONOUN = regex.compile(r"^(?:\S+ ){0,3}its?\b|^[它该其]")
 _PHRASE = regex.compile(
     rf"(?:\b(?!(?i:{FUNCTION_WORD}))[\p{{Latin}}-]{{3,}}\b(?<!ed|ly) ?){{2,3}}(?=[.,;]|(?<= ){FUNCTION_WORD})"
 )
-_TOPIC = regex.compile("^" + ENGLISH.topic.format(title="[^,]*", question=""))
+_TOPIC = regex.compile("^" + ENGLISH_GRAMMAR.topic.format(title="[^,]*", question=""))
 _LABEL = regex.compile(rf"((?:\p{{Ll}}+ ){{1,{LABEL_WORDS}}}|\p{{Han}}{{2,3}} ?)({NUMBER})")
+
+
+class Gap(NamedTuple):
+    question: str  # with no question mark
+    answer: str
+
+
+def cloze_gaps(sentence: str, language: Language) -> list[Gap]:
+    """Every question that the rules can make of the sentence."""
+    text = " ".join(_ASIDES.sub("", sentence).split())
+    return list(_gaps(text, language.rules, language)) or list(_gaps(text, language.fallback, language))
+
+
+def _gaps(text: str, rules: list[tuple[str, str]], language: Language) -> Iterator[Gap]:
+    for pattern, asking in rules:
+        for match in regex.finditer(pattern, text, regex.V1):
+            clause = _clause(f"{text[: match.start()]}{SLOT}{text[match.end() :]}".rstrip(".!。！ "), language)
+            if terms(clause) and _reads_alone(clause, language):
+                wording = asking.format_map(match.groupdict())
+                if language is CHINESE:
+                    clause = regex.sub(r" ?\0 ?", SLOT, clause)
+                question = (
+                    _in_english(clause, wording) if language is ENGLISH_GRAMMAR else clause.replace(SLOT, wording)
+                )
+                yield Gap(question, match["answer"].strip())
+
+
+def _clause(text: str, language: Language) -> str:
+    """The clause with the slot, and as many of its neighbours as it takes to say something. People ask no more."""
+    ends = [0, *(match.end() for match in regex.finditer(language.clause_end, text)), len(text)]
+    last = next(index for index, end in enumerate(ends) if end > text.index(SLOT))
+    first = last - 1
+    while True:
+        clause: str = _OPENER.sub("", text[ends[first] : ends[last]].strip(" ,;:—–，；：、"))
+        if last - first == len(ends) - 1 or _is_whole(clause, language, language.fewest_terms - (first == 0)):
+            break
+        first, last = (first - 1, last) if first else (first, last + 1)
+    shorter = (clause[: tail.start()].rstrip(",") for tail in _TAIL.finditer(clause, clause.index(SLOT)))
+    return next((cut for cut in shorter if _is_whole(cut, language, language.fewest_terms + 2)), clause)
+
+
+def _is_whole(clause: str, language: Language, fewest_terms: int) -> bool:
+    return len(terms(clause)) >= fewest_terms and not regex.search(language.fragment, clause)
+
+
+def _reads_alone(clause: str, language: Language) -> bool:
+    in_quotation = any(sum(map(part.count, '"“”')) % 2 for part in clause.split(SLOT))
+    too_long = len(words(clause)) > language.most_words
+    return not (in_quotation or too_long or regex.search(language.unresolved, clause))
+
+
+def _in_english(clause: str, asking: str) -> str:
+    """Such as "in what year was it built", where there is an auxiliary verb to move; else "it opened in what year"."""
+    if regex.match(rf"(?i:{FUNCTION_WORD})", clause) and not clause[1].isupper():
+        clause = clause[0].lower() + clause[1:]
+    if asking.startswith(("in ", "on ")) and clause.startswith(SLOT):
+        clause = f"{clause.lstrip(SLOT + ', ')} {SLOT}"
+    parts = _INVERTIBLE.fullmatch(clause)
+    if not parts or asking.startswith("how many"):
+        return clause.replace(SLOT, asking)
+    return f"{asking} {parts['verb']} {parts['subject']}{parts['rest']}".strip()
+
+
+def reworded(text: str) -> str:
+    return str(_KNOWN.sub(lambda match: SYNONYMS[match[0]], text))
 
 
 class LexicalWriter:
     name = "lexical"
 
-    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure | None]:
+    def write(self, tasks: Sequence[WritingTask], seed: int) -> list[Draft | Rejection | None]:
         return [_write(task, seeded(seed, task.kind, task.passage.text)) for task in tasks]
 
-    def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Failure]:
+    def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Rejection]:
         return [_answer(prompt) for prompt in prompts]
 
 
-def _write(task: Task, rng: random.Random) -> Draft | None:
+def _write(task: WritingTask, rng: random.Random) -> Draft | None:
     language = language_of(task.before + task.passage.body)
     if task.kind == "comparison":
         return _comparison(task, language)
     if task.kind == "unanswerable":
         return _moved(task, language) or _misdated(task, language, rng)
     title = title_of(task.passage)
-    options = [gap for gap in gaps(task.passage.body, language) if not set(terms(gap.answer)) <= set(terms(title))]
+    options = [
+        gap for gap in cloze_gaps(task.passage.body, language) if not set(terms(gap.answer)) <= set(terms(title))
+    ]
     if task.kind == "paraphrased":
         options = [gap._replace(question=new) for gap in options if (new := reworded(gap.question)) != gap.question]
     if not options:
@@ -51,7 +160,7 @@ def _write(task: Task, rng: random.Random) -> Draft | None:
     return Draft(_asked(question, _topic(task, question, answer, language), language), answer)
 
 
-def _topic(task: Task, question: str, answer: str, language: Language) -> str:
+def _topic(task: WritingTask, question: str, answer: str, language: Language) -> str:
     """The title where the question needs it, and otherwise a phrase of the sentence before.
 
     People's questions draw on the text around the answer. Without that, a set favours the smallest chunks.
@@ -61,16 +170,16 @@ def _topic(task: Task, question: str, answer: str, language: Language) -> str:
     if task.kind == "confusable" or _OPENS_WITH_PRONOUN.search(question) or (nameless and is_subject):
         return title
     said = set(terms(f"{question} {answer}"))
-    phrases = _PHRASE.findall("".join(sentences(task.before)[-1:])) if language is ENGLISH else []
+    phrases = _PHRASE.findall("".join(sentences(task.before)[-1:])) if language is ENGLISH_GRAMMAR else []
     fresh = (reworded(phrase.strip()) for phrase in phrases if not said & set(terms(phrase)))
     return next(fresh, title if nameless or is_subject else "")
 
 
-def _moved(task: Task, language: Language) -> Draft | None:
+def _moved(task: WritingTask, language: Language) -> Draft | None:
     """What another document says of its subject, asked of this one's."""
     title, discussed = title_of(task.passage), set(terms(task.before + task.passage.body))
     if task.other and title and (other_title := title_of(task.other)):
-        for gap in gaps(task.other.body, language):
+        for gap in cloze_gaps(task.other.body, language):
             if regex.search(rf"(?<!\p{{Latin}}){regex.escape(other_title)}(?!\p{{Latin}})", gap.question):
                 return Draft(_asked(gap.question.replace(other_title, title), "", language))
             # A question that is plainly about something else would be answered there, whatever its opening words.
@@ -80,9 +189,9 @@ def _moved(task: Task, language: Language) -> Draft | None:
     return None
 
 
-def _misdated(task: Task, language: Language, rng: random.Random) -> Draft | None:
+def _misdated(task: WritingTask, language: Language, rng: random.Random) -> Draft | None:
     """A question about a year of which the document does not speak."""
-    for gap in gaps(task.passage.body, language):
+    for gap in cloze_gaps(task.passage.body, language):
         years = regex.findall(YEAR, gap.question)
         if len(years) == 1 and regex.search(rf"\b[Ii]n {YEAR}|{YEAR} ?年(?!代)", gap.question):
             question = gap.question.replace(years[0], str(int(years[0]) - rng.randint(2, 9)))
@@ -90,7 +199,7 @@ def _misdated(task: Task, language: Language, rng: random.Random) -> Draft | Non
     return None
 
 
-def _comparison(task: Task, language: Language) -> Draft | None:
+def _comparison(task: WritingTask, language: Language) -> Draft | None:
     """Only where two documents give a figure in the very same words: otherwise they may not measure one thing."""
     if task.other and _frame(task.passage) == _frame(task.other) and title_of(task.passage) and title_of(task.other):
         pair = [task.passage, task.other]
@@ -133,10 +242,10 @@ def title_of(passage: Passage) -> str:
 
 
 def _asked(question: str, title: str, language: Language) -> str:
-    question = naming(question, title, language)
+    question = with_title(question, title, language)
     return question[0].upper() + question[1:] + language.mark
 
 
-def naming(question: str, title: str, language: Language) -> str:
+def with_title(question: str, title: str, language: Language) -> str:
     """The question, led by the title unless it holds it already."""
     return question if fold(title) in fold(question) else language.topic.format(title=title, question=question)

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from judgelab.abstention import is_abstention
-from judgelab.evalsets.drafts import Draft, Failure, Task
+from judgelab.core.statuses import DRY_RUN
 from judgelab.evalsets.lexical_writer import LexicalWriter
-from judgelab.graders.llm.prompting import TEXT, Block, fenced, prompt_text
+from judgelab.evalsets.tasks import Draft, Rejection, WritingTask
+from judgelab.graders.llm.prompting import TEXT, Fenced, fenced, prompt_text
 from judgelab.models.endpoint.client import complete, stop_on_outage
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.rag.answers import Passage, Prompt
-from judgelab.statuses import DRY_RUN
+from judgelab.rag.generation import Passage, Prompt
+from judgelab.text.abstention import is_abstention
 
 _DRAFT = object_schema(question=TEXT, answer=TEXT)
 _ANSWER = object_schema(answered=choice_schema("yes", "no"), answer=TEXT)
@@ -29,7 +29,7 @@ class LlmWriter:
     def name(self) -> str:
         return str(self.endpoint.model)
 
-    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure | None]:
+    def write(self, tasks: Sequence[WritingTask], seed: int) -> list[Draft | Rejection | None]:
         systems = {kind: prompt_text("questions_write", f"questions_{kind}") for kind in {task.kind for task in tasks}}
         requests = [Request(systems[task.kind], _shown(task), _DRAFT, seed=seed) for task in tasks]
         return [
@@ -39,10 +39,10 @@ class LlmWriter:
             for task, reply in zip(tasks, self._replies(requests, "write questions"), strict=True)
         ]
 
-    def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Failure]:
+    def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Rejection]:
         system = prompt_text("questions_answer")
         requests = [
-            Request(system, fenced([*map(_block, p.passages), Block("question", p.question)]), _ANSWER, seed=seed)
+            Request(system, fenced([*map(_block, p.passages), Fenced("question", p.question)]), _ANSWER, seed=seed)
             for p in prompts
         ]
         return [
@@ -57,20 +57,20 @@ class LlmWriter:
         return replies
 
 
-def _shown(task: Task) -> str:
-    lead = [Block("earlier", task.before)] if task.before.strip() else []
+def _shown(task: WritingTask) -> str:
+    lead = [Fenced("earlier", task.before)] if task.before.strip() else []
     passages = [task.passage, task.other] if task.kind == "comparison" and task.other else [task.passage]
-    titled = [block for p in passages for block in (Block("title", p.header or ""), Block("excerpt", p.body))]
+    titled = [block for p in passages for block in (Fenced("title", p.header or ""), Fenced("excerpt", p.body))]
     return fenced([block for block in (*lead, *titled) if block.text])
 
 
-def _block(passage: Passage) -> Block:
-    return Block("document", passage.text, date=passage.date)
+def _block(passage: Passage) -> Fenced:
+    return Fenced("document", passage.text, date=passage.date)
 
 
 def _said(value: dict[str, Any]) -> str:
     return "" if value["answered"] == "no" or is_abstention(value["answer"]) else str(value["answer"])
 
 
-def _failed(reply: Reply) -> Failure | None:
-    return None if reply.status == DRY_RUN else Failure(f"{reply.status}: {reply.text[:500]}")
+def _failed(reply: Reply) -> Rejection | None:
+    return None if reply.status == DRY_RUN else Rejection(f"{reply.status}: {reply.text[:500]}")

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.stats.agreement import gaps, kendall_of_gaps
 from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import percentile_interval, resampled_totals
 
-RESAMPLES = 1000
+RANK_RESAMPLES = 1000
 
 
 class RankAgreement(NamedTuple):
@@ -56,7 +56,7 @@ def _means(outcomes: pl.DataFrame, systems: list[str], seed: int) -> tuple[Float
     rows, columns, values = cells.agg(pl.mean("value")).drop_nulls()
     table = np.zeros((outcomes["question_id"].n_unique(), 2, len(systems)))
     table[rows, 0, columns], table[rows, 1, columns] = values, 1
-    totals, counts = np.hsplit(resampled_totals(table.reshape(len(table), -1), None, RESAMPLES, seed), 2)
+    totals, counts = np.hsplit(resampled_totals(table.reshape(len(table), -1), None, RANK_RESAMPLES, seed), 2)
     return table[:, 0].sum(axis=0) / table[:, 1].sum(axis=0), totals / counts.clip(min=1)
 
 

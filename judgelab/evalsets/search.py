@@ -1,23 +1,91 @@
 """A search for failures: a random look at every region, and then more questions where failure looks likeliest."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from judgelab.evalsets.regions import find_regions
+from judgelab.core.ownership import Ownership, starts_with
+from judgelab.core.settings import Probability
 from judgelab.stats.intervals import Interval, wilson
-from judgelab.text import terms
+from judgelab.tables.files import Line, as_lines, read_lines
+from judgelab.text.words import terms, words
 
+REST, SMALL_SLICES = "other topics", "other slices"
+BOILERPLATE = 0.5  # a term or title that more of a slice holds is no topic within it
+NAMING_SHARE, NAMING_WORDS = 0.6, 3
 FIRST_QUESTIONS, QUESTIONS_A_PICK = 2, 3
 UNIFORM_SHARE = 0.25  # of the budget; large regions get their part of it if that is more than FIRST_QUESTIONS
 BUDGET_A_REGION, BUDGET_A_PICK = 7, 60  # so a larger budget has more regions, and more picks in a round
 PRIOR_QUESTIONS = 2  # what its slice's failure rate counts for in a region
 OPTIMISM = 1.0  # standard deviations
-
 # Positions in the pool give each question's share of failed trials, or NaN where none was scored.
-Ask = Callable[[Sequence[int]], ArrayLike]
+AskQuestions = Callable[[Sequence[int]], ArrayLike]
+SEARCH_LOG = Path("data/search.jsonl")
+SEARCH_FILE = Ownership("search", "Move it elsewhere.", starts_with(rb'{"format":1,"system":[^\n]*"region_size":'))
+_COUNTS = dict.fromkeys(["questions", "asked", "unscored", "failures"], pl.Int64())
+FINDINGS = pl.Schema(
+    {
+        **dict.fromkeys(["system", "metric", "slice", "topic"], pl.String()),
+        **_COUNTS,
+        **dict.fromkeys(["error_rate", "lo", "hi"], pl.Float64()),
+        **dict.fromkeys(["failed_question", "failed_answer"], pl.String()),
+    }
+)
+
+
+def find_regions(questions: pl.DataFrame, documents: pl.DataFrame, most: int, smallest: int) -> pl.DataFrame:
+    """Each question's `slice` and `topic`, in at most `most` regions. A topic has at least `smallest` questions.
+
+    A topic is the questions of a slice that share a term, or whose gold document has the same title. The largest is
+    split off first, and so on among those left. So titles are used where they group more questions than words do.
+    """
+    slices = questions["slice"].fill_null("all")
+    largest = [name for name, _ in Counter(slices).most_common()]
+    if len(largest) > most:
+        slices = slices.set(~slices.is_in(largest[: most - 1]), SMALL_SLICES)
+    keys = _keys(questions.with_columns(slices), documents)
+    left, topics = Counter(slices), [REST] * len(questions)
+    while len(keys):
+        groups = keys.group_by("slice", "is_title", "key").agg("at", size=pl.len())
+        group = groups.sort("size", "is_title", "slice", "key", descending=[True, True, False, False]).row(0)
+        name, is_title, key, members, size = group
+        most -= size < left[name]  # the last of a slice's questions make no further region
+        if size < smallest or most < len(left):
+            break
+        topic = key if is_title else _named(key, questions["question"].gather(members).to_list())
+        for at in members:
+            topics[at] = topic
+        left[name] -= size
+        keys = keys.filter(~pl.col("at").is_in(members))
+    return pl.DataFrame({"slice": slices, "topic": topics}, {"slice": pl.String, "topic": pl.String})
+
+
+def _keys(questions: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
+    """One row for each term of each question, and one for its title."""
+    rows = questions.select("slice", at=pl.int_range(pl.len()), doc_id=pl.col("gold_doc_ids").list.first())
+    rows = rows.with_columns(in_slice=pl.len().over("slice"))
+    found = pl.Series([sorted(_topic_terms(question)) for question in questions["question"]], dtype=pl.List(pl.String))
+    by_term = rows.with_columns(key=found, is_title=False).explode("key")
+    by_title = rows.join(documents.select("doc_id", key="title"), on="doc_id").with_columns(is_title=True)
+    keys = pl.concat([by_term, by_title]).drop_nulls("key").sort("at")
+    return keys.filter(pl.len().over("slice", "is_title", "key") <= BOILERPLATE * pl.col("in_slice"))
+
+
+def _topic_terms(text: str) -> set[str]:
+    """One character names nothing: it is the t of "isn't", or half a Chinese word."""
+    return {term for term in terms(text) if len(term) > 1}
+
+
+def _named(term: str, questions: list[str]) -> str:
+    """The words that most of the questions hold, and always the one that they were grouped by."""
+    held = Counter(word for question in questions for word in dict.fromkeys(words(question)) if _topic_terms(word))
+    own = next((word for word, _ in held.most_common() if term in terms(word)), term)
+    common = [word for word, count in held.most_common(NAMING_WORDS) if count >= NAMING_SHARE * len(questions)]
+    return ", ".join(common if own in common else [own, *common[: NAMING_WORDS - 1]])
 
 
 def regions_for(pool: pl.DataFrame, documents: pl.DataFrame, budget: int) -> pl.DataFrame:
@@ -40,7 +108,7 @@ def _overlaps(pool: pl.DataFrame, documents: pl.DataFrame) -> pl.Series:
     return pl.Series(shares, dtype=pl.Float64)
 
 
-def search(regions: pl.DataFrame, ask: Ask, budget: int, seed: int) -> pl.DataFrame:
+def search(regions: pl.DataFrame, ask: AskQuestions, budget: int, seed: int) -> pl.DataFrame:
     """A row for each question asked, in order: `at`, `slice`, `topic`, `region_size`, `targeted` and `error`.
 
     `regions` has the `slice`, `topic` and `overlap` of each question of the pool. After the first look, a region's
@@ -104,3 +172,44 @@ def error_rate(asked: pl.DataFrame) -> Interval | None:
     if not len(errors):
         return None
     return wilson(np.average(errors, weights=weights), weights.sum() ** 2 / (weights**2).sum())
+
+
+class Asked(Line):
+    system: str
+    metric: str
+    question_id: str
+    question: str
+    answer: str | None = None
+    slice: str
+    topic: str
+    region_size: int
+    targeted: bool
+    error: Probability | None = None  # the share of its trials that failed
+
+
+def write_search(asked: pl.DataFrame) -> None:
+    SEARCH_FILE.write(SEARCH_LOG, as_lines(Asked(**row) for row in asked.iter_rows(named=True)))
+
+
+def read_findings() -> pl.DataFrame:
+    """A row for the whole search, and then one for each region, most failures first. Empty before any search.
+
+    Only the first row has an error rate. Failures over questions asked is no rate of the system's, in any row.
+    """
+    lines = [line.model_dump() for line in read_lines(SEARCH_LOG, Asked)]
+    if not lines:
+        return FINDINGS.to_frame()
+    asked = pl.DataFrame(lines, schema_overrides={"error": pl.Float64, "answer": pl.String})
+    failed = pl.col("error") > 0
+    regions = asked.group_by("system", "metric", "slice", "topic", maintain_order=True).agg(
+        questions=pl.col("region_size").first(),
+        asked=pl.len(),
+        unscored=pl.col("error").null_count(),
+        failures=failed.sum(),
+        failed_question=pl.col("question").filter(failed).first(),
+        failed_answer=pl.col("answer").filter(failed).first(),
+    )
+    whole = regions.select(pl.first("system", "metric"), pl.sum(*_COUNTS), slice=pl.lit("all"), topic=pl.lit("all"))
+    rate = dict(zip(("error_rate", "lo", "hi"), map(float, error_rate(asked) or ()), strict=False))
+    rows = [whole.row(0, named=True) | rate, *regions.sort("failures", descending=True, maintain_order=True).to_dicts()]
+    return pl.DataFrame(rows, FINDINGS)

@@ -7,18 +7,18 @@ from pathlib import Path
 import polars as pl
 from pydantic import ConfigDict, Field, ValidationError
 
-from judgelab.disk import read_bytes, write_bytes
+from judgelab.core.disk import read_bytes, write_bytes
+from judgelab.core.hashing import digest
+from judgelab.core.ownership import Ownership, starts_with
 from judgelab.graders.base import PASS_MARK
-from judgelab.hashing import digest
-from judgelab.ownership import Ownership, starts_with
 from judgelab.stats.intervals import wilson
-from judgelab.tables.lines import Line, as_lines, read_lines
+from judgelab.tables.files import Line, as_lines, read_lines
 from judgelab.tables.schemas import QUESTIONS
 
 SUITE = Path("data/regression.jsonl")
 STREAKS = Path("data/streaks.jsonl")
 STREAKS_FILE = Ownership("streaks", "Move it elsewhere.", starts_with(rb'{"format":1,"runs":'))
-STEADY = 5  # passes in a row
+PASSES_TO_GRADUATE = 5  # passes in a row
 UNMEASURED_BAR = 0.9
 _KEPT = [name for name in (*QUESTIONS, "history") if name != "gold_spans"]  # offsets do not outlive an edit
 
@@ -43,7 +43,7 @@ class Streaks(Line):
 
     def add(self, question: str, passed: bool) -> None:
         streak = self.passes.get(question, 0)
-        if streak == STEADY - 1:
+        if streak == PASSES_TO_GRADUATE - 1:
             self.last_tries += 1
             self.last_passes += passed
         self.passes[question] = streak + 1 if passed else 0
@@ -103,7 +103,7 @@ def graduate(outcomes: pl.DataFrame, records: pl.DataFrame) -> int | None:
         return None
     for question, value in scored["question_id", "value"].iter_rows():
         streaks.add(question, value > PASS_MARK)
-    steady = [question for question, passes in streaks.passes.items() if passes >= STEADY]
+    steady = [question for question, passes in streaks.passes.items() if passes >= PASSES_TO_GRADUATE]
     moved = add_to_regression_suite(records.filter(pl.col("question_id").is_in(steady)), steady=True)
     streaks.runs.append(run)
     STREAKS_FILE.write(STREAKS, as_lines([streaks]))

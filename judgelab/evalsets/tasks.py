@@ -2,26 +2,30 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from itertools import islice
+from typing import Literal, Protocol, get_args
 
 import polars as pl
+from pydantic import Field
 
-from judgelab.evalsets.corpus import Corpus, sentences_of, subject_of
-from judgelab.evalsets.drafts import Task
-from judgelab.evalsets.editions import like_named
-from judgelab.evalsets.settings import Kind
-from judgelab.hashing import seeded
-from judgelab.rag.answers import Passage
+from judgelab.core.hashing import seeded
+from judgelab.core.settings import Settings
+from judgelab.evalsets.corpus import Corpus, like_named, sentences_of, subject_of
 from judgelab.rag.bm25 import bm25_scores, build_postings
-from judgelab.rag.chunking import chunk_documents
+from judgelab.rag.chunking import IndexSettings, chunk_documents
+from judgelab.rag.generation import Passage, Prompt
 from judgelab.rag.retrieval import top
-from judgelab.rag.settings import IndexSettings
 from judgelab.tables.splits import split_of
-from judgelab.text import terms
+from judgelab.text.words import terms
 
-SHARES: dict[Kind, float] = {
+QuestionKind = Literal["direct", "paraphrased", "comparison", "confusable", "unanswerable"]
+QUESTION_KINDS: tuple[QuestionKind, ...] = get_args(QuestionKind)
+SINGLE_FACT_KINDS: tuple[QuestionKind, ...] = ("direct", "paraphrased", "confusable")
+KIND_SHARES: dict[QuestionKind, float] = {
     "direct": 0.35,
     "paraphrased": 0.3,
     "comparison": 0.1,
@@ -29,8 +33,63 @@ SHARES: dict[Kind, float] = {
     "unanswerable": 0.15,
 }
 LEAD_CHARACTERS = 600
-FEWEST_TERMS, LONGEST_SENTENCE = 2, 1500
+FEWEST_TERMS, MAX_SENTENCE_CHARS = 2, 1500
 PARTNER_POOL = 20_000  # sentences
+
+
+class WritingSettings(Settings):
+    """`auto` is simulated on Varn, and otherwise follows the generator. Without the `local` extra, local is lexical."""
+
+    backend: Literal["auto", "simulated", "lexical", "local", "llm"] = "auto"
+    count: int = Field(200, ge=1)
+    kinds: list[QuestionKind] = Field(default=list(QUESTION_KINDS), min_length=1)
+    recipe: Literal["checked", "naive"] = "checked"
+
+    def chosen_backend(self, simulated: bool, generator: str) -> str:
+        if self.backend != "auto":
+            return self.backend
+        if simulated:
+            return "simulated"
+        if generator in ("llm", "lexical"):
+            return generator
+        return "local" if find_spec("transformers") else "lexical"
+
+
+@dataclass(frozen=True, slots=True)
+class WritingTask:
+    """Write one question of this kind about the passage, whose header is its document's title."""
+
+    kind: QuestionKind
+    passage: Passage
+    before: str = ""  # the text that leads up to the passage
+    other: Passage | None = None  # the likest sentence under another title, for a comparison or an unanswerable
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    question: str
+    reference: str = ""  # none for an unanswerable question
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    cause: str
+
+
+class Writer(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def write(self, tasks: Sequence[WritingTask], seed: int) -> list[Draft | Rejection | None]:
+        """None where the passage holds nothing to ask."""
+        ...
+
+    def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Rejection]:
+        """The round trip: each answer from the passages alone, or "" where they give none.
+
+        The first passage is from the document that the question is about.
+        """
+        ...
 
 
 def split_of_fact(passage: Passage) -> str:
@@ -38,11 +97,11 @@ def split_of_fact(passage: Passage) -> str:
     return split_of(passage.text)
 
 
-def naive_tasks(corpus: Corpus, count: int, seed: int) -> list[Task]:
+def naive_tasks(corpus: Corpus, count: int, seed: int) -> list[WritingTask]:
     """The usual recipe: random chunks, shown without their titles."""
     chunks = chunk_documents(corpus.documents, IndexSettings(header="none"))
     drawn = seeded("naive", seed).choices(range(len(chunks)), k=count) if len(chunks) else []
-    return [Task("direct", Passage(**chunks.row(at, named=True))) for at in drawn]
+    return [WritingTask("direct", Passage(**chunks.row(at, named=True))) for at in drawn]
 
 
 class Strata:
@@ -51,31 +110,31 @@ class Strata:
     def __init__(self, corpus: Corpus, seed: int) -> None:
         self.corpus, self.seed = corpus, seed
         self.pages = seeded("documents", seed).sample(corpus.current, len(corpus.current))
-        self.streams = {kind: self._stream(kind) for kind in SHARES}
+        self.streams = {kind: self._stream(kind) for kind in KIND_SHARES}
 
-    def take(self, kind: Kind, count: int) -> list[Task]:
+    def take(self, kind: QuestionKind, count: int) -> list[WritingTask]:
         """The next tasks of this kind; fewer when the documents have no more to give."""
         passages = list(islice(self.streams[kind], count))
         needs_other = passages and kind in ("comparison", "unanswerable")
         others = self._partners(passages) if needs_other else [None] * len(passages)
-        tasks = [Task(kind, one, self._lead(one), other) for one, other in zip(passages, others, strict=True)]
+        tasks = [WritingTask(kind, one, self._lead(one), other) for one, other in zip(passages, others, strict=True)]
         return [task for task in tasks if task.other or kind != "comparison"]
 
-    def _stream(self, kind: Kind) -> Iterator[Passage]:
+    def _stream(self, kind: QuestionKind) -> Iterator[Passage]:
         pages = self.pages
         if kind == "confusable":
             titles = like_named(pl.Series([page.header for page in pages], dtype=pl.String))
             pages = [page for page in pages if page.header in titles]
         queue = deque(self._sentences(page, kind) for page in pages)
         # Kinds start at different documents, so that a small set still reaches many.
-        queue.rotate(-round(len(pages) * sum(islice(SHARES.values(), list(SHARES).index(kind)))))
+        queue.rotate(-round(len(pages) * sum(islice(KIND_SHARES.values(), list(KIND_SHARES).index(kind)))))
         while queue:
             sentences = queue.popleft()
             if sentence := next(sentences, None):
                 queue.append(sentences)
                 yield sentence
 
-    def _sentences(self, page: Passage, kind: Kind) -> Iterator[Passage]:
+    def _sentences(self, page: Passage, kind: QuestionKind) -> Iterator[Passage]:
         usable = [sentence for sentence in sentences_of(page) if _states_something(sentence.body)]
         if kind == "comparison":
             usable = [sentence for sentence in usable if re.search(r"\d", sentence.body)]
@@ -102,4 +161,4 @@ class Strata:
 
 def _states_something(sentence: str) -> bool:
     is_prose = not sentence.startswith(("#", "```")) and not sentence.endswith(("?", "？"))
-    return is_prose and len(sentence) <= LONGEST_SENTENCE and len(terms(sentence)) >= FEWEST_TERMS
+    return is_prose and len(sentence) <= MAX_SENTENCE_CHARS and len(terms(sentence)) >= FEWEST_TERMS

@@ -6,14 +6,14 @@ from typing import Literal
 
 import polars as pl
 
+from judgelab.evalsets.checks import cannot_stand_alone
 from judgelab.evalsets.corpus import Corpus, sentences_of
-from judgelab.evalsets.drafts import Draft, Failure, Task, Writer
-from judgelab.evalsets.standalone import cannot_stand_alone
+from judgelab.evalsets.tasks import Draft, Rejection, Writer, WritingTask
 from judgelab.graders.base import PASS_MARK, Record
 from judgelab.graders.correctness import correctness
-from judgelab.graders.reference import contains, context_recall
-from judgelab.rag.answers import Passage, Prompt
-from judgelab.text import words
+from judgelab.graders.metrics.reference import contains, context_recall
+from judgelab.rag.generation import Passage, Prompt
+from judgelab.text.words import words
 
 FEWEST_WORDS, MOST_WORDS = 3, 80
 
@@ -32,7 +32,7 @@ Reason = Literal[
 
 @dataclass
 class Candidate:
-    task: Task
+    task: WritingTask
     writer: str
     question: str
     reference: str
@@ -54,7 +54,7 @@ class Candidate:
         return [max(sentences_of(self.task.passage), key=lambda one: context_recall([one.body], [self.reference]))]
 
 
-def drafted(tasks: Sequence[Task], writer: Writer, seed: int) -> list[Candidate]:
+def drafted(tasks: Sequence[WritingTask], writer: Writer, seed: int) -> list[Candidate]:
     candidates = []
     for task, draft in zip(tasks, writer.write(tasks, seed), strict=True):
         if isinstance(draft, Draft):
@@ -105,7 +105,7 @@ def round_trip(candidates: Sequence[Candidate], corpus: Corpus, writer: Writer, 
         pages = [corpus.current_page(passage) for passage in candidate.gold or [candidate.task.passage]]
         prompts.append(Prompt(candidate.question, (*pages, *(() if candidate.gold else next(searched))), trial=0))
     for candidate, answer in zip(left, writer.answer(prompts, seed), strict=True):
-        if isinstance(answer, Failure):
+        if isinstance(answer, Rejection):
             candidate.reject("unchecked", answer.cause)
         elif not candidate.gold and answer:
             candidate.reject("answerable", f"The corpus gives: {answer}")

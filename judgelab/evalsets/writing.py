@@ -6,17 +6,25 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+from judgelab.core.hashing import digest
+from judgelab.core.progress import say
 from judgelab.evalsets.corpus import Corpus
-from judgelab.evalsets.drafts import Task, Writer
 from judgelab.evalsets.duplicates import near_duplicates
 from judgelab.evalsets.lexical_writer import LexicalWriter
 from judgelab.evalsets.local_writer import LocalWriter
-from judgelab.evalsets.settings import ONE_FACT, Kind, WritingSettings
-from judgelab.evalsets.tasks import SHARES, Strata, naive_tasks, split_of_fact
+from judgelab.evalsets.tasks import (
+    KIND_SHARES,
+    SINGLE_FACT_KINDS,
+    QuestionKind,
+    Strata,
+    Writer,
+    WritingSettings,
+    WritingTask,
+    naive_tasks,
+    split_of_fact,
+)
 from judgelab.evalsets.vetting import Candidate, check_form, check_wording, drafted, round_trip, standing
-from judgelab.hashing import digest
-from judgelab.progress import say
 from judgelab.tables.schemas import QUESTIONS, TEXTS
 
 WRITTEN = pl.Schema({**QUESTIONS, "writer": pl.String()})
@@ -99,26 +107,26 @@ class _Work:
         self.corpus, self.writer, self.seed, self.candidates = corpus, writer, seed, candidates
         self.strata = Strata(corpus, seed)
 
-    def kept(self) -> Counter[Kind]:
+    def kept(self) -> Counter[QuestionKind]:
         return Counter(candidate.task.kind for candidate in standing(self.candidates))
 
-    def passes_trial(self, quotas: dict[Kind, int]) -> bool:
+    def passes_trial(self, quotas: dict[QuestionKind, int]) -> bool:
         """A few plain questions come first: a model that cannot answer them would find anything unanswerable."""
-        kind = next((kind for kind in ONE_FACT if kind in quotas), None)
+        kind = next((kind for kind in SINGLE_FACT_KINDS if kind in quotas), None)
         trial = self._vetted(self.strata.take(kind or "direct", min(TRIAL_TASKS, sum(quotas.values()))))
         passed = standing(trial)
         self.candidates += [candidate for candidate in trial if candidate.reason]
         self.candidates += passed[: quotas[kind] if kind else 0]
         return len(passed) >= LOWEST_YIELD * len(trial)
 
-    def complete(self, quotas: dict[Kind, int]) -> None:
+    def complete(self, quotas: dict[QuestionKind, int]) -> None:
         """Where the documents cannot give enough of a kind, the plainer kinds make up the count."""
         count = sum(quotas.values())
         self._fill(quotas, count)
-        for kind in (kind for kind in ONE_FACT if kind in quotas):
+        for kind in (kind for kind in SINGLE_FACT_KINDS if kind in quotas):
             self._fill({kind: self.kept()[kind] + count - self.kept().total()}, count)
 
-    def _fill(self, quotas: dict[Kind, int], count: int) -> None:
+    def _fill(self, quotas: dict[QuestionKind, int], count: int) -> None:
         for _ in range(MOST_ROUNDS):
             kept, tasks = self.kept(), []
             spent = Counter(one.task.kind for one in self.candidates if one.writer == self.writer.name)
@@ -129,7 +137,7 @@ class _Work:
                 return
             self.candidates += self._vetted(tasks[: count - kept.total()])
 
-    def _vetted(self, tasks: Sequence[Task]) -> list[Candidate]:
+    def _vetted(self, tasks: Sequence[WritingTask]) -> list[Candidate]:
         if not (candidates := drafted(tasks, self.writer, self.seed)):
             return []
         check_form(candidates)
@@ -139,9 +147,9 @@ class _Work:
         return candidates
 
 
-def _quotas(kinds: Sequence[Kind], count: int) -> dict[Kind, int]:
+def _quotas(kinds: Sequence[QuestionKind], count: int) -> dict[QuestionKind, int]:
     """Whole numbers in proportion to the kinds' shares, which add up to the count."""
-    shares = {kind: share for kind, share in SHARES.items() if kind in kinds}
+    shares = {kind: share for kind, share in KIND_SHARES.items() if kind in kinds}
     quotas = {}
     for kind in list(shares):
         quotas[kind] = round(count * shares[kind] / sum(shares.values()))

@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from judgelab.graders.numbers import find_numbers
-from judgelab.graders.reference import contains
+from judgelab.graders.metrics.reference import contains
 from judgelab.tables.messages import Step, json_object
-from judgelab.text import fold, words
+from judgelab.text.numbers import find_numbers
+from judgelab.text.words import fold, words
 
 AMOUNT_WORDS = 4  # a reference of no more words, such as "24 dollars", is found by its numbers alone
 _NOTHING = ("", "[]", "{}", '""', "null", "none")

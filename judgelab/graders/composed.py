@@ -6,14 +6,15 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
+from judgelab.core.progress import say_once
+from judgelab.core.settings import Settings
 from judgelab.graders.base import Part, Record, Verdict
-from judgelab.graders.catalogue import NEEDS, RETRIEVAL
 from judgelab.graders.llm.rubric import Rubric
-from judgelab.progress import say_once
-from judgelab.section import Section
+from judgelab.graders.metric import built_in
+from judgelab.graders.metrics.retrieval import RETRIEVAL
 
 
-class Term(Section):
+class Term(Settings):
     """It adds weight x (value - mean) / sd."""
 
     metric: str | None = None
@@ -40,7 +41,7 @@ class Term(Section):
         return self
 
 
-class Composed(Section):
+class Composed(Settings):
     format: Literal[1] = 1  # of the file; `version` is the author's own
     version: str = "1"
     fitted_with: str | None = None  # the judge that scored the terms
@@ -63,7 +64,7 @@ def grade_composed(
 
 def as_term(metric: str, records: Sequence[Record], verdicts: list[Verdict]) -> list[Verdict]:
     """Some metrics score a record without contexts 0, but its contexts may only have gone unlogged."""
-    needs_contexts = "contexts" in NEEDS.get(metric, ())
+    needs_contexts = metric in built_in() and "contexts" in built_in()[metric].needs
     return [
         Verdict(None, "no_contexts") if needs_contexts and not record.contexts else verdict
         for record, verdict in zip(records, verdicts, strict=True)

@@ -12,16 +12,16 @@ import regex
 
 from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.graders.matching import affirmed, has_rival_date, held, is_negative, without_rival_names
-from judgelab.graders.questions import YES_OR_NO, Kind, expected_kind
-from judgelab.graders.reference import exact_match
-from judgelab.graders.tokens import Token, Tokens, content, keys, tokens
-from judgelab.text import sentences
+from judgelab.graders.metrics.reference import exact_match
+from judgelab.graders.questions import YES_OR_NO, AnswerType, expected_kind
+from judgelab.graders.tokens import Token, Tokens, content_tokens, token_keys, tokens
+from judgelab.text.words import sentences
 
 # Scores for findings that do not rest on a share of words.
 LACKS_THE_POINT = 0.25
 RIGHT_BUT_LESS = 0.8
 # A reference with at most this many words of its own states one fact, so one rival number makes an answer wrong.
-ONE_FACT = 12
+SINGLE_FACT_TOKENS = 12
 # The share that passes, for references of 3 words and of 30: the longer one is, the more ways there are to word it.
 PASSING_SHARE = ((3, 30), (0.45, 0.3))
 # The same in unspaced scripts, where a word is about three tokens and unlike names share many of them.
@@ -29,12 +29,12 @@ PASSING_SHARE_UNSPACED = ((9, 90), (0.75, 0.3))
 
 _BRACKETS = regex.compile(r"\s\([^()]*\)")
 
-Finding = tuple[float, str]
+_Explained = tuple[float, str]
 
 
 @dataclass(frozen=True)
 class _Comparison:
-    kind: Kind
+    kind: AnswerType
     about_dates: bool
     reference: Tokens
     wanted: Tokens  # the reference's words that the question does not give away
@@ -58,7 +58,7 @@ def _verdict(record: Record) -> Verdict:
     return Verdict(round(score, 4), reason=reason, method="rules")
 
 
-def _judge(question: str, answer: str, reference: str) -> Finding:
+def _judge(question: str, answer: str, reference: str) -> _Explained:
     if [token.key for token in tokens(answer)] == [token.key for token in tokens(reference)]:
         return (1.0, "equals the reference") if tokens(answer) or exact_match(answer, [reference]) else (0.0, "differs")
     if finding := _yes_or_no(question, answer, reference) or _choice(question, answer, reference):
@@ -70,11 +70,11 @@ def _judge(question: str, answer: str, reference: str) -> Finding:
     return _contradiction(comparison) or _overlap(comparison)
 
 
-def _choice(question: str, answer: str, reference: str) -> Finding | None:
+def _choice(question: str, answer: str, reference: str) -> _Explained | None:
     """To "Oslo or Bergen?" an answer may name both, and has chosen the one that it affirms first."""
-    asked, right = tokens(question), keys(content(tokens(reference)))
+    asked, right = tokens(question), token_keys(content_tokens(tokens(reference)))
     sides = [
-        (content(asked[:place])[-1:], content(asked[place + 1 :])[:1])
+        (content_tokens(asked[:place])[-1:], content_tokens(asked[place + 1 :])[:1])
         for place, token in enumerate(asked)
         if token.word == "or"
     ]
@@ -85,7 +85,7 @@ def _choice(question: str, answer: str, reference: str) -> Finding | None:
     return None
 
 
-def _yes_or_no(question: str, answer: str, reference: str) -> Finding | None:
+def _yes_or_no(question: str, answer: str, reference: str) -> _Explained | None:
     right, given = YES_OR_NO.match(reference), YES_OR_NO.match(answer)
     if not (right or (given and expected_kind(question) == "yes or no")):
         return None
@@ -93,7 +93,7 @@ def _yes_or_no(question: str, answer: str, reference: str) -> Finding | None:
     is_bare = any(len(sentences(text)) == 1 and len(tokens(text)) <= 2 for text in (answer, reference))
     if right and given and not same:
         return 0.0, "says the opposite"
-    if not is_bare or not (given or keys(content(tokens(answer))) & keys(tokens(question))):
+    if not is_bare or not (given or token_keys(content_tokens(tokens(answer))) & token_keys(tokens(question))):
         return None
     return (RIGHT_BUT_LESS + 0.2 * bool(right and given), "agrees") if same else (0.0, "says the opposite")
 
@@ -104,14 +104,14 @@ def _says_yes(text: str) -> bool:
 
 
 def _compare(question: str, answer: str, reference_text: str) -> _Comparison:
-    kind, asked = expected_kind(question), keys(tokens(question))
+    kind, asked = expected_kind(question), token_keys(tokens(question))
     reference = tokens(_as_name(reference_text) if kind == "name" else reference_text)
-    wanted = _new(reference, asked) or content(reference)
+    wanted = _new(reference, asked) or content_tokens(reference)
     dates = kind == "date" or (kind == "anything" and any(token.is_month for token in wanted))
     said = everything = tokens(_as_name(answer) if all(token.is_name for token in reference) else answer)
     if not is_negative(reference) and not is_negative(tokens(question)):
         said = affirmed(said, asked)
-    denied = keys(everything) - keys(said)
+    denied = token_keys(everything) - token_keys(said)
     said, rivals = without_rival_names(reference, said, asked)
     found, new = held(reference, said, dates=dates), _new(said, asked)
     expected = held(new, reference, dates=dates)
@@ -126,8 +126,8 @@ def _as_name(text: str) -> str:
     return text.title() if text.islower() and len(text.split()) <= 3 and text.replace(" ", "").isalpha() else text
 
 
-def _contradiction(pair: _Comparison) -> Finding | None:
-    if len(pair.wanted) > ONE_FACT * (3 if _is_unspaced(pair) else 1):
+def _contradiction(pair: _Comparison) -> _Explained | None:
+    if len(pair.wanted) > SINGLE_FACT_TOKENS * (3 if _is_unspaced(pair) else 1):
         return None
     missing = [token for token in pair.wanted if token not in pair.found]
     if denied := [token for token in missing if token.key in pair.denied]:
@@ -152,10 +152,10 @@ def _contradiction(pair: _Comparison) -> Finding | None:
 def _negation_matters(pair: _Comparison) -> bool:
     """In "Ida Brenn, not her brother" it is an afterthought; in "not safe" it is the point."""
     start = next(place for place in range(len(pair.reference)) if is_negative(pair.reference[place : place + 1]))
-    return bool(set(content(pair.reference[start + 1 :])[:1]) & held(pair.reference, pair.said, dates=False))
+    return bool(set(content_tokens(pair.reference[start + 1 :])[:1]) & held(pair.reference, pair.said, dates=False))
 
 
-def _overlap(pair: _Comparison) -> Finding:
+def _overlap(pair: _Comparison) -> _Explained:
     if not pair.found:
         return 0.0, "holds nothing of the reference"
     if len(pair.found) == len(pair.wanted):
@@ -163,7 +163,7 @@ def _overlap(pair: _Comparison) -> Finding:
     share = sum(map(_weight, pair.found)) / sum(map(_weight, pair.wanted))
     passing = np.interp(len(pair.wanted), *(PASSING_SHARE_UNSPACED if _is_unspaced(pair) else PASSING_SHARE))
     score = float(np.interp(share, [0, passing, 1], [0, PASS_MARK, 1]))
-    if _has_year(pair) and len(pair.wanted) <= ONE_FACT:
+    if _has_year(pair) and len(pair.wanted) <= SINGLE_FACT_TOKENS:
         return max(score, RIGHT_BUT_LESS), "gives the right year, with less detail"
     if not pair.extra and not pair.rival_names and _is_telling(pair.found, share):
         return max(score, RIGHT_BUT_LESS), "is a part of the reference"
@@ -200,7 +200,7 @@ def _proper_names(found: Iterable[Token]) -> list[Token]:
 
 
 def _new(found: Tokens, asked: set[str]) -> Tokens:
-    return tuple(token for token in content(found) if token.key not in asked)
+    return tuple(token for token in content_tokens(found) if token.key not in asked)
 
 
 def _quoted(found: Iterable[Token]) -> str:

@@ -6,15 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+from judgelab.core.hashing import digest
+from judgelab.core.statuses import UNKNOWN
 from judgelab.graders.base import Record, Verdict
 from judgelab.graders.settings import CustomJudgeSettings
-from judgelab.hashing import digest
-from judgelab.models.endpoint.retry import Failure
-from judgelab.models.settings import TargetSettings
-from judgelab.models.target import Call, Result, Target, call_target
-from judgelab.statuses import UNKNOWN
-from judgelab.tables.cells import LABELS, whole_characters
+from judgelab.models.endpoint.retry import CallError
+from judgelab.models.target import Call, Result, Target, TargetSettings, call_target
+from judgelab.tables.cells import LABEL_VALUES, whole_characters
 
 _SCORE_FIELDS = ("score", "label", "verdict")
 
@@ -69,8 +68,8 @@ def _score(value: Any, scale: tuple[float, float]) -> float | None:
     word = str(value).strip().rstrip(".").lower()
     if value is None or word == UNKNOWN:
         return None
-    if word in LABELS and not word.isdigit():
-        return float(LABELS[word])
+    if word in LABEL_VALUES and not word.isdigit():
+        return float(LABEL_VALUES[word])
     with suppress(TypeError, ValueError):
         score = (float(value) - scale[0]) / (scale[1] - scale[0])
         if 0 <= score <= 1:
@@ -80,7 +79,7 @@ def _score(value: Any, scale: tuple[float, float]) -> float | None:
 
 
 def _verdict(reply: Result) -> Verdict:
-    if isinstance(reply, Failure):
+    if isinstance(reply, CallError):
         return Verdict(None, reply.status, reply.detail)
     method = f"custom {reply['model']}".strip()
     if reply["score"] is None:

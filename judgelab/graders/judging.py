@@ -8,18 +8,15 @@ from typing import NamedTuple
 
 import polars as pl
 
-from judgelab.graders.base import Verdict
-from judgelab.graders.catalogue import CODE, NEEDS, RETRIEVAL, expand
-from judgelab.graders.judge import BY_CODE, Grade, Judge
-from judgelab.graders.own_metrics import columns_needed
-from judgelab.graders.records import as_records, hashes_of
-from judgelab.graders.retrieval import retrieval_metrics
+from judgelab.core.progress import progress, step
+from judgelab.core.statuses import OK
+from judgelab.graders.base import Verdict, as_records, hashes_of
+from judgelab.graders.judge import Grade, Judge
+from judgelab.graders.metric import CODE, Metric
+from judgelab.graders.registry import expand, get_metric, missing_columns
 from judgelab.graders.settings import JudgeSettings
-from judgelab.graders.support import missing_columns
 from judgelab.models.endpoint.parsing import FALLBACK
 from judgelab.models.endpoint.spend import Usage, measuring, total_cost
-from judgelab.progress import progress, step
-from judgelab.statuses import OK
 from judgelab.tables.batches import Spool, height, in_batches
 from judgelab.tables.schemas import RECORD_KEY, SCORES
 
@@ -65,24 +62,25 @@ class _Work:
 def judge_records(
     records: pl.DataFrame | pl.LazyFrame,
     judges: Mapping[str, JudgeSettings],
-    simulator: Callable[[JudgeSettings, int], Grade],
+    backend_of: Callable[[str, int], Grade | None] = lambda *_: None,
 ) -> Judged:
-    """A batch of records at a time. A call that an earlier batch paid for is found in the cache of calls."""
+    """A batch of records at a time. `backend_of` may supply the back end for a judge's name and repeat."""
     table, token = records.lazy(), secrets.token_hex()
     asked = {name: _supported(table, settings) for name, settings in judges.items()}
-    by_anyone = list(dict.fromkeys(metric for metrics in asked.values() for metric in metrics))
-    judged = {name: [m for m in metrics if m not in (*RETRIEVAL, *BY_CODE)] for name, metrics in asked.items()}
+    by_anyone = list(map(get_metric, dict.fromkeys(metric for metrics in asked.values() for metric in metrics)))
+    columns = sorted({column for metric in by_anyone for column in metric.columns()})
+    judged = {name: [m for m in metrics if not get_metric(m).is_computed] for name, metrics in asked.items()}
     turns = [(name, repeat) for name, settings in judges.items() for repeat in range(settings.repeats)]
     scores, evidence, work = Spool(), Spool(), defaultdict[tuple[str, int, str], _Work](_Work)
     rows = height(table)
     with progress(f"judge ({rows:,} records)", rows * sum(len(judged[name]) for name, _ in turns)) as advance:
         for batch in in_batches(table):
-            sheet = _Sheet(batch, columns_needed(by_anyone), work)
-            sheet.add_retrieval([metric for metric in by_anyone if metric in RETRIEVAL])
-            for metric in filter(BY_CODE.__contains__, by_anyone):
-                sheet.add(CODE, Judge(JudgeSettings()), metric)
+            sheet = _Sheet(batch, columns, work)
+            sheet.add_table_formulas(by_anyone)
+            for name in (metric.name for metric in by_anyone if metric.formula):
+                sheet.add(CODE, Judge(JudgeSettings()), name)
             for name, repeat in turns:
-                judge = Judge(judges[name], repeat, simulator(judges[name], repeat), token)
+                judge = Judge(judges[name], repeat, backend_of(name, repeat), token)
                 for metric in judged[name]:
                     with step(advance, len(batch)):
                         sheet.add(name, judge, metric)
@@ -109,16 +107,13 @@ class _Sheet:
         self.scores = [self._labelled(self.keys.clear().hstack(_VERDICT.to_frame()), CODE, 0, "")]
         self.claims = [self._claims([], CODE, 0)]
 
-    def add_retrieval(self, metrics: list[str]) -> None:
-        if not metrics:
-            return
-        values = retrieval_metrics(self.table)
-        for metric in metrics:
-            status = pl.when(values[metric].is_null()).then(pl.lit("no_gold")).otherwise(self.table["status"])
-            score = pl.when(status == OK).then(values[metric])
-            self.scores.append(
-                self._labelled(self.keys.with_columns(score=score, status=status, reason=pl.lit("")), CODE, 0, metric)
-            )
+    def add_table_formulas(self, metrics: list[Metric]) -> None:
+        tables = {formula: formula(self.table) for formula in {metric.table_formula for metric in metrics} if formula}
+        for name, table in ((m.name, tables[m.table_formula]) for m in metrics if m.table_formula):
+            status = pl.when(table[name].is_null()).then(pl.lit("no_gold")).otherwise(self.table["status"])
+            score = pl.when(status == OK).then(table[name])
+            rows = self.keys.with_columns(score=score, status=status, reason=pl.lit(""))
+            self.scores.append(self._labelled(rows, CODE, 0, name))
 
     def add(self, name: str, judge: Judge, metric: str) -> None:
         blocked = self._blocked(metric)
@@ -137,7 +132,7 @@ class _Sheet:
 
     def _blocked(self, metric: str) -> list[Verdict | None]:
         """For each record, why no grader can see it: it has no answer, or says nothing of its contexts."""
-        needs = NEEDS.get(metric, set())
+        needs = get_metric(metric).needs
         columns = self.table.select("status", "error", pl.col("contexts").is_null())
         return [
             Verdict(None, status, error or "")

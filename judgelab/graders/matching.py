@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import regex
 
-from judgelab.graders.tokens import Token, Tokens, content, keys
+from judgelab.graders.tokens import Token, Tokens, content_tokens, token_keys
 
 T = TypeVar("T")
 
@@ -27,9 +27,9 @@ def held(wanted: Tokens, said: Tokens, *, dates: bool) -> set[Token]:
     """The wanted tokens that were said, in any spelling, joined or apart, in full or as initials."""
     acronyms = {token.word for token in said if token.word.isupper()}
     names = [name for name in _names(said) if len(name) > 1]
-    forms = {form for token in content(said) for form in (token.key, token.word.casefold())}
+    forms = {form for token in content_tokens(said) for form in (token.key, token.word.casefold())}
     forms |= {_joined(pair) for pair in pairwise(said)} | {_initials(name).casefold() for name in names}
-    similar = _grouped(content(said), _beginning)
+    similar = _grouped(content_tokens(said), _beginning)
     found = {
         token
         for token in set(wanted)
@@ -51,7 +51,7 @@ def affirmed(said: Tokens, asked: set[str]) -> Tokens:
     kept: list[Token] = []
     for clause in _runs(said, lambda _, token: token.follows and token.word not in ("but", "and")):
         place = next((place for place, token in enumerate(clause) if token.word.casefold() in _NEGATIONS), None)
-        if place is None or "until" in keys(clause):
+        if place is None or "until" in token_keys(clause):
             kept += clause
         elif rest := tuple(dropwhile(lambda token: token.is_stop or token.key in asked, clause[place + 1 :])):
             kept += clause[:place] + _after_first_phrase(rest)
@@ -73,9 +73,9 @@ def without_rival_names(reference: Tokens, said: Tokens, asked: set[str]) -> tup
     """Set apart the names that share a part with the reference's and differ in another: Olav Brenn for Ida Brenn."""
     kept: list[Token] = []
     rivals = []
-    wanted = [(name, keys(name)) for name in set(_names(reference))]
+    wanted = [(name, token_keys(name)) for name in set(_names(reference))]
     for run in _runs(said, _continues_name):
-        own = keys(run) if run[0].is_name else set()
+        own = token_keys(run) if run[0].is_name else set()
         clashes = [_clash(name, run, asked) for name, parts in wanted if parts & own]
         if clashes and all(clashes):
             rivals.append(run)
@@ -135,7 +135,7 @@ def _same_first_name(first: Token, second: Token) -> bool:
 
 def _clash(right: Tokens, name: Tokens, asked: set[str]) -> bool:
     """Whether, on one side of the words that they share, each has a word of its own."""
-    shared = keys(right) & keys(name)
+    shared = token_keys(right) & token_keys(name)
     if {right[0].key, right[-1].key} <= shared:
         return False
     for step in (1, -1):
@@ -152,7 +152,7 @@ def _before(name: Tokens, shared: set[str]) -> Iterator[Token]:
 
 def _dates(found: Tokens) -> Iterator[tuple[object, object, object]]:
     """The year, month and day around each month that is named; None for a part that is left out."""
-    found = content(found)
+    found = content_tokens(found)
     for place, token in enumerate(found):
         if token.is_month:
             years = (near.year for near in found[place + 1 : place + 3] if near.year)

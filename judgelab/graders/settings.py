@@ -4,21 +4,22 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from judgelab.core.errors import did_you_mean
+from judgelab.core.settings import Settings
 from judgelab.graders.llm.settings import LlmJudgeSettings
-from judgelab.models.settings import TargetSettings
-from judgelab.section import Probability, Section
+from judgelab.models.target import TargetSettings
 
 AUTO = "auto"
 
 
-class GroundingSettings(Section):
+class GroundingSettings(Settings):
     over_evidence: Literal["max", "noisy_or"] = "max"
     over_claims: Literal["mean", "min", "product"] = "min"
     model: str = "auto"  # any NLI model or cross-encoder; `auto` chooses by the language of each record
     fitted: str | None = None  # the NAME of conf/fitted/NAME.yaml, which `judgelab fit` writes
 
 
-class RelevanceSettings(Section):
+class RelevanceSettings(Settings):
     """Model names. `auto` takes an English model for English text and a multilingual one for the rest."""
 
     cross_encoder: str = AUTO
@@ -36,43 +37,16 @@ class CustomJudgeSettings(TargetSettings):
         return scale
 
 
-class Methods(Section):
-    """`auto` takes the back end's own method for a metric."""
+def _method_choices() -> dict[str, list[str]]:
+    from judgelab.graders.metric import built_in
 
-    context_relevance: Literal["auto", "words", "embedding", "cross_encoder", "llm"] = "auto"
-    groundedness: Literal["auto", "overlap", "lexical", "nli", "local", "llm"] = "auto"
-    answer_relevance: Literal["auto", "words", "embedding", "cross_encoder", "llm", "questions"] = "auto"
-    correctness: Literal["auto", "rules", "llm"] = "auto"
-    context_agreement: Literal["auto", "lexical", "local"] = "auto"
-
-
-class DeskProtocol(Section):
-    """How Orrin's judge is asked whether a reply succeeds."""
-
-    reference: bool = False
-    checks_sums: Probability = 0.0
-    criteria: Literal["each", "overall"] = "each"
-    scale: Literal["binary", "ten_points"] = "binary"
-
-
-class JudgeKnobs(Section):
-    """Noise and biases, on a scale where a clear pass is 1 and a clear failure -1."""
-
-    noise: float = Field(0.45, ge=0)
-    leniency: Probability = 0.6
-    position: float = 0.3
-    length: float = 0.05
-    format: float = 0.1
-    authority: float = 0.2
-    own_family: float = 0.2
-    family: Literal["plain", "eager"] = "eager"
-    desk: DeskProtocol = Field(default_factory=DeskProtocol)
+    return {name: [AUTO, *metric.methods] for name, metric in built_in().items() if metric.methods}
 
 
 class JudgeSettings(LlmJudgeSettings):
     backend: Literal["auto", "simulated", "lexical", "local", "llm", "custom"] = "auto"
     metrics: list[str] = Field(default_factory=lambda: ["auto"], min_length=1)
-    methods: Methods = Field(default_factory=Methods)
+    methods: dict[str, str] = Field(default_factory=lambda: dict.fromkeys(_method_choices(), AUTO))  # by metric
     repeats: int = Field(1, ge=1)
     jury: list[dict[str, Any]] = Field(default_factory=list)
     strip_style: bool = False
@@ -81,12 +55,22 @@ class JudgeSettings(LlmJudgeSettings):
     grounding: GroundingSettings = Field(default_factory=GroundingSettings)
     relevance: RelevanceSettings = Field(default_factory=RelevanceSettings)
     custom: CustomJudgeSettings = Field(default_factory=CustomJudgeSettings)
-    simulator: JudgeKnobs = Field(default_factory=JudgeKnobs)
 
     @field_validator("metrics", mode="before")
     @classmethod
     def _one_or_many(cls, metrics: object) -> object:
         return [name.strip() for name in metrics.split(",")] if isinstance(metrics, str) else metrics
+
+    @field_validator("methods")
+    @classmethod
+    def _known_methods(cls, methods: dict[str, str]) -> dict[str, str]:
+        choices = _method_choices()
+        for metric, method in methods.items():
+            if metric not in choices:
+                raise ValueError(f"{metric!r} is no metric with a choice of methods. {did_you_mean(metric, choices)}")
+            if method not in choices[metric]:
+                raise ValueError(f"{metric} has no method {method!r}. {did_you_mean(method, choices[metric])}")
+        return dict.fromkeys(choices, AUTO) | methods
 
     @property
     def name(self) -> str:
@@ -95,4 +79,4 @@ class JudgeSettings(LlmJudgeSettings):
 
     @property
     def calls_endpoint(self) -> bool:
-        return self.backend == "llm" or not {"llm", "questions"}.isdisjoint(self.methods.model_dump().values())
+        return self.backend == "llm" or not {"llm", "questions"}.isdisjoint(self.methods.values())

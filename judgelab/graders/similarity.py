@@ -1,22 +1,23 @@
 """How near a passage is to a question, by words, embedding or cross-encoder: a score that passes from the cut up."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
-from judgelab.graders.base import PASS_MARK
+from judgelab.graders.base import PASS_MARK, Record
+from judgelab.graders.questions import readings
 from judgelab.graders.settings import AUTO, RelevanceSettings
-from judgelab.language import is_english
 from judgelab.models import cross_encoder, embedder
 from judgelab.models.local import short_name
 from judgelab.stats.arrays import Vector
-from judgelab.text import term_set, terms
+from judgelab.text.language import is_english
+from judgelab.text.words import term_set, terms
 
-Pair = tuple[str, str]
+TextPair = tuple[str, str]
 Scored = tuple[float, str]  # the score, and the method and model that gave it
-Scorer = Callable[[Sequence[Pair]], list[Scored]]
-
+Scorer = Callable[[Sequence[TextPair]], list[Scored]]
 _ASKING_TERMS = frozenset(terms("many much please tell"))
 # How far from the cut a cosine, or a logit, must lie to move the odds by a factor of e.
 COSINE_SCALE = 0.08
@@ -55,7 +56,7 @@ def _by_words(cuts: Cuts) -> Scorer:
 
 def _by_model(
     method: str,
-    raw_scores: Callable[[str, Sequence[Pair]], Vector],
+    raw_scores: Callable[[str, Sequence[TextPair]], Vector],
     named: str,
     defaults: tuple[str, str],
     cuts: Cuts,
@@ -63,16 +64,16 @@ def _by_model(
 ) -> Scorer:
     english, multilingual = defaults
 
-    def model_for(pair: Pair) -> str:
+    def model_for(pair: TextPair) -> str:
         if named != AUTO and short_name(named) != short_name(english):
             return named
         if all(map(is_english, pair)):
             return english if named == AUTO else named
         return multilingual
 
-    def score(pairs: Sequence[Pair]) -> list[Scored]:
+    def score(pairs: Sequence[TextPair]) -> list[Scored]:
         models = {pair: model_for(pair) for pair in pairs}
-        scored: dict[Pair, Scored] = {}
+        scored: dict[TextPair, Scored] = {}
         for model in sorted(set(models.values())):
             own = [pair for pair in models if models[pair] == model]
             cut = cuts.multilingual if short_name(model) == short_name(multilingual) else cuts.english
@@ -83,3 +84,13 @@ def _by_model(
         return [scored[pair] for pair in pairs]
 
     return score
+
+
+def pairs_of(record: Record, passages: Sequence[str]) -> list[TextPair]:
+    return [(question, passage) for question in readings(record.question, record.history) for passage in passages]
+
+
+def best_scores(scorer: Scorer, groups: list[list[TextPair]]) -> Iterator[Scored | None]:
+    """The best of each group's pairs, all scored in one batch."""
+    scored = iter(scorer([pair for group in groups for pair in group]))
+    return (max(islice(scored, len(group)), default=None) for group in groups)

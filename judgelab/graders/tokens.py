@@ -8,9 +8,9 @@ from functools import lru_cache
 
 import regex
 
-from judgelab.graders.numbers import find_numbers, plain
-from judgelab.graders.reference import unglued
-from judgelab.text import STOP_WORDS, UNSPACED, terms
+from judgelab.graders.metrics.reference import unglued
+from judgelab.text.numbers import find_numbers, plain
+from judgelab.text.words import STOP_WORDS, UNSPACED, terms
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 YEARS = range(1000, 2100)
@@ -101,12 +101,12 @@ def tokens(text: str) -> Tokens:
     return (*found, *_word_tokens(text[position:]))
 
 
-def content(found: Tokens) -> Tokens:
+def content_tokens(found: Tokens) -> Tokens:
     """Without the stop words, unless there is nothing else, as in "The Who"."""
     return tuple(token for token in found if not token.is_stop) or found
 
 
-def keys(found: Iterable[Token]) -> set[str]:
+def token_keys(found: Iterable[Token]) -> set[str]:
     return {token.key for token in found}
 
 

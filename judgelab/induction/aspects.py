@@ -7,11 +7,11 @@ import numpy as np
 
 from judgelab.graders.base import Record
 from judgelab.graders.llm.rubric import Rubric
-from judgelab.induction.asking import example_of
+from judgelab.induction.common import example_of
 from judgelab.stats.arrays import Floats
 
 NEAR_BEST = 0.01
-EXAMPLES = 2  # of each verdict
+EXAMPLES_PER_VERDICT = 2  # of each verdict
 
 
 class Aspect(NamedTuple):
@@ -65,6 +65,8 @@ def rubric_of(name: str, criterion: str, show: Sequence[str], aspects: Sequence[
         for aspect in aspects:
             if aspect.sign == sign:
                 runs.setdefault(aspect.record.answer, aspect)
-        examples += [example_of(each.record, show, each.feedback, verdict) for each in list(runs.values())[:EXAMPLES]]
+        examples += [
+            example_of(each.record, show, each.feedback, verdict) for each in list(runs.values())[:EXAMPLES_PER_VERDICT]
+        ]
     values = {"name": name, "version": 1, "criterion": criterion, "show": show, "examples": examples}
     return Rubric.model_validate(values | {"may_not_apply": True} | more)

@@ -8,17 +8,16 @@ from fnmatch import fnmatchcase
 import numpy as np
 import polars as pl
 
-from judgelab.errors import InputError, did_you_mean
-from judgelab.graders.base import Verdict
-from judgelab.graders.catalogue import NEEDS, RETRIEVAL, expand
+from judgelab.core.errors import InputError, did_you_mean
+from judgelab.core.statuses import NOT_APPLICABLE
+from judgelab.graders.base import Verdict, as_records
 from judgelab.graders.composed import Term, as_term
 from judgelab.graders.judge import Judge
-from judgelab.graders.own_metrics import columns_needed, files_of
-from judgelab.graders.records import as_records
+from judgelab.graders.metric import built_in
+from judgelab.graders.metrics.retrieval import RETRIEVAL
+from judgelab.graders.registry import expand, get_metric, missing_columns
 from judgelab.graders.settings import JudgeSettings
-from judgelab.graders.support import missing_columns
 from judgelab.stats.arrays import Flags, Floats
-from judgelab.statuses import NOT_APPLICABLE
 from judgelab.tables.table import column_name
 
 # The composed metric gives no score where one of its terms has none.
@@ -49,12 +48,12 @@ class Bank:
 
     def add_metrics(self, records: pl.DataFrame, settings: JudgeSettings, ignore: Sequence[str]) -> None:
         """Every built-in metric of an answer that the columns support, and the user's own in judge.metrics."""
-        names = [name for name in expand([*NEEDS, *settings.metrics]) if name not in RETRIEVAL]
+        names = [name for name in expand([*built_in(), *settings.metrics]) if name not in RETRIEVAL]
         names = [name for name in names if name not in missing_columns(records, [name]) and not _any(name, ignore)]
         for name in names:
-            if name not in NEEDS:
-                files_of(name, settings)
-        judge, rows = Judge(settings), as_records(records, columns_needed(names))
+            get_metric(name).files(settings)
+        columns = sorted({column for name in names for column in get_metric(name).columns()})
+        judge, rows = Judge(settings), as_records(records, columns)
         for name in names:
             self.add_verdicts(Term(metric=name), as_term(name, rows, judge.grade(name, rows)))
 
@@ -63,7 +62,7 @@ class Bank:
         numeric = [column for column in table if column.dtype.is_numeric() or column.dtype == pl.Boolean]
         columns = {c.name: c.cast(pl.Float64) for c in numeric if c.name != rating.name and c.count()}
         allowed = [name for name in columns if not _NEVER.fullmatch(name)]
-        for option, patterns, names in (("use", use, allowed), ("ignore", ignore, [*table.columns, *NEEDS])):
+        for option, patterns, names in (("use", use, allowed), ("ignore", ignore, [*table.columns, *built_in()])):
             for pattern in patterns:
                 if not any(_any(name, [pattern]) for name in names):
                     hint = did_you_mean(pattern, names) if names else "It names numeric columns, and there are none."
@@ -103,7 +102,7 @@ def _any(name: str, patterns: Sequence[str]) -> bool:
 def _doubt(column: pl.Series, rating: pl.Series, names: list[str]) -> str | None:
     """Other ratings by people would flatter the card, and new answers will not have them."""
     name = column.name
-    if name.removeprefix("judge_") in NEEDS and name.startswith("judge_"):
+    if name.removeprefix("judge_") in built_in() and name.startswith("judge_"):
         return "an exported score, which new answers will not have"
     if _MACHINE.search(name) and not _PEOPLE.search(name):
         return None

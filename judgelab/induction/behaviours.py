@@ -14,7 +14,7 @@ from judgelab.graders.base import Record
 from judgelab.graders.code.cues import MEASURES, TRAITS, has_trait, tools_called
 from judgelab.induction.remarks import topic_terms
 from judgelab.stats.arrays import Flags, Floats
-from judgelab.text import STOP_WORDS, sentences, terms, words
+from judgelab.text.words import STOP_WORDS, sentences, terms, words
 
 LONGEST_PHRASE = 4
 MOST_PHRASES = 1000

@@ -11,14 +11,13 @@ import numpy as np
 from judgelab.graders.base import Record
 from judgelab.graders.code.cues import MEASURES, TRAITS, grade_by_cues
 from judgelab.graders.llm.rubric import Cues, Rubric
-from judgelab.induction.asking import fields_of
 from judgelab.induction.aspects import Aspect, Proposal, rubric_of
 from judgelab.induction.behaviours import SIGNIFICANT, Behaviour, Behaviours, association
-from judgelab.induction.files import free_name
+from judgelab.induction.common import fields_of, free_name
 from judgelab.induction.qualities import Quality, quality_of
 from judgelab.induction.remarks import Wordings
 from judgelab.stats.arrays import Flags
-from judgelab.text import terms, words
+from judgelab.text.words import terms, words
 
 MOST_RUNS = (2000, 1000, 2000)  # to learn from, to choose a set on, and to test it on
 FEWEST_REMARKS = 3  # on a quality

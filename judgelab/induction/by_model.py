@@ -6,12 +6,11 @@ from typing import Any
 
 from judgelab.graders.base import Record
 from judgelab.graders.llm.pointwise import record_blocks
-from judgelab.graders.llm.prompting import TEXT, Block, entries_schema, numbered
+from judgelab.graders.llm.prompting import TEXT, Fenced, entries_schema, numbered
 from judgelab.graders.llm.rubric import Rubric
 from judgelab.graders.settings import JudgeSettings
-from judgelab.induction.asking import array_of, ask, fields_of
 from judgelab.induction.aspects import Aspect, Proposal, rubric_of
-from judgelab.induction.files import free_name
+from judgelab.induction.common import array_of, ask, fields_of, free_name
 from judgelab.models.endpoint.messages import choice_schema, object_schema
 
 SIZES = (2, 4, 6, 9, 12)  # of the sets that are tried
@@ -27,7 +26,7 @@ _METRICS = object_schema(
 
 def ground(feedback: Mapping[Record, str], judge: JudgeSettings) -> list[Aspect]:
     prompts = [
-        ([*record_blocks(record, fields_of([record])), Block("feedback", text)], _ASPECTS)
+        ([*record_blocks(record, fields_of([record])), Fenced("feedback", text)], _ASPECTS)
         for record, text in feedback.items()
     ]
     return [
@@ -42,7 +41,7 @@ def propose(aspects: list[Aspect], judge: JudgeSettings) -> list[Proposal]:
     """The model sees the aspects without their questions, so that it cannot group them by topic."""
     blocks = numbered([_block(aspect) for aspect in aspects])
     sizes = [size for size in SIZES if size <= max(len(aspects), SIZES[0])]
-    replies = ask("clustering", [([*blocks, Block("count", str(size))], _METRICS) for size in sizes], judge)
+    replies = ask("clustering", [([*blocks, Fenced("count", str(size))], _METRICS) for size in sizes], judge)
     sets = [_rubrics(reply["metrics"][:size], aspects) for size, reply in zip(sizes, replies, strict=True) if reply]
     return [Proposal(rubrics, partial(_match, rubrics, judge)) for rubrics in sets if rubrics]
 
@@ -60,7 +59,7 @@ def _rubrics(metrics: list[dict[str, Any]], aspects: list[Aspect]) -> list[Rubri
 
 def _match(rubrics: Sequence[Rubric], judge: JudgeSettings, aspects: list[Aspect], batch: int = 10) -> list[Aspect]:
     """The model is not told the verdicts, so it cannot match an aspect for its sign alone."""
-    metrics = [Block("metric", f"{rubric.name}: {rubric.criterion}") for rubric in rubrics]
+    metrics = [Fenced("metric", f"{rubric.name}: {rubric.criterion}") for rubric in rubrics]
     choice = object_schema(metric=choice_schema(*(rubric.name for rubric in rubrics), NO_METRIC))
     batches = [aspects[start : start + batch] for start in range(0, len(aspects), batch)]
     prompts = [([*metrics, *numbered(list(map(_block, some)))], entries_schema(len(some), choice)) for some in batches]
@@ -71,5 +70,5 @@ def _match(rubrics: Sequence[Rubric], judge: JudgeSettings, aspects: list[Aspect
     ]
 
 
-def _block(aspect: Aspect) -> Block:
-    return Block("aspect", f"{'Good' if aspect.sign > 0 else 'Bad'}: {aspect.behaviour} ({aspect.feedback})")
+def _block(aspect: Aspect) -> Fenced:
+    return Fenced("aspect", f"{'Good' if aspect.sign > 0 else 'Bad'}: {aspect.behaviour} ({aspect.feedback})")

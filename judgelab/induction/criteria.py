@@ -6,11 +6,10 @@ import numpy as np
 
 from judgelab.graders.base import Record
 from judgelab.graders.llm.pointwise import grade_by_rubric
-from judgelab.graders.llm.prompting import TEXT, Block
+from judgelab.graders.llm.prompting import TEXT, Fenced
 from judgelab.graders.llm.rubric import Rubric
 from judgelab.graders.settings import JudgeSettings
-from judgelab.induction.asking import array_of, ask, example_of, excerpt_blocks
-from judgelab.induction.files import free_name
+from judgelab.induction.common import array_of, ask, example_of, excerpt_blocks, free_name
 from judgelab.models.endpoint.messages import object_schema
 from judgelab.stats.arrays import Floats
 
@@ -29,7 +28,7 @@ _ENDS = {1: "Among the worst.", 5: "Among the best."}
 def write_criteria(records: Sequence[Record], ratings: Floats, show: list[str], judge: JudgeSettings) -> list[Rubric]:
     """Pass-or-fail criteria, rubrics with a scale, a judge with examples and an optimised one. Ratings are 0 to 1."""
     levels = [str(round(1 + 4 * rating)) for rating in ratings]
-    cases = [[*excerpt_blocks(r, show), Block("rating", level)] for r, level in zip(records, levels, strict=True)]
+    cases = [[*excerpt_blocks(r, show), Fenced("rating", level)] for r, level in zip(records, levels, strict=True)]
     (reply,) = ask("criteria", [([block for case in cases for block in case], _SCHEMA)], judge)
     rubrics: dict[str, Rubric] = {}
 
@@ -51,7 +50,7 @@ def write_criteria(records: Sequence[Record], ratings: Floats, show: list[str], 
 
 
 def _optimised(
-    rubric: Rubric, records: Sequence[Record], ratings: Floats, cases: list[list[Block]], judge: JudgeSettings
+    rubric: Rubric, records: Sequence[Record], ratings: Floats, cases: list[list[Fenced]], judge: JudgeSettings
 ) -> Rubric:
     """The model rewrites the criterion in view of its worst errors. The wording with the least error is kept."""
     tried = []
@@ -60,11 +59,11 @@ def _optimised(
         errors = np.nan_to_num(np.abs(np.array([verdict.score for verdict in verdicts], float) - ratings), nan=1)
         tried.append((errors.mean(), rubric))
         if rewrites_left:
-            blocks = [Block("criterion", rubric.criterion)]
+            blocks = [Fenced("criterion", rubric.criterion)]
             for row in np.argsort(-errors)[:EXAMPLES]:
                 blocks += [
                     *cases[row],
-                    Block("judged", f"{1 + 4 * (verdicts[row].score or 0):g}: {verdicts[row].reason}"),
+                    Fenced("judged", f"{1 + 4 * (verdicts[row].score or 0):g}: {verdicts[row].reason}"),
                 ]
             (reply,) = ask("rewrite", [(blocks, object_schema(criterion=TEXT))], judge)
             rubric = rubric.model_copy(update={"criterion": reply["criterion"].strip() or rubric.criterion})

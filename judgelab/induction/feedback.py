@@ -7,19 +7,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from judgelab.errors import InputError
-from judgelab.graders.base import Record
+from judgelab.core.errors import InputError
+from judgelab.core.statuses import OK
+from judgelab.graders.base import Record, as_records
 from judgelab.graders.own_metrics import grade_rubric
-from judgelab.graders.records import as_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.induction import by_cues, by_model, remarks
 from judgelab.induction.aspects import Aspect, Coverage, Proposal, best_set, coverage_of
-from judgelab.induction.files import write_metric
-from judgelab.induction.inputs import JudgeGiven, judge_settings, question_groups
-from judgelab.labelling.labelled import remarked_records
+from judgelab.induction.common import JudgeGiven, judge_settings, question_groups, write_metric
+from judgelab.labelling.sources import remarked_records
 from judgelab.labelling.store import LABELS_FILE
 from judgelab.stats.arrays import Floats
-from judgelab.statuses import OK
 from judgelab.tables import cells
 from judgelab.tables.reader import Source, open_table
 from judgelab.tables.records import read_records

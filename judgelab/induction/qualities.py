@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from judgelab.induction.aspects import Aspect
-from judgelab.text import terms
+from judgelab.text.words import terms
 
 
 class Quality(NamedTuple):

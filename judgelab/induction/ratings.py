@@ -8,21 +8,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from judgelab.errors import InputError, did_you_mean
+from judgelab.core.errors import InputError, did_you_mean
+from judgelab.core.statuses import OK
+from judgelab.graders.base import as_records
 from judgelab.graders.composed import Term
 from judgelab.graders.own_metrics import grade_rubric
-from judgelab.graders.records import as_records
 from judgelab.graders.settings import JudgeSettings
-from judgelab.induction.asking import fields_of
 from judgelab.induction.bank import Bank
+from judgelab.induction.common import (
+    FOLDER,
+    JudgeGiven,
+    check_name,
+    fields_of,
+    free_name,
+    judge_settings,
+    question_groups,
+    write_metric,
+)
 from judgelab.induction.criteria import write_criteria
-from judgelab.induction.files import FOLDER, check_name, free_name, write_metric
-from judgelab.induction.inputs import JudgeGiven, judge_settings, question_groups
-from judgelab.labelling.labelled import rated_records
+from judgelab.labelling.sources import rated_records
 from judgelab.labelling.store import LABELS_FILE
 from judgelab.stats.arrays import Flags, Floats, Ints
-from judgelab.stats.combiners import COMBINERS, Fit, Rated, fit, held_out_taus
-from judgelab.statuses import OK
+from judgelab.stats.combiners import COMBINERS, CombinerFit, Rated, fit, held_out_taus
 from judgelab.tables.dialects import ANSWER_NAMES, with_recorded_scores
 from judgelab.tables.reader import Source, open_table
 from judgelab.tables.records import read_records
@@ -140,7 +147,7 @@ def _add_criteria(
     return ~np.isin(questions, questions[shown])
 
 
-def _weighted(terms: list[Term], fitted: Fit) -> list[Term]:
+def _weighted(terms: list[Term], fitted: CombinerFit) -> list[Term]:
     numbers = {"weight": fitted.weights, "mean": fitted.means, "sd": fitted.sds}
     return [
         terms[place].model_copy(update={key: _rounded(values[place]) for key, values in numbers.items()})

@@ -9,7 +9,7 @@ import regex
 from judgelab.graders.base import Record
 from judgelab.induction.aspects import Aspect
 from judgelab.stats.arrays import Floats, Ints
-from judgelab.text import sentences, terms, words
+from judgelab.text.words import sentences, terms, words
 
 ALIKE = 0.4  # the cosine from which two remarks count as one wording
 FEWEST_ALIKE = 2

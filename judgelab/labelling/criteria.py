@@ -2,17 +2,27 @@
 
 import difflib
 import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from judgelab.errors import InputError
-from judgelab.graders.catalogue import NEEDS
-from judgelab.graders.llm.rubric import LONGEST_SCALE, load_rubric
-from judgelab.progress import say
-from judgelab.section import read_yaml
-from judgelab.study import conf_files
+import polars as pl
+
+from judgelab.core.errors import InputError
+from judgelab.core.paths import conf_files
+from judgelab.core.printing import counted
+from judgelab.core.progress import say
+from judgelab.graders.llm.rubric import LONGEST_SCALE
+from judgelab.graders.metric import Guideline, built_in
+from judgelab.graders.registry import get_metric
+from judgelab.tables import cells
+from judgelab.tables.table import Table
 
 QUESTION_METRIC = "question"
 PASS_FAIL_SCALE = "pass/fail"
+EVERYTHING = ("question", "contexts", "references", "answer")
+_WITH_CONTEXTS = ("question", "contexts", "answer")
+UNKNOWN_SCALE = "ratings"
+HUMAN, REASON, METRIC, SCALE = "human", "human_reason", "label_metric", "label_scale"  # columns of an export
 
 
 @dataclass(frozen=True)
@@ -25,7 +35,6 @@ class Choice:
 
 PASS_OR_FAIL = (Choice("pass", "p", 1), Choice("fail", "f", 0))
 SIDES = (Choice("A", "a", 1), Choice("tie", "t", 0.5), Choice("B", "b", 0))
-EVERYTHING = ("question", "contexts", "references", "answer")
 
 
 @dataclass(frozen=True)
@@ -64,7 +73,7 @@ class Criterion:
         return f"{', '.join(names) if len(names) <= 5 else f'{names[0]} to {names[-1]}'} or unsure"
 
 
-def _scale(meanings: dict[int, str]) -> tuple[Choice, ...]:
+def _scale(meanings: Mapping[int, str]) -> tuple[Choice, ...]:
     low, high = min(meanings), max(meanings)
     return tuple(
         Choice(str(level), str(level), (level - low) / (high - low), meanings.get(level, ""))
@@ -72,49 +81,15 @@ def _scale(meanings: dict[int, str]) -> tuple[Choice, ...]:
     )
 
 
-_SHARES = _scale({0: "none", 1: "a quarter", 2: "half", 3: "three quarters", 4: "all"})
-_WITH_CONTEXTS = ("question", "contexts", "answer")
-_BUILT_IN = (
-    Criterion(
-        "correctness",
-        "The answer is right. Take a reference as true; other wording and extra detail are fine. It fails if it "
-        "leaves out part of the result, hedges between results, or declines a question that has an answer.",
-        ("question", "references", "answer"),
-    ),
-    Criterion(
-        "groundedness",
-        "The contexts support everything that the answer claims. A true claim that they do not support fails.",
-        _WITH_CONTEXTS,
-    ),
-    Criterion(
-        "answer_relevance",
-        "The answer addresses what was asked, whether or not it is true. It fails if it evades or declines.",
-        ("question", "answer"),
-    ),
-    Criterion(
-        "triad",
-        "Some context bears on the question, the contexts support every claim, and the answer addresses what was "
-        "asked. Declining passes only if the question has no answer.",
-        _WITH_CONTEXTS,
-    ),
-    Criterion("abstained", "The answer declines, or says that it does not know.", ("question", "answer")),
-    Criterion("context_agreement", "No context contradicts another.", ("question", "contexts")),
-    Criterion(
-        "context_relevance", "What share of the contexts helps with the question?", ("question", "contexts"), _SHARES
-    ),
-    Criterion("factuality", "What share of the answer's claims do the contexts support?", _WITH_CONTEXTS, _SHARES),
-    Criterion(
-        QUESTION_METRIC,
-        "The question is clear on its own, a real user might ask it, and its reference is right. "
-        "If it is marked as having no answer, the documents must indeed hold none.",
-        ("question", "contexts", "references"),
-    ),
+_QUESTION = Guideline(
+    "The question is clear on its own, a real user might ask it, and its reference is right. "
+    "If it is marked as having no answer, the documents must indeed hold none.",
+    ("question", "contexts", "references"),
 )
-BUILT_IN = {criterion.metric: criterion for criterion in _BUILT_IN}
 
 
 def criterion_of(metric: str, scale: str | None = None, pairs: bool = False) -> Criterion:
-    criterion = BUILT_IN.get(metric) or _own_criterion(metric)
+    criterion = _stated_criterion(metric) or _unstated_criterion(metric)
     if pairs:
         return replace(criterion, choices=SIDES)
     if scale is None:
@@ -132,27 +107,71 @@ def scale_ends(scale: str) -> tuple[int, int]:
 
 def own_scale(metric: str) -> str:
     """The scale that a metric is labelled on when no --scale is given."""
-    criterion = BUILT_IN.get(metric) or _rubric_criterion(metric)
+    criterion = _stated_criterion(metric)
     return (criterion and criterion.scale) or PASS_FAIL_SCALE
 
 
-def _own_criterion(metric: str) -> Criterion:
-    if metric in NEEDS:
-        choices = ", ".join(name for name in BUILT_IN if name in NEEDS)
-        raise InputError(f"{metric} is calculated, not judged. Name what to label with --metric: {choices}.")
-    if criterion := _rubric_criterion(metric):
-        return criterion
+def _unstated_criterion(metric: str) -> Criterion:
+    judged = [name for name, each in built_in().items() if each.guideline]
+    if metric in built_in():
+        raise InputError(f"{metric} is calculated, not judged. Name what to label with --metric: {', '.join(judged)}.")
     # Any name will do, but labels under a misspelt one would be work that no command finds.
     names = [file.stem for file in conf_files("rubrics/*.yaml")]
-    if metric not in names and (near := difflib.get_close_matches(metric.lower(), [*BUILT_IN, *names], 1, 0.85)):
+    if metric not in names and (
+        near := difflib.get_close_matches(metric.lower(), [*judged, QUESTION_METRIC, *names], 1, 0.85)
+    ):
         raise InputError(f"There is no metric {metric!r}. Did you mean {near[0]!r}?")
     say(f"No rubric states a criterion for {metric}, so annotators see only its name.")
     return Criterion(metric, f"The answer does well on {metric.replace('_', ' ')}.")
 
 
-def _rubric_criterion(metric: str) -> Criterion | None:
-    file = {file.stem: file for file in conf_files("rubrics/*.yaml")}.get(metric)
-    if file is None or "criterion" not in read_yaml(file):
+def _stated_criterion(metric: str) -> Criterion | None:
+    guideline = _QUESTION if metric == QUESTION_METRIC else get_metric(metric).read_guideline()
+    if guideline is None:
         return None
-    rubric = load_rubric(file)
-    return Criterion(metric, rubric.criterion, rubric.show, _scale(rubric.scale) if rubric.scale else PASS_OR_FAIL)
+    return Criterion(
+        metric, guideline.text, guideline.show, _scale(guideline.scale) if guideline.scale else PASS_OR_FAIL
+    )
+
+
+def likely_scale(metric: str, values: Collection[float], others: Iterable[str] = ()) -> str:
+    """For labels that do not say: the metric's own scale, or else another in use, if it has a level for each value."""
+    return next((scale for scale in (own_scale(metric), *others) if _holds(scale, values)), UNKNOWN_SCALE)
+
+
+def on_one_scale(labels: pl.DataFrame, prefer_own: bool = True) -> pl.DataFrame:
+    """Of each metric's labels of single answers: those on the metric's own scale, or else on the most used one."""
+    single = pl.col("other_hash").is_null()
+    counts = labels.filter(single).drop_nulls("value").group_by("metric", "scale").len()
+    for (metric,), scales in counts.sort("metric", "len", "scale").group_by("metric", maintain_order=True):
+        own = own_scale(str(metric)) if prefer_own and len(scales) > 1 else None
+        used = own if own and own in scales["scale"] else scales["scale"][-1]
+        labels = labels.filter(~single | (pl.col("metric") != metric) | pl.col("scale").eq_missing(used))
+        for scale, count in scales.filter(pl.col("scale") != used)["scale", "len"].iter_rows():
+            say(f"Labels of {metric} on the scale {used} are used. Left out: {counted(count, 'label')} on {scale}.")
+    return labels
+
+
+def as_words(scale: str) -> str:
+    return scale.replace("-", " to ")  # a spreadsheet would take 1-5 for a date
+
+
+def stated(table: pl.DataFrame) -> tuple[set[str], set[str]]:
+    """The metrics and the scales that an export says its `human` column holds. Empty for any other table."""
+    metrics, scales = (cells.stripped(table.get_column(name, default=pl.Series())) for name in (METRIC, SCALE))
+    return set(metrics.drop_nulls()), set(scales.drop_nulls())
+
+
+def require_stated(table: Table, column: str, metric: str, scale: str | None) -> None:
+    """An export's labels must not be taken for those of another metric, or on another scale."""
+    metrics, scales = stated(table.frame)
+    if table.column(column).name.startswith(HUMAN) and (metrics - {metric} or (scale and scales - {as_words(scale)})):
+        held = f"{' and '.join(sorted(metrics))} ({' and '.join(sorted(scales))})"
+        raise InputError(f"{table.source}: `{column}` holds labels of {held}, and not of {metric} ({scale or 'any'}).")
+
+
+def _holds(scale: str, values: Collection[float]) -> bool:
+    if scale == UNKNOWN_SCALE:
+        return False
+    low, high = (0, 1) if scale == PASS_FAIL_SCALE else scale_ends(scale)
+    return all(abs(value * (high - low) - round(value * (high - low))) < 1e-6 for value in values)

@@ -6,24 +6,33 @@ from typing import NamedTuple
 
 import polars as pl
 
-from judgelab.audit.design import DESIGN, STRATUM
-from judgelab.audit.study import KEY, read_design
-from judgelab.audit.votes import scale_top
-from judgelab.labelling.criteria import PASS_FAIL_SCALE, scale_ends
-from judgelab.labelling.pairs import labelled_battles
-from judgelab.labelling.scales import HUMAN, METRIC, REASON, SCALE, as_words, on_one_scale, stated
-from judgelab.labelling.sources import Source
+from judgelab.auditing.design import DESIGN, STRATUM
+from judgelab.auditing.study import KEY, read_design
+from judgelab.auditing.votes import scale_top
+from judgelab.core.ownership import Ownership
+from judgelab.core.printing import counted
+from judgelab.core.progress import say
+from judgelab.core.statuses import NOT_APPLICABLE
+from judgelab.labelling.criteria import (
+    HUMAN,
+    METRIC,
+    PASS_FAIL_SCALE,
+    REASON,
+    SCALE,
+    as_words,
+    on_one_scale,
+    scale_ends,
+    stated,
+)
+from judgelab.labelling.sources import RecordSource
+from judgelab.labelling.store import labelled_battles
 from judgelab.labelling.task import Task
-from judgelab.ownership import Ownership
-from judgelab.progress import say
-from judgelab.statuses import NOT_APPLICABLE
 from judgelab.tables import cells
 from judgelab.tables.battles import winner_of
 from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import RECORD_KEY
 from judgelab.tables.sheets import EXCEL_CELL
 from judgelab.tables.table import column_name
-from judgelab.wording import counted
 
 EXPORT_FILE = Ownership("export", "Give --export another name.")
 _CUT = " [cut here: the labelling page shows the rest]"
@@ -101,7 +110,7 @@ def _free_name(wanted: str, taken: Collection[str]) -> str:
     return next(name for number in count(1) if (name := f"{wanted}_{number}".removesuffix("_1")) not in taken)
 
 
-def _without_other_labels(source: Source, metric: str, scale: str, ends: tuple[int, int]) -> pl.DataFrame:
+def _without_other_labels(source: RecordSource, metric: str, scale: str, ends: tuple[int, int]) -> pl.DataFrame:
     """Labels that the table has already, on another metric or scale, move to columns of their own."""
     table, used = source.as_given(), source.beside("labels")
     if HUMAN not in table.columns or not cells.texts(table[HUMAN]).count():
@@ -140,7 +149,7 @@ def _with_earlier(column: pl.Series, table: pl.DataFrame) -> pl.Series:
     return column.fill_null(numbers)
 
 
-def _judge_scores(source: Source, metric: str, ends: tuple[int, int]) -> list[pl.Series]:
+def _judge_scores(source: RecordSource, metric: str, ends: tuple[int, int]) -> list[pl.Series]:
     scores = source.scores(metric)
     if scores.is_empty():
         return []
@@ -149,7 +158,7 @@ def _judge_scores(source: Source, metric: str, ends: tuple[int, int]) -> list[pl
     return [in_order["score"].alias(f"judge_{metric}")]
 
 
-def _with_design(table: pl.DataFrame, source: Source, metric: str) -> pl.DataFrame:
+def _with_design(table: pl.DataFrame, source: RecordSource, metric: str) -> pl.DataFrame:
     """A sample's labels stand only for the rows that it was drawn from, and only with its design beside them."""
     if not (source.sample and source.sample.exists() and STRATUM in open_table(source.sample)):
         return table

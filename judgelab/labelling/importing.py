@@ -9,17 +9,19 @@ from typing import NamedTuple
 
 import polars as pl
 
-from judgelab.errors import InputError
-from judgelab.labelling.criteria import PASS_OR_FAIL, Criterion
-from judgelab.labelling.scales import REASON, require_stated
-from judgelab.labelling.store import Label, labels_in_order, save_labels
+from judgelab.core.errors import InputError, did_you_mean
+from judgelab.core.printing import listed
+from judgelab.core.progress import say
+from judgelab.labelling.criteria import METRIC, PASS_OR_FAIL, REASON, SCALE, Criterion, likely_scale, require_stated
+from judgelab.labelling.store import LABELS, Label, labels_in_order, save_labels
 from judgelab.labelling.task import ITEM_ID, Item, Task, annotator_name
-from judgelab.progress import say
 from judgelab.tables import cells
+from judgelab.tables.batches import distinct
 from judgelab.tables.dialects import ANSWER_NAMES, QUESTION_NAMES
 from judgelab.tables.reader import open_table
-from judgelab.tables.table import Table, shown
-from judgelab.wording import listed
+from judgelab.tables.schemas import RECORD_KEY, conform
+from judgelab.tables.table import Table, column_name, shown
+from judgelab.tables.verdicts import verdicts
 
 _NAMES = {
     "item": [],
@@ -171,3 +173,24 @@ def _items_by_text(table: Table, task: Task) -> Iterator[Item | None]:
 def _words(*texts: str | None) -> str:
     """Spreadsheets change line ends, spaces, quotation marks and dashes."""
     return "\n".join(filter(None, (" ".join((text or "").translate(_PLAIN_MARKS).split()) for text in texts)))
+
+
+def labels_in_column(metric: str, column: str, records: pl.LazyFrame, scores: pl.LazyFrame) -> pl.DataFrame:
+    """LABELS, with the column's name as the annotator's."""
+    scored = scores.filter(metric=metric).select(*RECORD_KEY, "record_hash", "metric").collect()
+    if scored.is_empty():
+        hint = did_you_mean(metric, distinct(scores, "metric"))
+        raise InputError(f"labels.columns names {metric!r}, which is not scored. {hint}")
+    column, columns = column_name(column), records.collect_schema().names()
+    if column not in columns:
+        raise InputError(f"labels.columns: the records have no column {column!r}. {did_you_mean(column, columns)}")
+    table = open_table(records.select(name for name in columns if name in (column, METRIC, SCALE)).collect())
+    require_stated(table, column, metric, None)
+    values = verdicts(table, column)
+    if not values.drop_nulls().is_between(0, 1).all():
+        raise InputError(f"labels.columns: {column!r} must hold pass or fail, or numbers from 0 to 1.")
+    rows = records.select(RECORD_KEY).collect().with_columns(value=values).drop_nulls("value")
+    rows = rows.join(scored, on=RECORD_KEY, maintain_order="left")
+    labels = rows.group_by("record_hash", "metric", maintain_order=True).agg(pl.median("value"))
+    scale = likely_scale(metric, set(rows["value"]))
+    return conform(labels.with_columns(reason=pl.lit(""), annotator=pl.lit(column), scale=pl.lit(scale)), LABELS)

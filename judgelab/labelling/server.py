@@ -13,7 +13,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.labelling.store import latest_labels, save_labels
 from judgelab.labelling.task import Item, Task, annotator_name
 

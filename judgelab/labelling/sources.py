@@ -7,14 +7,14 @@ from typing import Any
 
 import polars as pl
 
-from judgelab.backups import restore_plan
-from judgelab.errors import InputError
-from judgelab.graders.base import Record
-from judgelab.graders.records import as_records, hashes_of
-from judgelab.labelling.store import question_hash
-from judgelab.progress import say
-from judgelab.statuses import NO_FAILURE, OK
-from judgelab.study import DATA, last_run
+from judgelab.core.backups import restore_plan
+from judgelab.core.errors import InputError, did_you_mean
+from judgelab.core.paths import DATA, RECORDS_FILE, last_run
+from judgelab.core.progress import say
+from judgelab.core.statuses import NO_FAILURE, OK
+from judgelab.graders.base import Record, as_records, hashes_of
+from judgelab.labelling.criteria import QUESTION_METRIC, on_one_scale
+from judgelab.labelling.store import question_hash, read_labels
 from judgelab.tables.dialects import ONE_REFERENCE
 from judgelab.tables.parquet import is_ours, scan_table
 from judgelab.tables.questions import read_questions
@@ -24,7 +24,7 @@ from judgelab.tables.schemas import SCORES
 
 
 @dataclass(frozen=True)
-class Source:
+class RecordSource:
     path: Path
     table: pl.DataFrame  # in our columns, with `record_hash`
     records: dict[str, Record]  # by hash; what has no answer is left out
@@ -57,7 +57,7 @@ class Source:
         return raw.dtype == pl.String and (typed.dtype == pl.String or is_said or raw.name in ONE_REFERENCE)
 
 
-def open_records(place: Path | None, columns: Mapping[str, str] = {}, sample: Path | None = None) -> Source:
+def open_records(place: Path | None, columns: Mapping[str, str] = {}, sample: Path | None = None) -> RecordSource:
     path, folder = _locate(place, "records.parquet")
     table = pl.read_parquet(path, glob=False) if folder else read_records(path, columns)
     records = as_records(table)
@@ -66,10 +66,10 @@ def open_records(place: Path | None, columns: Mapping[str, str] = {}, sample: Pa
     answered = {key: record for key, record, status in rows if status == OK}
     sample = folder and (sample or folder / "sample.csv")
     chosen = _sampled(sample, table) if sample else _marked(path, table)
-    return Source(path, table, answered, chosen & answered.keys(), folder, sample)
+    return RecordSource(path, table, answered, chosen & answered.keys(), folder, sample)
 
 
-def open_questions(place: Path | None, columns: Mapping[str, str] = {}) -> Source:
+def open_questions(place: Path | None, columns: Mapping[str, str] = {}) -> RecordSource:
     path, folder = _locate(place, "questions.parquet")
     table = pl.read_parquet(path, glob=False) if folder else read_questions(path, columns=columns)
     documents: dict[str, str] = {}
@@ -88,17 +88,17 @@ def open_questions(place: Path | None, columns: Mapping[str, str] = {}) -> Sourc
     ]
     hashes = [question_hash(record.question, record.references) for record in records]
     table = table.with_columns(pl.Series("record_hash", hashes, pl.String))
-    return Source(path, table, dict(zip(hashes, records, strict=True)), _marked(path, table), folder)
+    return RecordSource(path, table, dict(zip(hashes, records, strict=True)), _marked(path, table), folder)
 
 
-def only_unscored(source: Source, metric: str) -> Source:
+def only_unscored(source: RecordSource, metric: str) -> RecordSource:
     failed = source.scores(metric).filter(~pl.col("status").is_in(NO_FAILURE))
     if not (chosen := source.records.keys() & failed["record_hash"]):
         raise InputError(f"No answer in {source.path} was left without a score on {metric} by a judge of ours.")
     return replace(source, chosen=chosen)
 
 
-def primary_metric(source: Source) -> str:
+def primary_metric(source: RecordSource) -> str:
     """The one that the results beside the records were ranked by, or else correctness."""
     board = source.beside("leaderboard")
     return "correctness" if board is None else str(board["metric"][0])
@@ -139,3 +139,38 @@ def _sampled(path: Path, table: pl.DataFrame) -> set[str]:
             f"{gone:,} of the {len(chosen):,} answers chosen in {path} have changed since. Run `judgelab sample` again."
         )
     return chosen
+
+
+def rated_records(metric: str, labels_file: Path, prefer_own_scale: bool = False) -> pl.DataFrame:
+    """With the annotators' median in a column named `human`."""
+    labels = _of_single_answers(labels_file).drop_nulls("value")
+    if metric not in labels["metric"]:
+        raise InputError(f"{labels_file} has no labels of {metric!r}. {did_you_mean(metric, set(labels['metric']))}")
+    labels = on_one_scale(labels.filter(metric=metric), prefer_own_scale)
+    return _with_records(labels.group_by("record_hash").agg(human=pl.median("value")), labels_file)
+
+
+def remarked_records(labels_file: Path) -> pl.DataFrame:
+    """With all the reasons that were given in a column named `reason`."""
+    said = _of_single_answers(labels_file).group_by("record_hash").agg(pl.col("reason").str.join("\n"))
+    return _with_records(said, labels_file)
+
+
+def _of_single_answers(labels_file: Path) -> pl.DataFrame:
+    labels = read_labels(labels_file).filter(pl.col("other_hash").is_null(), pl.col("metric") != QUESTION_METRIC)
+    if labels.is_empty():
+        raise InputError(f"{labels_file} has no labels of single answers. Name a table, or run `judgelab label`.")
+    return labels
+
+
+def _with_records(said: pl.DataFrame, labels_file: Path) -> pl.DataFrame:
+    if not RECORDS_FILE.exists():
+        raise InputError(f"There is no {RECORDS_FILE} yet. Run `dvc repro`, or name a table.")
+    table = scan_table(RECORDS_FILE).drop("truth", *said.columns, strict=False).collect()
+    table = table.with_columns(hashes_of(as_records(table))).unique("record_hash", keep="first", maintain_order=True)
+    joined = table.join(said, on="record_hash", maintain_order="left")
+    if joined.is_empty():
+        raise InputError(f"None of the answers in {labels_file} is in {RECORDS_FILE}. Name the table that has them.")
+    if gone := said.height - joined.height:
+        say(f"{gone:,} labelled answers are not in {RECORDS_FILE}, and are left out.")
+    return joined

@@ -8,15 +8,17 @@ from pathlib import Path
 import polars as pl
 from pydantic import AwareDatetime, Field
 
-from judgelab.backups import protect_labels
-from judgelab.hashing import digest
-from judgelab.labelling.criteria import Criterion, own_scale
-from judgelab.labelling.scales import likely_scale
-from judgelab.tables.lines import Line, append_lines, read_lines
+from judgelab.core.backups import protect_labels
+from judgelab.core.errors import InputError
+from judgelab.core.hashing import digest
+from judgelab.core.progress import say
+from judgelab.core.settings import Settings
+from judgelab.graders.base import PASS_MARK
+from judgelab.labelling.criteria import QUESTION_METRIC, Criterion, likely_scale, own_scale
+from judgelab.tables.files import Line, append_lines, read_lines
 
 LABELS_FILE = Path("data/labels.jsonl")
 FEWEST_VERDICTS = 8
-
 LABELS = pl.Schema(
     {
         "record_hash": pl.String(),
@@ -28,6 +30,12 @@ LABELS = pl.Schema(
         "scale": pl.String(),
     }
 )
+
+
+class LabelsSettings(Settings):
+    file: str = "data/labels.jsonl"
+    sample: str = "data/sample.csv"
+    columns: dict[str, str] = Field(default_factory=dict)
 
 
 class Label(Line):
@@ -98,3 +106,26 @@ def _infer_scales(labels: list[Label], in_use: list[str]) -> None:
     rating_scale = likely_scale(metric, rated, dict.fromkeys(in_use))
     for label in labels:
         label.scale = own_scale(metric) if label.annotator in judging else rating_scale
+
+
+def labelled_battles(records: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    """Each label with `score_a` and the systems. `records` has `record_hash`, and its texts come along."""
+    key = ("question_id", "trial")
+    side_a = records.select("record_hash", *key, "question", model_a="system", answer_a="answer")
+    side_b = records.select(*key, other_hash="record_hash", model_b="system", answer_b="answer")
+    battles = labels.drop_nulls(["other_hash", "value"]).join(side_a, on="record_hash")
+    return battles.join(side_b, on=["other_hash", *key]).rename({"value": "score_a"}).sort(pl.all())
+
+
+def drop_rejected(questions: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    """Without the questions that most of their reviewers rejected. A label lapses when its question is edited."""
+    votes = labels.filter(metric=QUESTION_METRIC).group_by("record_hash").agg(pl.mean("value"))
+    rejected = set(votes.filter(pl.col("value") < PASS_MARK)["record_hash"])
+    if not rejected or questions.is_empty():
+        return questions
+    kept = questions.filter([question_hash(*row) not in rejected for row in questions["question", "references"].rows()])
+    if kept.is_empty():
+        raise InputError("Reviewers rejected every question, so there is nothing to run. Write or name another set.")
+    if len(kept) < len(questions):
+        say(f"Questions left out because reviewers rejected them: {len(questions) - len(kept):,}.")
+    return kept

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+from judgelab.core.hashing import digest, uniform
 from judgelab.graders.base import Record
-from judgelab.hashing import digest, uniform
 from judgelab.labelling.criteria import Criterion
-from judgelab.labelling.sources import Source
+from judgelab.labelling.sources import RecordSource
 from judgelab.labelling.store import Label
 from judgelab.tables.cells import name_key
 
@@ -27,7 +27,7 @@ def annotator_name(typed: str) -> str:
 
 @dataclass(frozen=True)
 class Task:
-    source: Source
+    source: RecordSource
     criterion: Criterion
 
     @cached_property

@@ -12,7 +12,7 @@ PROMPT = "Generate a question about this passage.\n\n{passage}"
 QUESTION_TOKENS = 32
 
 
-def ask(passages: Sequence[str]) -> list[str]:
+def questions_about(passages: Sequence[str]) -> list[str]:
     prompts = [PROMPT.format(passage=passage) for passage in passages]
     return ["".join(map(chr, codes.astype(int))) for codes in run_cached("ask", ENGLISH, prompts, _ask_batch)]
 

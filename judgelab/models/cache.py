@@ -19,10 +19,10 @@ from typing import Literal
 
 import polars as pl
 
-from judgelab.backups import backup_path
-from judgelab.disk import PRIVATE, untracked_folder, write_bytes
-from judgelab.errors import InputError, RunStopped
-from judgelab.hashing import digest
+from judgelab.core.backups import backup_path
+from judgelab.core.disk import PRIVATE, untracked_folder, write_bytes
+from judgelab.core.errors import InputError, RunStopped
+from judgelab.core.hashing import digest
 from judgelab.tables.parquet import to_parquet
 
 FORMAT_VERSION = 1

@@ -9,15 +9,22 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
-from judgelab.errors import JudgelabError, RunStopped, import_extra
-from judgelab.models.settings import ClusterSettings
+from judgelab.core.errors import JudgelabError, RunStopped, import_extra
+from judgelab.core.settings import Settings
 
-Row = TypeVar("Row")
+In = TypeVar("In")
 T = TypeVar("T")
-
 # A multiple of every batch size, so that each batch, and with it each number, is that of a run on one machine.
 SHARD_ROWS = 128
-CONNECT_SECONDS = 10
+CLUSTER_CONNECT_SECONDS = 10
+
+
+class ClusterSettings(Settings):
+    """These change no result, so they are no part of any key."""
+
+    shard: bool = False  # run the rows of local models as Ray tasks
+    address: str | None = None  # a running cluster's host:port, or auto; unset, Ray is started for this run
+
 
 _settings: ContextVar[ClusterSettings | None] = ContextVar("cluster", default=None)
 
@@ -32,7 +39,7 @@ def using_cluster(settings: ClusterSettings) -> Iterator[None]:
         _settings.reset(token)
 
 
-def in_shards(work: Callable[[Sequence[Row]], Iterable[T]], rows: Sequence[Row]) -> Iterator[T]:
+def in_shards(work: Callable[[Sequence[In]], Iterable[T]], rows: Sequence[In]) -> Iterator[T]:
     """What `work` yields for the rows, in no fixed order. Ray runs a shard again if its worker dies."""
     settings = _settings.get()
     if not rows:
@@ -54,7 +61,7 @@ def in_shards(work: Callable[[Sequence[Row]], Iterable[T]], rows: Sequence[Row])
                 ray.cancel(shard)
 
 
-def _run_shard(work: Callable[[Sequence[Row]], Iterable[T]], rows: Sequence[Row], folder: Path) -> list[T]:
+def _run_shard(work: Callable[[Sequence[In]], Iterable[T]], rows: Sequence[In], folder: Path) -> list[T]:
     with suppress(FileNotFoundError):  # only a model that is named by a relative path needs the folder
         os.chdir(folder)
     return list(work(rows))
@@ -80,7 +87,7 @@ def _connect(ray: Any, address: str, options: dict[str, Any]) -> None:
     host, _, port = address.rpartition(":")
     try:
         if host and "//" not in host:  # Ray itself would try a wrong address for minutes
-            socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
+            socket.create_connection((host.strip("[]"), int(port)), CLUSTER_CONNECT_SECONDS).close()
         ray.init(address, **{"include_dashboard": False, "logging_level": logging.ERROR} | options)
     except (OSError, RuntimeError, ValueError) as error:
         raise RunStopped(f"Ray at {address!r} cannot be used: {' '.join(str(error).split())}") from None

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from judgelab.models.local import batch_size, load_transformer, run_cached
-from judgelab.models.windows import token_windows
+from judgelab.models.local import batch_size, load_transformer, run_cached, token_windows
 from judgelab.stats.arrays import Vector
 
 ENGLISH = "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a"

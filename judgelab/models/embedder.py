@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from judgelab.errors import import_extra
-from judgelab.models.local import batch_size, device, load, run_cached, weights_version
-from judgelab.models.windows import token_windows
+from judgelab.core.errors import import_extra
+from judgelab.models.local import batch_size, device, load, run_cached, token_windows, weights_version
 from judgelab.stats.arrays import Vector
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"

@@ -8,18 +8,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from judgelab.disk import path_digest, visible_files
-from judgelab.errors import InputError, import_extra
-from judgelab.hashing import digest
+from judgelab.core.disk import path_digest, visible_files
+from judgelab.core.errors import InputError, import_extra
+from judgelab.core.hashing import digest
+from judgelab.core.progress import progress
 from judgelab.models.cache import open_cache, recomputing
 from judgelab.models.cluster import in_shards
-from judgelab.progress import progress
 from judgelab.stats.arrays import Vector
 
-Item = TypeVar("Item", str, tuple[str, str])
-Compute = Callable[[list[Item]], Sequence[Vector] | Vector]
-
+In = TypeVar("In", str, tuple[str, str])
+Compute = Callable[[list[In]], Sequence[Vector] | Vector]
 CPU_BATCH, GPU_BATCH = 16, 64
+# For the model's special tokens, and because a word cut in two can take more tokens than it did whole.
+MARGIN = 8
 
 
 def device() -> str:
@@ -36,12 +37,12 @@ def batch_size() -> int:
 
 def short_name(model: str) -> str:
     """A model is a folder, a Hugging Face name, or `name@revision`."""
-    return model if _is_folder(model) else model.partition("@")[0]
+    return model if is_model_folder(model) else model.partition("@")[0]
 
 
 def weights_version(model: str) -> str | None:
     """For a model in a folder, which can be trained again under the same name: a digest of its files."""
-    if not _is_folder(model):
+    if not is_model_folder(model):
         return None
     stats = ((file, file.stat()) for file in sorted(visible_files(Path(model)).values()))
     return _folder_digest(
@@ -54,7 +55,7 @@ def _folder_digest(folder: str, _state: tuple[object, ...]) -> str:
     return path_digest(Path(folder))
 
 
-def _is_folder(model: str) -> bool:
+def is_model_folder(model: str) -> bool:
     return any(Path(model, name).is_file() for name in ("config.json", "modules.json", "adapter_config.json"))
 
 
@@ -90,7 +91,7 @@ def _transformer(model: str, head: str, _version: str | None) -> tuple[Any, Any]
     return loaded
 
 
-def run_cached(task: str, model: str, items: Sequence[Item], compute: Compute[Item]) -> list[Vector]:
+def run_cached(task: str, model: str, items: Sequence[In], compute: Compute[In]) -> list[Vector]:
     """One vector an item. Each distinct item is computed once, across variants and runs, here or on a cluster.
 
     `task` is part of the key: give it a new value whenever `compute` would give other numbers.
@@ -111,9 +112,20 @@ def run_cached(task: str, model: str, items: Sequence[Item], compute: Compute[It
     return [np.frombuffer(known[key], np.float32) for key in keys]
 
 
-def _batches(compute: Compute[Item], keyed: Sequence[tuple[str, Item]]) -> Iterator[dict[str, bytes]]:
+def _batches(compute: Compute[In], keyed: Sequence[tuple[str, In]]) -> Iterator[dict[str, bytes]]:
     size = batch_size()
     for start in range(0, len(keyed), size):
         batch = dict(keyed[start : start + size])
         vectors = compute(list(batch.values()))
         yield {key: np.asarray(row, np.float32).tobytes() for key, row in zip(batch, vectors, strict=True)}
+
+
+def token_windows(tokenizer: Any, text: str, limit: int) -> list[str]:
+    """Pieces that cover the text, each within `limit` tokens and sharing a quarter with the next."""
+    size = limit - MARGIN
+    spans = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)["offset_mapping"]
+    if len(spans) <= size:
+        return [text]
+    last = len(spans) - size
+    starts = [*range(0, last, size - size // 4), last]
+    return [text[spans[start][0] : spans[start + size - 1][1]] for start in starts]

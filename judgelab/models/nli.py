@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.models.local import load_transformer, run_cached
 from judgelab.stats.arrays import Vector
 

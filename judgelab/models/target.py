@@ -1,27 +1,162 @@
 """Calls to the user's own code, as a Python function or an HTTP endpoint: pooled, retried and cached."""
 
+import asyncio
+import inspect
 import json
 import os
+import re
+import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from queue import SimpleQueue
+from typing import Any, ClassVar, NamedTuple, Self
 
-from judgelab.errors import InputError, RunStopped
+from pydantic import Field, field_validator
+
+from judgelab.core.errors import InputError, RunStopped, calls_abandoned
+from judgelab.core.redaction import reply_cleaner, without_secrets
+from judgelab.core.repository import absolute
+from judgelab.core.settings import Settings
+from judgelab.core.statuses import DRY_RUN
+from judgelab.core.user_code import load_function, source_files
 from judgelab.models.cache import PaidCalls, open_cache
-from judgelab.models.endpoint.loop import run_blocking
-from judgelab.models.endpoint.pool import Pool
-from judgelab.models.endpoint.retry import Failure, Retry, http_failure, network_failure
+from judgelab.models.endpoint.pool import Pool, run_blocking
+from judgelab.models.endpoint.retry import CallError, Retry, http_failure, network_failure
+from judgelab.models.endpoint.settings import VariableName
 from judgelab.models.endpoint.spend import current_meter
-from judgelab.models.functions import FunctionCaller
-from judgelab.models.settings import TargetSettings
-from judgelab.redaction import reply_cleaner, without_secrets
-from judgelab.repository import absolute
-from judgelab.statuses import DRY_RUN
-from judgelab.user_code import load_function
 
+CANCEL_SECONDS = 1.0
 HTTP_CONCURRENCY = 8
+Result = dict[str, Any] | CallError
+
+
+class TargetSettings(Settings):
+    OPERATIONAL: ClassVar[frozenset[str]] = frozenset({"concurrency", "timeout", "retries"})
+
+    target: str | None = None  # file.py:function, module:function, or a URL
+    version: str | None = None
+    headers_env: dict[str, VariableName] = Field(default_factory=dict)
+    concurrency: int | None = Field(None, ge=1)
+    timeout: float = Field(120.0, gt=0)
+    retries: int = Field(4, ge=0)
+
+    @field_validator("target")
+    @classmethod
+    def _no_password(cls, target: str | None) -> str | None:
+        if target and re.search(r"://[^/]*@|[?&][\w-]*(?:key|token|secret|password|sig)\w*=", target, re.IGNORECASE):
+            raise ValueError("must hold no password or key. Name the variable that holds it in headers_env")
+        return target
+
+    @property
+    def is_http(self) -> bool:
+        return (self.target or "").startswith(("http://", "https://"))
+
+    def source_files(self) -> list[Path]:
+        """A function's file, and the project's modules that it imports."""
+        return source_files(self.target) if self.target and not self.is_http else []
+
+
+class CallResult(NamedTuple):
+    value: Any = None
+    error: BaseException | None = None
+
+
+Job = tuple[Future[CallResult], tuple[Any, ...]]
+
+
+class FunctionCaller:
+    """Plain calls run in daemon threads, and async ones in an event loop of their own, which they may block."""
+
+    def __init__(self, function: Callable[..., Any], timeout: float) -> None:
+        self._function, self._timeout = function, timeout
+        self._idle: list[SimpleQueue[Job | None]] = []
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for jobs in self._idle:
+            jobs.put(None)
+        self._stop_loop()
+
+    async def call(self, arguments: tuple[Any, ...]) -> CallResult:
+        loop = None
+        try:
+            async with asyncio.timeout(self._timeout):
+                outcome = await self._in_thread(arguments)
+                if inspect.isawaitable(outcome.value):
+                    loop = self._loop = self._loop or _start_loop()
+                    outcome = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_await(outcome.value), loop))
+                return outcome
+        except asyncio.CancelledError:
+            calls_abandoned.set()
+            raise
+        except TimeoutError:
+            calls_abandoned.set()
+            was_cancelled = loop is not None and await _responds(loop)
+            if loop is self._loop and not was_cancelled:
+                self._stop_loop()
+            # A call that is still running is not made again beside itself.
+            raise Retry(
+                "timeout", f"No reply in {self._timeout:g} s. Raise `timeout`.", last=not was_cancelled
+            ) from None
+
+    async def _in_thread(self, arguments: tuple[Any, ...]) -> CallResult:
+        if not self._idle:
+            self._idle.append(SimpleQueue())
+            threading.Thread(target=self._work, args=(self._idle[-1],), daemon=True).start()
+        jobs, future = self._idle.pop(), Future[CallResult]()
+        jobs.put((future, arguments))
+        try:
+            outcome = await asyncio.wrap_future(future)
+        except asyncio.CancelledError:
+            jobs.put(None)
+            raise
+        self._idle.append(jobs)
+        return outcome
+
+    def _work(self, jobs: SimpleQueue[Job | None]) -> None:
+        for future, arguments in iter(jobs.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(CallResult(self._function(*arguments)))
+                except BaseException as error:  # noqa: BLE001  (the user's code may raise anything)
+                    future.set_result(CallResult(error=error))
+
+    def _stop_loop(self) -> None:
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+        self._loop = None
+
+
+def _start_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+
+    def serve() -> None:
+        with asyncio.Runner(loop_factory=lambda: loop):
+            loop.run_forever()
+
+    threading.Thread(target=serve, daemon=True).start()
+    return loop
+
+
+async def _await(reply: Awaitable[Any]) -> CallResult:
+    try:
+        return CallResult(await reply)
+    except BaseException as error:  # noqa: BLE001  (if we cancelled it, nobody waits for the outcome)
+        return CallResult(error=error)
+
+
+async def _responds(loop: asyncio.AbstractEventLoop) -> bool:
+    """Whether the loop still runs, and is not blocked by a call."""
+    ran = threading.Event()
+    if not loop.is_closed():
+        loop.call_soon_threadsafe(ran.set)
+    return await asyncio.to_thread(ran.wait, CANCEL_SECONDS)
 
 
 class Call(NamedTuple):
@@ -39,7 +174,6 @@ class Target(NamedTuple):
 
 
 Send = Callable[[Call], Awaitable[Any]]
-Result = dict[str, Any] | Failure
 MakeCalls = Callable[[str, Sequence[Path]], list[Call]]  # from the target's name and its source files
 
 
@@ -63,7 +197,7 @@ def call_target(make_calls: MakeCalls, target: Target) -> list[Result]:
     meter.reuse(target.label, len(calls) - len(missing))
     if meter.dry_run:
         meter.by_label[target.label].paid_calls += sum(map(meter.plan, missing))
-        results |= dict.fromkeys(missing, Failure(DRY_RUN, "Not sent: this is a dry run."))
+        results |= dict.fromkeys(missing, CallError(DRY_RUN, "Not sent: this is a dry run."))
     elif missing:
         function = None if settings.is_http else load_function(str(settings.target))
         fresh = run_blocking(_call_all(list(missing.values()), function, target, spare=len(results)))
@@ -101,13 +235,13 @@ async def _call_all(calls: list[Call], function: Callable[..., Any] | None, targ
         try:
             return {**cleaned(target.read(reply)), "seconds": seconds}
         except ValueError as error:
-            raise Failure("unreadable", _hidden(str(error), settings)) from None
+            raise CallError("unreadable", _hidden(str(error), settings)) from None
 
     async def call_one(call: Call) -> Result:
         try:
             reply = await pool.call(lambda: attempt(call))
-        except Failure as failure:
-            return Failure(failure.status, failure.detail[:500])
+        except CallError as failure:
+            return CallError(failure.status, failure.detail[:500])
         if target.cached:
             cache.put(target.label, {call.key: json.dumps(reply).encode()})
         return reply
@@ -123,7 +257,7 @@ async def _calling(function: Callable[..., Any], settings: TargetSettings) -> As
         reply, error = await caller.call(call.arguments)
         if error is None:
             return reply
-        failure = Retry if isinstance(error, TimeoutError | ConnectionError) else Failure
+        failure = Retry if isinstance(error, TimeoutError | ConnectionError) else CallError
         raise failure("server_error", _hidden(f"{type(error).__name__}: {error}", settings))
 
     async with FunctionCaller(function, settings.timeout) as caller:

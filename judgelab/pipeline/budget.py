@@ -5,13 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from filelock import FileLock
+from pydantic import Field
 
-from judgelab.disk import write_bytes
+from judgelab.core.disk import write_bytes
+from judgelab.core.errors import JudgelabError
+from judgelab.core.progress import say
+from judgelab.core.settings import Settings
+from judgelab.models.cluster import ClusterSettings, using_cluster
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.endpoint.spend import Meter, metering
 from judgelab.pipeline import run_state
-from judgelab.pipeline.config import Budget
-from judgelab.progress import say
+
+
+class Budget(Settings):
+    calls: int | None = Field(None, ge=0)
+    cost: float | None = Field(None, ge=0)
 
 
 class SharedMeter(Meter):
@@ -57,6 +65,17 @@ def within_budget(budget: Budget) -> Iterator[None]:
     finally:
         if meter.by_label:
             say("\n".join(spending_lines(meter)))
+
+
+@contextmanager
+def resources(budget: Budget, cluster: ClusterSettings) -> Iterator[None]:
+    """Around a part of a run that has begun."""
+    try:
+        with within_budget(budget), using_cluster(cluster):
+            yield
+    except (JudgelabError, KeyboardInterrupt, OSError):
+        run_state.offer_to_resume()
+        raise
 
 
 def spending_lines(meter: Meter) -> list[str]:

@@ -13,13 +13,15 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from judgelab.errors import InputError, did_you_mean, import_extra
-from judgelab.pipeline import credentials
-from judgelab.pipeline.config import Config, Values, flattened, nested, parse_config
+from judgelab.core.errors import InputError, did_you_mean, import_extra
+from judgelab.core.paths import TEMPLATE, conf_files, study_file
+from judgelab.core.progress import say
+from judgelab.core.settings import known_keys, read_yaml
+from judgelab.pipeline import overrides as credentials
+from judgelab.pipeline.config import Config, parse_config
+from judgelab.pipeline.overrides import Values, flattened, nested
 from judgelab.pipeline.portable import PATH_KEYS
-from judgelab.progress import say
-from judgelab.section import known_keys, read_yaml
-from judgelab.study import TEMPLATE, conf_files, study_file
+from judgelab.pipeline.simulation import KNOBS
 
 GROUPS = ("world", "retrieve", "generate", "judge", "experiment")
 _OPEN_SECTIONS = (
@@ -32,6 +34,7 @@ _OPEN_SECTIONS = (
     "app.headers_env",
     "judge.custom.headers_env",
     "arena.judge.headers_env",
+    *(f"{section}.{key}" for section, keys in KNOBS.items() for key in keys),
 )
 SOURCE = "the command line"
 
@@ -39,7 +42,7 @@ SOURCE = "the command line"
 def compose_config(base: Config, overrides: Sequence[str]) -> Config:
     """The base with overlays and overrides. Variants that those define replace the base's own."""
     with composing_on(base):
-        parsed = parse_overrides(overrides)
+        parsed = parse_overrides(base, overrides)
         if swept := next((override for override in parsed if override.is_sweep_override()), None):
             raise InputError(f"{swept.input_line} has several values. Add -m to sweep them, or write a list as [a,b].")
         config = to_config(compose("config", lines_of(parsed)))
@@ -75,26 +78,27 @@ def composing_on(base: Config) -> Iterator[None]:
         raise InputError(str(error).strip().split("\n\n")[0]) from None
 
 
-def parse_overrides(overrides: Sequence[str]) -> list[Override]:
+def parse_overrides(base: Config, overrides: Sequence[str]) -> list[Override]:
     parsed = []
     for line in overrides:
         key, equals, value = line.partition("=")
-        _check(key.lstrip("+~"), equals, value)
+        _check(base, key.lstrip("+~"), equals, value)
         if key.endswith(PATH_KEYS) and "\\" in value and not value.startswith(("'", '"')):
-            line = f"{key}={','.join(map(quoted, value.split(',')))}"  # in a Windows path, a backslash escapes nothing
+            # In a Windows path, a backslash escapes nothing.
+            line = f"{key}={','.join(map(hydra_quoted, value.split(',')))}"
         try:
             parsed += OverridesParser.create().parse_overrides([line])
         except HydraException:
             # Hydra's grammar has no place for such values as a path in Chinese, or a URL with a query.
-            parsed += OverridesParser.create().parse_overrides([f"{key}={quoted(value)}"])
+            parsed += OverridesParser.create().parse_overrides([f"{key}={hydra_quoted(value)}"])
     return parsed
 
 
-def quoted(value: str) -> str:
+def hydra_quoted(value: str) -> str:
     return str(QuotedString(value, Quote.single).with_quotes())
 
 
-def _check(key: str, equals: str, value: str) -> None:
+def _check(base: Config, key: str, equals: str, value: str) -> None:
     if not equals:
         raise InputError(f"{key!r} is not a setting. Write key=value, such as retrieve.k=5.")
     if not key.isascii() or " " in key:
@@ -103,7 +107,7 @@ def _check(key: str, equals: str, value: str) -> None:
         raise InputError(f"The value of {key} holds '${{', which is never resolved. Write the value itself.")
     if key == "hydra/launcher" and value in ("ray", "joblib"):
         import_extra(f"hydra_plugins.hydra_{value}_launcher", "ray")
-    keys = {*known_keys(Config), *GROUPS}
+    keys = {*known_keys(type(base)), *dict(flattened(base.model_dump(exclude={"variants"}))), *GROUPS}
     if key not in keys and not key.startswith(_OPEN_SECTIONS):
         raise InputError(f"unknown key {key!r}. {did_you_mean(key, keys)}")
     if key in GROUPS and "(" not in value:

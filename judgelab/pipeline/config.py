@@ -1,35 +1,37 @@
 """A study's validated config, and its variants."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
-from judgelab.arena.settings import ArenaSettings
-from judgelab.errors import InputError
+from judgelab.arena.judges import ArenaSettings
+from judgelab.core.errors import InputError
+from judgelab.core.paths import PARAMS
+from judgelab.core.settings import Settings, read_yaml
 from judgelab.graders.settings import JudgeSettings
-from judgelab.labelling.settings import LabelsSettings
-from judgelab.models.settings import ClusterSettings
-from judgelab.pipeline import credentials
+from judgelab.labelling.store import LabelsSettings
+from judgelab.models.cluster import ClusterSettings
+from judgelab.pipeline.budget import Budget
+from judgelab.pipeline.overrides import Values, flattened, nested, with_overrides
 from judgelab.pipeline.portable import make_portable
-from judgelab.rag.settings import AppSettings, GenerateSettings, IndexSettings, RetrieveSettings
-from judgelab.report.settings import MetricsSettings, ReportSettings
-from judgelab.section import Section, read_yaml, validated
-from judgelab.study import PARAMS
-from judgelab.worlds.settings import QuestionsSettings, WorldSettings
+from judgelab.pipeline.resolve import check_variants, check_writer
+from judgelab.pipeline.simulation import is_simulated, logs_answers, validated_study
+from judgelab.pipeline.stages.metrics import MetricsSettings
+from judgelab.pipeline.stages.questions import QuestionsSettings
+from judgelab.pipeline.stages.world import SourceSettings
+from judgelab.rag.app import AppSettings
+from judgelab.rag.chunking import IndexSettings
+from judgelab.rag.generation import GenerateSettings
+from judgelab.rag.retrieval import RetrieveSettings
+from judgelab.report.settings import ReportSettings
+from judgelab.tables.questions import brings_questions
 
 FORMAT_VERSION = 1
 
-Values = dict[str, Any]
 
-
-class Budget(Section):
-    calls: int | None = Field(None, ge=0)
-    cost: float | None = Field(None, ge=0)
-
-
-class Variant(Section):
+class Variant(Settings):
     """The sections in which variants may differ. They share the rest, so that they answer the same questions."""
 
     seed: int = 0
@@ -42,7 +44,7 @@ class Variant(Section):
 
 class Config(Variant):
     format: int = FORMAT_VERSION
-    world: WorldSettings = Field(default_factory=WorldSettings)
+    world: SourceSettings = Field(default_factory=SourceSettings)
     questions: QuestionsSettings = Field(default_factory=QuestionsSettings)
     arena: ArenaSettings = Field(default_factory=ArenaSettings)
     labels: LabelsSettings = Field(default_factory=LabelsSettings)
@@ -59,7 +61,7 @@ class Config(Variant):
     @property
     def has_logs(self) -> bool:
         """Whether the answers are given, so that nothing is retrieved or generated."""
-        return bool(self.world.records) or (self.simulated and self.world.name == "orrin_agents")
+        return bool(self.world.records) or logs_answers(self.world)
 
     @property
     def split(self) -> str:
@@ -92,7 +94,43 @@ class Config(Variant):
                     f"Variants may differ in: {', '.join(Variant.model_fields)}."
                 )
         values = zip(overrides, with_overrides(self.base_values(), overrides.values()), strict=True)
-        return {name: validated(Variant, own, f"variant {name!r}") for name, own in values}
+        return {name: validated_study(Variant, own, f"variant {name!r}", self.simulated) for name, own in values}
+
+    def resolved_variants(self) -> dict[str, Variant]:
+        """With each `auto` back end settled. Settings that cannot work together are refused."""
+        variants = {name: self._with_backends(variant) for name, variant in self.each_variant().items()}
+        check_variants(variants, self)
+        return variants
+
+    def base_variant(self) -> Variant:
+        """The sections as they stand before any variant overrides them."""
+        return self._with_backends(self)
+
+    def retrieves(self, variant: Variant) -> bool:
+        return not (self.has_logs or variant.app.target or variant.retrieve.method == "none")
+
+    def own_questions(self) -> Path | None:
+        """The file of questions that the study was given, which may be that of its documents."""
+        if self.questions.file:
+            return Path(self.questions.file)
+        documents = self.world.documents
+        return Path(documents) if documents and brings_questions(Path(documents)) else None
+
+    def writing_backend(self) -> str:
+        backend = self.questions.write.chosen_backend(self.simulated, self.generate.backend)
+        check_writer(backend, self)
+        return backend
+
+    def _with_backends(self, variant: Variant) -> Variant:
+        values = variant.model_dump(include=set(Variant.model_fields))
+        for section, key, real in [
+            ("generate", "backend", "local"),
+            ("judge", "backend", "local"),
+            ("index", "embedder", "auto"),
+        ]:
+            if values[section][key] == "auto":
+                values[section][key] = "simulated" if self.simulated else real
+        return validated_study(Variant, values, "params.yaml", self.simulated)
 
 
 def read_params(study: Path = Path()) -> Config:
@@ -112,44 +150,4 @@ def parse_config(values: Mapping[str, Any], source: str) -> Config:
                 f"{source}: {key} holds '${{'. DVC does not track such a value, and can write what it resolves to "
                 "into git. Write the value itself; prompts are files, and keys come from the environment."
             )
-    return validated(Config, values, source)
-
-
-def with_overrides(base: Mapping[str, Any], overrides: Iterable[Mapping[str, Any]]) -> list[Values]:
-    """The base under each set of overrides. Its keys and headers go only to the address that it names."""
-    tagged = credentials.tagged(base)
-    results = [merged(tagged, nested(own)) for own in overrides]
-    credentials.require_one_address(results)
-    return list(map(credentials.untagged, results))
-
-
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Values:
-    result = dict(base)
-    for key, value in changes.items():
-        both_sections = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = merged(result[key], value) if both_sections else value
-    return result
-
-
-def nested(values: Mapping[str, Any]) -> Values:
-    """`retrieve.k: 5` means the same as `retrieve: {k: 5}`."""
-    result: Values = {}
-    for key, value in values.items():
-        first, _, rest = str(key).partition(".")
-        inner = {rest: value} if rest else value
-        result = merged(result, {first: nested(inner) if isinstance(inner, Mapping) else inner})
-    return result
-
-
-def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping) and value:
-            yield from flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
-def differences(base: Mapping[str, Any], other: Mapping[str, Any]) -> Values:
-    """The dotted keys at which `other` departs from `base`, with its values."""
-    before = dict(flattened(base))
-    return {key: value for key, value in flattened(other) if key not in before or before[key] != value}
+    return validated_study(Config, values, source, is_simulated(values))

@@ -10,11 +10,13 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
-from judgelab.disk import write_bytes
-from judgelab.errors import InputError
-from judgelab.pipeline.config import Config, Values, parse_config
+from judgelab.core.disk import write_bytes
+from judgelab.core.errors import InputError
+from judgelab.core.settings import read_yaml
+from judgelab.pipeline.config import Config
+from judgelab.pipeline.overrides import Values
 from judgelab.pipeline.portable import make_portable
-from judgelab.section import read_yaml
+from judgelab.pipeline.simulation import validated_study
 
 
 def load_for_editing(path: Path) -> Any:
@@ -40,7 +42,10 @@ def editing(path: Path) -> Iterator[Any]:
 
 def write_params(path: Path, config: Config) -> None:
     """Change just the values at which the file departs from the config."""
-    before, after = parse_config(read_yaml(path), str(path)).model_dump(), config.model_dump()
+    before, after = (
+        validated_study(Config, read_yaml(path), str(path), config.simulated).model_dump(),
+        config.model_dump(),
+    )
     make_portable(after, path.parent)
     with editing(path) as document:
         if before.pop("variants") != (variants := after.pop("variants")):

@@ -6,31 +6,28 @@ from typing import cast, get_args
 
 import polars as pl
 
-from judgelab.abstention import is_abstention
-from judgelab.errors import InputError
-from judgelab.graders.grounding.calibration import Fitted, Target
+from judgelab.core.errors import InputError
+from judgelab.core.statuses import OK
+from judgelab.graders.base import as_records
+from judgelab.graders.grounding.calibration import FitTarget, Fitted
 from judgelab.graders.grounding.findings import Method
 from judgelab.graders.grounding.fitting import fit_groundedness
-from judgelab.graders.methods import method_name
-from judgelab.graders.records import as_records
-from judgelab.labelling.criteria import PASS_FAIL_SCALE
-from judgelab.labelling.labelled import rated_records
-from judgelab.labelling.scales import require_stated
-from judgelab.pipeline.commands import new_run, overridden, records_config
-from judgelab.pipeline.config import read_params
-from judgelab.pipeline.resolve import base_variant
-from judgelab.statuses import OK
+from judgelab.graders.registry import get_metric
+from judgelab.labelling.criteria import PASS_FAIL_SCALE, require_stated
+from judgelab.labelling.sources import rated_records
+from judgelab.pipeline.study import Study
 from judgelab.tables.reader import open_table
 from judgelab.tables.records import read_records
 from judgelab.tables.verdicts import verdicts
+from judgelab.text.abstention import is_abstention
 
 
 def fit_judge(
-    source: Path | None, human: str, columns: Mapping[str, str], overrides: Sequence[str], target: Target
+    source: Path | None, human: str, columns: Mapping[str, str], overrides: Sequence[str], target: FitTarget
 ) -> Fitted:
-    config = overridden(records_config(source, columns) if source else read_params(), overrides)
-    judge = base_variant(config).judge
-    method = method_name("groundedness", judge)
+    study = Study.open(source, overrides, columns=columns)
+    config, judge = study.config, study.config.base_variant().judge
+    method = get_metric("groundedness").method(judge)
     if method not in get_args(Method):
         raise InputError(f"The {method} judge cannot be fitted. Add judge.backend=local or judge.backend=lexical.")
     if source:
@@ -40,7 +37,7 @@ def fit_judge(
     table = table.filter(pl.col("human").is_not_null(), pl.col("contexts").is_not_null(), status=OK)
     table = table.filter(pl.Series([not is_abstention(answer) for answer in table["answer"]], dtype=pl.Boolean))
     labels, questions = table["human"].to_list(), table["question_id"].to_list()
-    with new_run(config):
+    with study.spending():
         return fit_groundedness(as_records(table), labels, judge.grounding, cast(Method, method), target, questions)
 
 

@@ -5,22 +5,18 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.arena.biases import recorded_biases
-from judgelab.arena.judges import pair_judges
-from judgelab.arena.probes import judge_given_pairs, probe_pairs
-from judgelab.errors import InputError
-from judgelab.graders.pairwise import PairJudge
-from judgelab.graders.records import as_records
-from judgelab.graders.support import missing_columns
-from judgelab.pipeline.commands import new_run, only_judge, overridden, records_config
-from judgelab.pipeline.config import Config, read_params, with_overrides
+from judgelab.arena.judges import PairJudge, pair_judges
+from judgelab.auditing.pair_probes import judge_given_pairs, probe_pairs, recorded_biases
+from judgelab.core.errors import InputError
+from judgelab.core.paths import RECORDS_FILE
+from judgelab.core.settings import validated
+from judgelab.graders.base import as_records
+from judgelab.graders.registry import missing_columns
+from judgelab.pipeline.overrides import with_overrides
 from judgelab.pipeline.probing import answered
-from judgelab.section import validated
-from judgelab.study import RECORDS_FILE
-from judgelab.tables.battles import NAMES
+from judgelab.pipeline.study import Study
+from judgelab.tables.battles import BATTLE_ALIASES
 from judgelab.tables.reader import open_table
-from judgelab.worlds.judges import WORLD_JUDGES
-from judgelab.worlds.pairwise import world_pair_judge
 
 
 def pair_probes(
@@ -42,24 +38,25 @@ def pair_probes(
         return recorded_biases(table, {system: judge} if own else {})
     if own:
         raise InputError("--own compares several judges, so it needs a jury's verdicts, such as data/battles.parquet.")
-    config = overridden(records_config(source, columns) if source else read_params(), overrides)
-    with new_run(config):
-        if table and "answer_b" in (table := table.renamed(NAMES)):
-            name, pair_judge = _pair_judge(config, target, ["answer_relevance"])  # pairs come with no evidence
+    study = Study.open(source, overrides, columns=columns)
+    config = study.config
+    with study.spending():
+        if table and "answer_b" in (table := table.renamed(BATTLE_ALIASES)):
+            name, pair_judge = _pair_judge(study, target, ["answer_relevance"])  # pairs come with no evidence
             return recorded_biases(judge_given_pairs(table, pair_judge, name, limit), {})
         records = answered(source or RECORDS_FILE, columns)
         missing = missing_columns(records, config.arena.metrics)
-        name, pair_judge = _pair_judge(config, target, [each for each in config.arena.metrics if each not in missing])
+        name, pair_judge = _pair_judge(study, target, [each for each in config.arena.metrics if each not in missing])
         return probe_pairs(as_records(records), pair_judge, name, limit)
 
 
-def _pair_judge(config: Config, target: str | None, metrics: list[str]) -> tuple[str, PairJudge]:
-    judge, own = only_judge(config), config.arena.judge
+def _pair_judge(study: Study, target: str | None, metrics: list[str]) -> tuple[str, PairJudge]:
+    config, judge, own = study.config, study.judge, study.config.arena.judge
     own = validated(type(own), with_overrides(own.model_dump(), [{"target": target or own.target}])[0], "--judge")
     (named,) = pair_judges(
         {judge.name: judge},
         config.arena.model_copy(update={"metrics": metrics, "judge": own}),
         None,
-        lambda knobs: world_pair_judge(WORLD_JUDGES[config.world.name], knobs, config.seed),
+        {judge.name: world.pair_judge(judge)} if (world := study.judge_world()) else {},
     ).items()
     return named

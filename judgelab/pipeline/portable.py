@@ -5,8 +5,9 @@ from collections.abc import Callable, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from judgelab.progress import say_once
-from judgelab.repository import absolute, counterpart, repository_root
+from judgelab.core.progress import say_once
+from judgelab.core.repository import absolute, counterpart, repository_root
+from judgelab.models.local import is_model_folder
 
 # Release 0.1.0 wrote absolute paths here. Anywhere else, a path into another checkout was typed on purpose.
 _WRITTEN_BY_INIT = ("world.documents", "world.records", "questions.file", "app.target")
@@ -27,7 +28,7 @@ def make_portable(values: MutableMapping[str, Any], study: Path, upgrading: bool
     def relocated(key: str, path: Path) -> Path | None:
         if not path.is_absolute():
             return None
-        top = next((folder for folder in (path, *path.parents) if folder.exists() and folder.samefile(root)), None)
+        top = next((folder for folder in (path, *path.parents) if folder.resolve() == root.resolve()), None)
         if top:
             return root / path.relative_to(top)
         if key not in _WRITTEN_BY_INIT:
@@ -47,7 +48,7 @@ def move_into_study(values: MutableMapping[str, Any], study: Path) -> None:
 
     def located(key: str, path: Path) -> Path | None:
         """A word such as bm25 may be the name of a folder by chance."""
-        is_input = path.is_file() or (path.is_dir() and key == "world.documents") or (path / "config.json").is_file()
+        is_input = path.is_file() or (path.is_dir() and key == "world.documents") or is_model_folder(str(path))
         return absolute(path) if is_input and not (key.startswith("labels.") or (study / path).exists()) else None
 
     def relative(_: str, path: Path) -> Path | None:

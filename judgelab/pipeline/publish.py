@@ -1,17 +1,16 @@
 """Writing a run's outputs where the user looks for them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from judgelab.ownership import Ownership, starts_with
+from judgelab.core.ownership import Ownership, starts_with
+from judgelab.core.paths import DATA
+from judgelab.core.repository import git_has_content
 from judgelab.pipeline.config import Config
-from judgelab.pipeline.graph import stages
 from judgelab.pipeline.revisions import dvc_has_content
-from judgelab.pipeline.stored import Stored
+from judgelab.pipeline.stage import stages
 from judgelab.report.settings import FIGURE_NAMES
-from judgelab.repository import git_has_content
-from judgelab.study import DATA
 from judgelab.tables.batches import height
 from judgelab.tables.parquet import is_ours, scan_table
 
@@ -63,10 +62,10 @@ def inputs_of(config: Config) -> list[Path]:
     return [Path(path) for path in (config.world.documents, config.world.records, config.questions.file) if path]
 
 
-def publish(outputs: Stored, out: Path | None = None) -> None:
+def publish(files: Mapping[str, Path], out: Path | None = None) -> None:
     """To the paths in dvc.yaml, or side by side in `out`, where tables with no rows are left out."""
     results, places = results_in(out), _places(out)
-    for name, source in outputs.files.items():
+    for name, source in files.items():
         first, *rest = name.split("/")
         if first not in places:
             continue
@@ -74,9 +73,9 @@ def publish(outputs: Stored, out: Path | None = None) -> None:
             results.delete(places[first])
         else:
             results.write(places[first].joinpath(*rest), source)
-    if "index.html" in outputs.files:  # an earlier run may have drawn figures that this one does not
+    if "index.html" in files:  # an earlier run may have drawn figures that this one does not
         for figure in _figures(places[FIGURES]):
-            if f"{FIGURES}/{figure.name}" not in outputs.files:
+            if f"{FIGURES}/{figure.name}" not in files:
                 results.delete(figure)
 
 

@@ -1,22 +1,28 @@
-"""Settling what `auto` means for a study, and refusing settings that cannot work together before any work is done."""
+"""The judges and endpoints that a config names, and refusing settings that cannot work together before any work."""
+
+from __future__ import annotations
 
 from collections import Counter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from judgelab.errors import InputError
-from judgelab.graders.catalogue import NEEDS, expand, has_rubric
+from judgelab.core.errors import InputError
+from judgelab.core.paths import conf_file, conf_files
+from judgelab.core.settings import validated
+from judgelab.graders.metric import built_in
+from judgelab.graders.registry import expand, get_metric
 from judgelab.graders.settings import JudgeSettings
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.pipeline.config import Config, Variant, with_overrides
-from judgelab.rag.prompts import read_prompt
-from judgelab.section import validated
-from judgelab.study import conf_file, conf_files
+from judgelab.pipeline.overrides import with_overrides
+from judgelab.pipeline.simulation import without_knobs
+from judgelab.rag.llm import read_prompt
 from judgelab.tables.cells import name_key
-from judgelab.tables.questions import brings_questions
+
+if TYPE_CHECKING:
+    from judgelab.pipeline.config import Config, Variant
 
 
-def resolve_variants(config: Config) -> dict[str, Variant]:
-    variants = config.each_variant()
+def check_variants(variants: dict[str, Variant], config: Config) -> None:
     if config.has_logs and len(variants) > 1:
         raise InputError(
             "A study of records has no variants: its systems are the values of the file's `system` column. "
@@ -24,41 +30,25 @@ def resolve_variants(config: Config) -> dict[str, Variant]:
         )
     if len(set(map(name_key, variants))) < len(variants):
         raise InputError(f"Two variants' names differ only in case or spacing. Rename one of: {', '.join(variants)}.")
-    resolved = {}
     for name, variant in variants.items():
-        resolved[name] = _with_backends(variant, config.simulated)
         try:
-            _check(resolved[name], config)
+            _check(variant, config)
         except InputError as error:
             raise InputError(f"variant {name!r}: {error}" if len(variants) > 1 else str(error)) from None
-    return resolved
 
 
-def base_variant(config: Config) -> Variant:
-    """The sections as they stand before any variant overrides them."""
-    return _with_backends(Variant.model_validate(config.base_values()), config.simulated)
-
-
-def own_questions(config: Config) -> Path | None:
-    """The file of questions that the study was given, which may be that of its documents."""
-    if config.questions.file:
-        return Path(config.questions.file)
-    documents = config.world.documents
-    return Path(documents) if documents and brings_questions(Path(documents)) else None
-
-
-def writing_backend(config: Config) -> str:
-    backend = config.questions.write.chosen_backend(config.simulated, config.generate.backend)
+def check_writer(backend: str, config: Config) -> None:
     _needs_world("questions.write.backend", backend, config)
     if backend == "llm":
         _needs_endpoint("generate", config.generate, "Writing questions with a language model")
-    return backend
 
 
 def judges_of(judge: JudgeSettings) -> dict[str, JudgeSettings]:
     """The jury by name, or the one judge. Each member is the judge section with its own overrides."""
     jury = with_overrides(judge.model_dump(exclude={"jury"}), judge.jury)
-    members = [validated(JudgeSettings, member, "judge.jury") for member in jury] or [judge]
+    if type(judge) is JudgeSettings:
+        jury = [without_knobs({"judge": member})["judge"] for member in jury]
+    members = [validated(type(judge), member, "judge.jury") for member in jury] or [judge]
     seen: Counter[str] = Counter()
     named = {}
     for member in members:
@@ -86,31 +76,11 @@ def judge_files(judge: JudgeSettings) -> list[Path]:
     files = []
     if judge.calls_endpoint:
         files += conf_files("prompts/judge_*")
-        files += [file for file in conf_files("rubrics/*.yaml") if file.stem in NEEDS]
+        files += [file for file in conf_files("rubrics/*.yaml") if file.stem in built_in()]
     if judge.grounding.fitted:
         files.append(conf_file(f"fitted/{judge.grounding.fitted}.yaml"))
-    own = [metric for metric in expand(judge.metrics) if metric not in NEEDS]
-    if judge.custom.target:
-        files += judge.custom.source_files()
-        own = list(filter(has_rubric, own))  # any other name is the judge's own business
-    if own:
-        from judgelab.graders.own_metrics import files_of
-
-        files += [file for metric in own for file in files_of(metric, judge)]
-    return files
-
-
-def _with_backends(variant: Variant, simulated: bool) -> Variant:
-    default = "simulated" if simulated else "local"
-    resolved = variant.model_dump()
-    for section, key, value in [
-        ("generate", "backend", default),
-        ("judge", "backend", default),
-        ("index", "embedder", "simulated" if simulated else "auto"),
-    ]:
-        if resolved[section][key] == "auto":
-            resolved[section][key] = value
-    return Variant.model_validate(resolved)
+    files += judge.custom.source_files()
+    return files + [file for metric in expand(judge.metrics) for file in get_metric(metric).files(judge)]
 
 
 def _check(variant: Variant, config: Config) -> None:

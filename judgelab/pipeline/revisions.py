@@ -1,20 +1,20 @@
 """What DVC knows of a study: whether its stages have all run, and its tables as they were at a git revision."""
 
 import hashlib
-import io
-from functools import cache
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import polars as pl
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from judgelab.disk import read_bytes
-from judgelab.errors import InputError
-from judgelab.pipeline.graph import PLAN_FOLDER, stages
-from judgelab.repository import git
-from judgelab.study import DATA
+from judgelab.core.disk import read_bytes
+from judgelab.core.errors import InputError
+from judgelab.core.paths import DATA
+from judgelab.core.repository import git
+from judgelab.pipeline.stage import PLAN_FOLDER, stages
+from judgelab.pipeline.store import Scratch
 
 
 class Lock(NamedTuple):
@@ -34,7 +34,7 @@ def commit_of(revision: str) -> str | None:
     return found.decode().strip() if found else None
 
 
-def locked_tables(revision: str) -> dict[str, str]:
+def _locked_tables(revision: str) -> dict[str, str]:
     """The MD5 of each table that the revision's dvc.lock names."""
     lock, advice = _read_lock(git("show", f"{commit_of(revision)}:./dvc.lock")), "run `dvc repro` and commit dvc.lock."
     if lock is None:
@@ -44,7 +44,7 @@ def locked_tables(revision: str) -> dict[str, str]:
         )
     if lock.is_behind(lock.made):
         raise InputError(f"The dvc.lock of {revision} is from a run that failed or was stopped. There, {advice}")
-    return {path.stem: md5 for path, md5 in lock.made.items() if path.parent == DATA and path.suffix == ".parquet"}
+    return {path.name: md5 for path, md5 in lock.made.items() if path.parent == DATA and path.suffix == ".parquet"}
 
 
 def dvc_is_behind(study: Path) -> bool:
@@ -90,7 +90,30 @@ def _md5(file: Path) -> str:
         return hashlib.file_digest(content, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
-def stored_table(md5: str, revision: str) -> pl.DataFrame:
+class RevisionFiles(Mapping[str, Path]):
+    """The tables of a git revision, each fetched when it is first wanted."""
+
+    def __init__(self, revision: str) -> None:
+        self._revision, self._scratch = revision, Scratch()
+        self._fetched: dict[str, Path] = {}
+
+    @cached_property
+    def _digests(self) -> dict[str, str]:
+        return _locked_tables(self._revision)
+
+    def __getitem__(self, name: str) -> Path:
+        if name not in self._fetched:
+            self._fetched |= self._scratch.keep({name: _stored_bytes(self._digests[name], self._revision)})
+        return self._fetched[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._digests)
+
+    def __len__(self) -> int:
+        return len(self._digests)
+
+
+def _stored_bytes(md5: str, revision: str) -> bytes:
     """From the cache, or else from the default remote as it is set up now."""
     from dvc.config import NoRemoteError
     from dvc.repo import Repo
@@ -102,7 +125,7 @@ def stored_table(md5: str, revision: str) -> pl.DataFrame:
                 store = repo.cloud.get_remote_odb()
             content = store.fs.cat_file(store.oid_to_path(md5))
         if hashlib.md5(content, usedforsecurity=False).hexdigest() == md5:
-            return pl.read_parquet(io.BytesIO(content))
+            return bytes(content)
         cause = "the stored file is damaged"
     except Exception as error:  # noqa: BLE001  (each kind of remote raises its own errors, which may quote its URL)
         cause = "no remote is set up" if isinstance(error, NoRemoteError) else type(error).__name__

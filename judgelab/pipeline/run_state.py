@@ -5,11 +5,11 @@ import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from judgelab.backups import backup_path
-from judgelab.disk import read_bytes, write_bytes
-from judgelab.hashing import digest
+from judgelab.core.backups import backup_path
+from judgelab.core.disk import read_bytes, write_bytes
+from judgelab.core.hashing import digest
+from judgelab.core.progress import say
 from judgelab.models.cache import cache_root
-from judgelab.progress import say
 
 
 def _token() -> str:
@@ -17,7 +17,7 @@ def _token() -> str:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunState:
     """Held in memory, so that another run in the same study can neither reset its spending nor end its sessions."""
 
     name: str = field(default_factory=_token)  # lets processes that cannot be handed the run find its spending
@@ -27,21 +27,21 @@ class Run:
     sessions: set[str] = field(default_factory=set, compare=False)  # those in use
 
 
-_run = Run()
+_run = RunState()
 
 
-def current_run() -> Run:
+def current_run() -> RunState:
     return _run
 
 
-def join_run(run: Run) -> None:
+def join_run(run: RunState) -> None:
     global _run
     _run = run
 
 
 def begin_run(name: str | None = None, resume: bool = False, dry: bool = False) -> None:
     resume = resume or os.environ.get("JUDGELAB_RESUME", "0") not in ("", "0")
-    join_run(Run(name or _token(), resume, dry))
+    join_run(RunState(name or _token(), resume, dry))
     ledger_file().unlink(missing_ok=True)
 
 
@@ -51,7 +51,7 @@ def end_run() -> None:
         if read_bytes(file).decode() in _run.sessions:
             file.unlink(missing_ok=True)
     ledger_file().unlink(missing_ok=True)
-    join_run(Run())
+    join_run(RunState())
 
 
 def session_of(target: str) -> str:

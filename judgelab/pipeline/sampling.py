@@ -4,11 +4,11 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.audit.study import SAMPLE, read_design, verdict_table
-from judgelab.errors import InputError, did_you_mean
-from judgelab.labelling.scales import on_one_scale
+from judgelab.auditing.study import SAMPLE, read_design, verdict_table
+from judgelab.core.errors import InputError, did_you_mean
+from judgelab.core.ownership import Ownership
+from judgelab.labelling.criteria import on_one_scale
 from judgelab.labelling.store import read_labels
-from judgelab.ownership import Ownership
 from judgelab.pipeline.config import read_params
 from judgelab.tables.reader import READERS, open_table
 from judgelab.tables.sheets import table_bytes

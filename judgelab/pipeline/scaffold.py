@@ -1,6 +1,7 @@
 """`judgelab init`: a new study from the default one, and bringing an older study up to date."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping
@@ -8,23 +9,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from judgelab.backups import protect_all
-from judgelab.disk import append_bytes, read_bytes, write_bytes
-from judgelab.errors import InputError
-from judgelab.pipeline.config import Config, Values, merged, parse_config
+from judgelab.core.backups import protect_all
+from judgelab.core.disk import append_bytes, read_bytes, write_bytes
+from judgelab.core.errors import InputError
+from judgelab.core.paths import PARAMS, TEMPLATE, is_study
+from judgelab.core.repository import absolute
+from judgelab.core.settings import read_yaml
+from judgelab.core.user_code import function_file, is_installed
+from judgelab.pipeline.config import Config, parse_config
 from judgelab.pipeline.editing import editing, load_for_editing, write_params
-from judgelab.pipeline.graph import PLAN_FOLDER, path_of, stages
+from judgelab.pipeline.overrides import Values, merged
 from judgelab.pipeline.portable import make_portable, move_into_study
 from judgelab.pipeline.publish import inputs_of, results_in, study_outputs
-from judgelab.rag.settings import AppSettings
-from judgelab.repository import absolute
-from judgelab.section import read_yaml
-from judgelab.study import PARAMS, TEMPLATE, is_study
+from judgelab.pipeline.simulation import KNOBS, OVERLAYS, is_simulated
+from judgelab.pipeline.stage import PLAN_FOLDER, path_of, stages
+from judgelab.rag.app import AppSettings
+from judgelab.rag.generation import GenerateSettings
 from judgelab.tables.beir import is_beir
 from judgelab.tables.documents import read_documents
 from judgelab.tables.questions import brings_questions, read_questions
 from judgelab.tables.records import read_records
-from judgelab.user_sources import function_file, is_installed
 
 _KEPT_IN_GIT = ("metrics.json", "leaderboard.csv")
 _RETRIEVERS = {method: {"retrieve": {"method": method}} for method in ("bm25", "dense", "hybrid")}
@@ -47,6 +51,7 @@ def study_config(
             raise InputError("--records are answers that were already given, so they take no other input.")
         read_records(records, columns)
         values["world"] = {"records": str(absolute(records)), "columns": dict(columns)}
+        values["variants"] = None
     else:
         _check_questions(documents, questions, app, columns)
         values["world"] = {"documents": documents and str(absolute(documents))}
@@ -57,7 +62,7 @@ def study_config(
 
 def create_study(folder: Path, config: Config) -> None:
     """The config's paths start from the working directory."""
-    copies = {folder / file.relative_to(TEMPLATE): file for file in _template_files()}
+    copies = {folder / file.relative_to(TEMPLATE): file for file in _template_files(config.simulated)}
     if is_study(folder):
         raise InputError(f"{folder} is a study already. Choose another folder, or refresh it with --upgrade.")
     plans = [file for file in (folder / PLAN_FOLDER).rglob("*") if not file.is_dir()]
@@ -66,6 +71,9 @@ def create_study(folder: Path, config: Config) -> None:
     replace(results_in(None), advice=advice).check(*taken, inputs=inputs_of(config))
     move_into_study(values := config.model_dump(), folder)
     _copy(copies)
+    write_bytes(
+        folder / PARAMS, _without_keys((TEMPLATE / PARAMS).read_text(encoding="utf-8"), _unused_keys(config)).encode()
+    )
     write_params(folder / PARAMS, parse_config(values, str(PARAMS)))
     _ignore(folder)
     _start_dvc(folder)
@@ -84,7 +92,7 @@ def upgrade_study(folder: Path) -> list[str]:
                 document["stages"][name] = stage
             _complete(document["stages"][name], stage)
     done += ["Brought dvc.yaml up to date."] if read_yaml(folder / "dvc.yaml") != graph else []
-    copies = {folder / file.relative_to(TEMPLATE): file for file in _template_files()}
+    copies = {folder / file.relative_to(TEMPLATE): file for file in _template_files(is_simulated(params))}
     missing = {path: file for path, file in copies.items() if not os.path.lexists(path)}
     _copy(missing)
     done += [f"Added {path}." for path in missing]
@@ -139,9 +147,45 @@ def _target(app: str) -> str:
     return f"{absolute(file)}:{name}" if is_beside or place.endswith(".py") else app
 
 
-def _template_files() -> list[Path]:
+def _template_files(simulated: bool) -> list[Path]:
+    """A real study gets no copy of the simulated worlds' overlays and rubrics."""
     conf = [file for file in (TEMPLATE / "conf").rglob("*") if file.is_file() and "__pycache__" not in file.parts]
+    if not simulated:
+        conf = [file for file in conf if not any(map(file.match, OVERLAYS))]
     return [TEMPLATE / PARAMS, TEMPLATE / "dvc.yaml", *(TEMPLATE / "stages").glob("*.py"), *conf]
+
+
+def _unused_keys(config: Config) -> set[str]:
+    """Of params.yaml, for this kind of study. Any of them can still be added."""
+    if config.simulated:
+        return set()
+    unused = {f"{section}.{key}" for section, keys in KNOBS.items() for key in keys}
+    if config.has_logs:
+        unused |= {"world.documents", "world.seed", "questions.file", "questions.columns", "questions.write"}
+        return unused | {"index", "retrieve", "generate", "app", "variants", "metrics.contamination"}
+    unused |= {"world.records", "world.columns"}
+    if config.questions.file:
+        unused.add("questions.write")
+    if not config.app.target:
+        return unused | {"app"}
+    if config.questions.file:  # or else the generator's endpoint may write the questions
+        unused |= {f"generate.{key}" for key in GenerateSettings.model_fields if key != "trials"}
+    return unused | {"index", "retrieve"}
+
+
+def _without_keys(text: str, keys: set[str]) -> str:
+    """YAML without these sections and keys of sections, and without the comments above them."""
+    kept, comments, section, key = [], [], "", ""
+    for line in text.splitlines(keepends=True):
+        if found := re.match(r"( {2})?(\w+):", line):
+            section, key = (section, found[2]) if found[1] else (found[2], "")
+        elif line.lstrip().startswith("#") or not line.strip():
+            comments.append(line)
+            continue
+        if keys.isdisjoint({section, f"{section}.{key}"}):
+            kept += [*comments, line]
+        comments = []
+    return "".join(kept)
 
 
 def _copy(copies: Mapping[Path, Path]) -> None:

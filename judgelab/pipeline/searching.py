@@ -1,25 +1,19 @@
 """A search for the failures of one variant, a few questions at a time through the ordinary stages."""
 
-import importlib
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import polars as pl
 
-from judgelab.errors import InputError, RunStopped, did_you_mean
-from judgelab.evalsets.search import regions_for, search
-from judgelab.evalsets.search_log import SEARCH_FILE, SEARCH_LOG, write_search
+from judgelab.analysis.outcomes import choose_primary, outcomes_of, passes
+from judgelab.core.errors import InputError, RunStopped, did_you_mean
+from judgelab.core.progress import progress
+from judgelab.evalsets.search import SEARCH_FILE, SEARCH_LOG, regions_for, search, write_search
 from judgelab.evalsets.suites import add_to_regression_suite, regression_suite
 from judgelab.pipeline import run_state
-from judgelab.pipeline.combine import Tables, by_variant
-from judgelab.pipeline.commands import new_run
 from judgelab.pipeline.config import Config
-from judgelab.pipeline.graph import stages
-from judgelab.pipeline.plan import Plan, make_plan
 from judgelab.pipeline.runner import Runner
-from judgelab.progress import progress
-from judgelab.report.outcomes import choose_primary, outcomes_of, passes
-
-_ONCE, _EACH_ROUND = ("world", "questions", "index"), ("retrieve", "generate", "judge")
+from judgelab.pipeline.study import Study
 
 
 def search_study(config: Config, variant: str | None, budget: int) -> int:
@@ -36,20 +30,16 @@ def search_study(config: Config, variant: str | None, budget: int) -> int:
     regression_suite()  # a fault in it is reported before any call
     unlimited = config.questions.model_copy(update={"limit": None})
     config = config.model_copy(update={"variants": {name: (config.variants or {}).get(name)}, "questions": unlimited})
-    with new_run(config):
-        rounds = make_plan(config, _EACH_ROUND)
-        outputs = Runner().run(make_plan(config, _ONCE))
-        tables = {
-            key: table.drop("systems", strict=False)
-            for key, table in outputs.items()
-            if isinstance(table, pl.DataFrame)
-        }
-        pool = tables["questions"].filter(pl.col("split") != "held_out")
+    study = Study(config)
+    with study.spending():
+        questions, index = study.run("questions"), study.run("index")
+        given = {name.removesuffix(".parquet"): file for name, file in index.files.items()}
+        pool = questions["questions"].filter(pl.col("split") != "held_out")
         if pool.is_empty():
             raise InputError("Every question is held out, and a search never uses those. Add questions for dev.")
         with progress(f"Searching {name}", min(budget, len(pool))) as advance:
-            system = _System(name, rounds, tables, pool, config.metrics.primary, advance)
-            asked = search(regions_for(pool, tables["documents"], budget), system.ask, budget, config.seed)
+            system = _System(Study(config, runner=Runner(stores=False)), given, pool, advance)
+            asked = search(regions_for(pool, index["documents"], budget), system.ask, budget, config.seed)
     run_state.end_run()
     results = pl.concat(system.results).drop("error")
     write_search(asked.hstack(results).with_columns(system=pl.lit(name), metric=pl.lit(system.metric)))
@@ -60,17 +50,18 @@ class _System:
     """Answers and judges rounds of questions. The store is passed by: the caches of calls keep what was paid for."""
 
     def __init__(
-        self, name: str, plan: Plan, tables: Tables, pool: pl.DataFrame, metric: str, advance: Callable[[float], None]
+        self, study: Study, given: dict[str, Path], pool: pl.DataFrame, advance: Callable[[float], None]
     ) -> None:
-        self.name, self.plan, self.tables, self.pool = name, plan, tables, pool
-        self.metric, self.advance = metric, advance
+        self.study, self.given, self.pool = study, given, pool
+        self.metric, self.advance = study.config.metrics.primary, advance
         self.results: list[pl.DataFrame] = []
         # A stage gives up when it can answer or score nothing, which in a small round of hard questions is no fault.
         # So a question that was scored goes along with each later round. Its calls are cached.
         self.scored: list[int] = []
 
     def ask(self, positions: Sequence[int]) -> pl.Series:
-        records, scores = self._run(self.pool[[*positions, *self.scored]])
+        run = self.study.run("judge", {**self.given, "questions": self.pool[[*positions, *self.scored]]})
+        records, scores = run["records"], run["scores"]
         outcomes = outcomes_of(scores, records)
         if not self.results:
             self.metric = choose_primary(self.metric, outcomes, len(records))
@@ -86,10 +77,3 @@ class _System:
         self.results.append(result)
         self.advance(len(result))
         return result["error"]
-
-    def _run(self, questions: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        tables = self.tables | {"questions": questions}
-        for name, plan in self.plan.items():
-            inputs = {path.stem: tables[path.stem] for path in stages()[name].inputs}
-            tables |= importlib.import_module(stages()[name].module).run(plan.jobs[self.name], **inputs)
-        return by_variant({self.name: tables["records"]}), by_variant({self.name: tables["scores"].lazy().collect()})

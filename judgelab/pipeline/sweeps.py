@@ -1,13 +1,16 @@
-"""A sweep: its jobs, and the one leaderboard that they make."""
+"""A sweep: its jobs, here or on other machines, and the one leaderboard that they make."""
 
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from operator import getitem
 from pathlib import Path
 from platform import node
-from typing import Any
+from typing import Any, TypeVar
 
 from hydra import compose
 from hydra.core.global_hydra import GlobalHydra
@@ -15,52 +18,91 @@ from hydra.core.override_parser.types import Override
 from hydra.core.utils import JobReturn
 from omegaconf import DictConfig, OmegaConf
 
-from judgelab.errors import InputError
-from judgelab.models.cache import cache_root
-from judgelab.models.settings import ClusterSettings
-from judgelab.pipeline.commands import resources
-from judgelab.pipeline.composing import SOURCE, composing_on, lines_of, parse_overrides, quoted, to_config
-from judgelab.pipeline.config import (
-    Config,
-    Values,
-    Variant,
-    differences,
-    flattened,
-    merged,
-    nested,
-    parse_config,
-    with_overrides,
-)
-from judgelab.pipeline.credentials import CREDENTIAL_OF
-from judgelab.pipeline.launch import Launch, launching
-from judgelab.pipeline.plan import make_plan
+from judgelab.core.errors import InputError, JudgelabError, RunStopped
+from judgelab.models.cache import cache_root, recomputing
+from judgelab.models.cluster import ClusterSettings, connected
+from judgelab.pipeline import run_state
+from judgelab.pipeline.budget import resources
+from judgelab.pipeline.composing import SOURCE, composing_on, hydra_quoted, lines_of, parse_overrides, to_config
+from judgelab.pipeline.config import Config, Variant, parse_config
+from judgelab.pipeline.overrides import CREDENTIAL_OF, Values, differences, flattened, merged, nested, with_overrides
 from judgelab.pipeline.runner import Runner
-from judgelab.pipeline.runs import UP_TO_JUDGE, check_run, run_study
+from judgelab.pipeline.study import Study
 
+T = TypeVar("T")
 _NOT_SWEPT = ("hydra", *(Config.model_fields.keys() - Variant.model_fields.keys() - {"variants"}))
 
 
-def run_sweep(base: Config, overrides: Sequence[str], out: Path | None) -> Config:
-    """Each job fills the store up to the judge. One run over all of them then finds everything there."""
-    runner, here = Runner(), (node(), os.getpid())
+@dataclass(frozen=True)
+class Launch:
+    """What a worker takes from the process that began the sweep. Keys are not among it: each node has its own."""
+
+    scratch: Path  # a folder that all workers see
+    study: Path = field(default_factory=Path.cwd)
+    cache: Path = field(default_factory=cache_root)
+    recompute: bool = field(default_factory=recomputing)
+    run: run_state.RunState = field(default_factory=run_state.current_run)
+
+    def attempt(self, job: Callable[[], T]) -> T | Exception | None:
+        """The job's result or its error, which Hydra would wrap in text of its own. None once another has failed."""
+        failed = self.scratch / "failed"
+        if failed.exists():
+            return None
+        try:
+            if run_state.current_run() != self.run:
+                self._move_in()
+            return job()
+        except (JudgelabError, OSError) as error:
+            failed.touch()
+            return error
+
+    def _move_in(self) -> None:
+        # Hydra makes the scratch folder on any node, but wrote that file only where the sweep began.
+        for folder, sign in ((self.study, self.study), (self.cache, self.scratch / "multirun.yaml")):
+            if not sign.exists():
+                raise InputError(f"The node {node()} does not see {folder}. All nodes must share it, at this path.")
+        os.chdir(self.study)
+        os.environ.update(JUDGELAB_CACHE=str(self.cache), JUDGELAB_RECOMPUTE=str(int(self.recompute)))
+        run_state.join_run(self.run)
+
+
+@contextmanager
+def launching(launcher: Mapping[str, Any], address: str | None) -> Iterator[None]:
+    """Around a launch with these settings of Hydra's. A worker's death ends it with a message."""
+    if "ray" in launcher:
+        # Hydra's launcher keeps a connection that it finds. Its own would set a memory size, which a cluster refuses.
+        options = dict(launcher["ray"]["init"])
+        with connected(options.pop("address", None) or address, **options):
+            yield
+        return
+    try:
+        yield
+    except BrokenExecutor:
+        raise RunStopped(
+            "A job's process was killed, and what finished is kept. If memory ran out, lower hydra.launcher.n_jobs."
+        ) from None
+
+
+def run_sweep(study: Study, overrides: Sequence[str]) -> Study:
+    """Each job fills the store up to the judge. The study of all of them then finds everything there."""
+    runner, out, here = study.runner, study.out, (node(), os.getpid())
 
     def job(config: Config) -> None:
         # A worker computes its own rows: shards would wait for the very cores that the jobs hold.
         is_worker = (node(), os.getpid()) != here
-        check_run(config, out)
-        with resources(config.model_copy(update={"cluster": ClusterSettings()}) if is_worker else config):
-            runner.run(make_plan(config, UP_TO_JUDGE))
+        own = Study(config, out, Runner() if is_worker else runner)
+        own.check()
+        with resources(config.budget, ClusterSettings() if is_worker else config.cluster):
+            own.run("judge")
 
-    config = sweep(base, overrides, job)
-    run_study(config, out, runner)
-    return config
+    return replace(study, config=sweep(study.config, overrides, job))
 
 
 def sweep(base: Config, overrides: Sequence[str], work: Callable[[Config], None] | None = None) -> Config:
     """Launch `work`, if any, on each job's config, and return one config that has every job as a variant."""
     with composing_on(base):
-        parsed = [override for override in parse_overrides(overrides) if work or not override.is_hydra_override()]
-        lines = [*_swept_by_overlays(parsed), *parsed]
+        parsed = [override for override in parse_overrides(base, overrides) if work or not override.is_hydra_override()]
+        lines = [*_swept_by_overlays(base, parsed), *parsed]
         swept = list(dict.fromkeys(override.key_or_group for override in lines if override.is_sweep_override()))
         for key in swept:
             if key.startswith(_NOT_SWEPT):
@@ -81,11 +123,11 @@ def _check_credentials(base: Config, overrides: Sequence[Override]) -> None:
             with_overrides(base.model_dump(), [given | {swept.key_or_group: value} for value in swept.sweep_iterator()])
 
 
-def _swept_by_overlays(parsed: Sequence[Override]) -> list[Override]:
+def _swept_by_overlays(base: Config, parsed: Sequence[Override]) -> list[Override]:
     """An overlay may carry a sweep of its own, as hydra.sweeper.params."""
     fixed = [override for override in parsed if not override.is_sweep_override()]
     params = compose("config", lines_of(fixed), return_hydra_config=True).hydra.sweeper.get("params") or {}
-    return parse_overrides([f"{key}={values}" for key, values in params.items()])
+    return parse_overrides(base, [f"{key}={values}" for key, values in params.items()])
 
 
 def _launch(parsed: Sequence[Override], work: Callable[[Config], None] | None) -> list[JobReturn]:
@@ -108,7 +150,7 @@ def _launch(parsed: Sequence[Override], work: Callable[[Config], None] | None) -
         batches = hydra.multirun(
             "config",
             lambda composed: launch.attempt(partial(job, composed)),
-            [*lines_of(parsed), "hydra.mode=MULTIRUN", f"hydra.sweep.dir={quoted(scratch)}"],
+            [*lines_of(parsed), "hydra.mode=MULTIRUN", f"hydra.sweep.dir={hydra_quoted(scratch)}"],
             with_log_configuration=False,
         )
     return [done for batch in batches for done in batch]

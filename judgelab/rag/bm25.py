@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from judgelab.stats.arrays import Vector
-from judgelab.text import terms
+from judgelab.text.words import terms
 
 K1, B = 1.5, 0.75
 COMMON_SHARE = 0.1

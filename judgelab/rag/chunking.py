@@ -1,14 +1,38 @@
 """Cutting documents into chunks. A chunk is a span of its document, so gold spans survive any rechunking."""
 
 from collections.abc import Callable
+from typing import Literal, Self
 
 import polars as pl
 import regex
+from pydantic import Field, field_validator, model_validator
 
-from judgelab.rag.settings import IndexSettings
-from judgelab.text import Span, sentence_spans, trimmed, word_spans
+from judgelab.core.settings import Settings
+from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.text.words import Span, sentence_spans, trimmed, word_spans
 
 _HEADING_OR_CODE = regex.compile(r"^```.*?^```|^(#{1,6})[ \t]", regex.MULTILINE | regex.DOTALL)
+
+
+class IndexSettings(Settings):
+    chunk: Literal["sentences", "size", "heading", "document"] = "sentences"
+    sentences: int = Field(2, ge=1)
+    size: int = Field(200, ge=1)
+    overlap: int = Field(30, ge=0)
+    header: Literal["none", "title", "context"] = "title"
+    embedder: str = "auto"
+    endpoint: EndpointSettings = Field(default_factory=EndpointSettings)
+
+    @field_validator("header", mode="before")
+    @classmethod
+    def _switch(cls, header: object) -> object:
+        return "title" if header is True else header or "none"
+
+    @model_validator(mode="after")
+    def _chunks_advance(self) -> Self:
+        if self.chunk == "size" and self.overlap >= self.size:
+            raise ValueError(f"overlap ({self.overlap}) must be less than size ({self.size})")
+        return self
 
 
 def by_sentences(text: str, settings: IndexSettings) -> list[Span]:

@@ -4,11 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from judgelab.language import is_english
+from judgelab.core.progress import say_once
 from judgelab.models import cross_encoder, reader
-from judgelab.progress import say_once
-from judgelab.rag.answers import ABSTENTION, Answer, Prompt
-from judgelab.text import sentences, terms
+from judgelab.rag.generation import ABSTENTION, Answer, Prompt
+from judgelab.text.language import is_english
+from judgelab.text.words import sentences, terms
 
 # What the best candidate must reach, under the plain and under the strict prompt.
 COVERAGE_NEEDED = {False: 0.25, True: 0.5}

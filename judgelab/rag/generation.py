@@ -1,16 +1,63 @@
 """From retrieved chunks to prompts, and from answers to records."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
+from typing import Literal
 
 import polars as pl
+from pydantic import Field
 
-from judgelab.rag.answers import Answer, Passage, Prompt
-from judgelab.rag.settings import GenerateSettings
+from judgelab.core.statuses import OK
+from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.tables.lists import list_series
 from judgelab.tables.schemas import GENERATION, RECORDS, SPANS, conform
-from judgelab.text import word_spans
+from judgelab.text.words import word_spans
+
+ABSTENTION = "I don't know: the documents do not say."
+
+
+class GenerateSettings(EndpointSettings):
+    backend: Literal["auto", "simulated", "lexical", "local", "llm", "none"] = "auto"
+    prompt: str = "plain"
+    trials: int = Field(1, ge=1)
+    context_limit: int | None = Field(None, ge=1)
+    reader: str = "auto"
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    body: str
+    header: str | None = None
+    date: str | None = None
+    doc_id: str | None = None
+    start: int | None = None
+    end: int | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.header}\n{self.body}" if self.header else self.body
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    question: str
+    passages: tuple[Passage, ...]
+    trial: int
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str | None
+    status: str = OK
+    error: str | None = None
+    passages: tuple[Passage, ...] | None = None  # from an application that does its own retrieval
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    seconds: float | None = None
+    truth: Mapping[str, object] | None = None  # the true value of each metric, where a back end knows it
+
 
 Passages = tuple[Passage, ...]
 
@@ -32,7 +79,11 @@ def within_limit(passages: Passages, settings: GenerateSettings) -> Passages:
 
 
 def to_records(
-    asked: pl.DataFrame, retrieved: Sequence[Passages | None], prompts: Sequence[Prompt], answers: Sequence[Answer]
+    asked: pl.DataFrame,
+    retrieved: Sequence[Passages | None],
+    prompts: Sequence[Prompt],
+    answers: Sequence[Answer],
+    generation: pl.Schema = GENERATION,
 ) -> pl.DataFrame:
     """`asked` has a row for each trial of each question. `retrieved` is None where nothing reports its contexts."""
     shown = [answer.passages or prompt.passages for prompt, answer in zip(prompts, answers, strict=True)]
@@ -47,7 +98,7 @@ def to_records(
         pl.Series("retrieved", spans, SPANS),
         pl.Series("answer", [answer.text for answer in answers], pl.String),
         pl.Series("status", [answer.status for answer in answers], pl.String),
-        *(pl.Series(name, [getattr(answer, name) for answer in answers], dtype) for name, dtype in GENERATION.items()),
+        *(pl.Series(name, [getattr(answer, name) for answer in answers], dtype) for name, dtype in generation.items()),
     )
     has_contexts = pl.Series([passages is not None for passages in retrieved])
     return conform(records, RECORDS).drop("system").with_columns(pl.when(has_contexts).then("contexts"))

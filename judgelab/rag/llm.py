@@ -2,21 +2,40 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import polars as pl
 
+from judgelab.core.errors import InputError
+from judgelab.core.paths import conf_file
+from judgelab.core.statuses import DRY_RUN
 from judgelab.models.endpoint.client import complete, stop_on_outage, tolerate_failures
 from judgelab.models.endpoint.messages import Reply, Request
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.rag.answers import Answer, Passage, Prompt
-from judgelab.rag.prompts import fill, read_prompt
-from judgelab.rag.settings import GenerateSettings
-from judgelab.statuses import DRY_RUN
-from judgelab.text import sentences
+from judgelab.rag.generation import Answer, GenerateSettings, Passage, Prompt
+from judgelab.tables.files import read_text
+from judgelab.text.words import sentences
 
 DOCUMENT_CHARACTERS = 12_000  # how much of a long document is shown with each of its chunks
 MOST_SUBQUESTIONS = 4
-MOST_FAILED = 0.5
+MAX_FAILED_SHARE = 0.5
+
+
+def prompt_file(prompt: str) -> Path:
+    """A prompt is the NAME of conf/prompts/NAME.md, or the path of a file."""
+    return Path(prompt) if Path(prompt).is_file() else conf_file(f"prompts/{prompt.removesuffix('.md')}.md")
+
+
+def read_prompt(prompt: str, needs: str = "question") -> str:
+    path = prompt_file(prompt)
+    template = read_text(path)
+    if f"{{{needs}}}" not in template:
+        raise InputError(f"{path} has no {{{needs}}} placeholder, so the model would never see the {needs}.")
+    return template
+
+
+def fill(template: str, **values: str) -> str:
+    return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), template)
 
 
 def write_answers(prompts: Sequence[Prompt], settings: GenerateSettings, seed: int) -> list[Answer]:
@@ -77,5 +96,5 @@ def _texts(requests: list[Request], settings: EndpointSettings, label: str) -> l
     """Each reply's text, or nothing where the model will never give one."""
     replies = complete(requests, settings, label)
     stop_on_outage(replies, label)
-    tolerate_failures(replies, label, MOST_FAILED)
+    tolerate_failures(replies, label, MAX_FAILED_SHARE)
     return [reply.value if reply.ok else "" for reply in replies]

@@ -3,27 +3,61 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from pydantic import Field, field_validator
 
-from judgelab.language import mostly_english
+from judgelab.core.errors import InputError, did_you_mean
+from judgelab.core.progress import progress, say_once
+from judgelab.core.redaction import without_secrets
+from judgelab.core.settings import Settings
+from judgelab.core.user_code import load_function
 from judgelab.models import cross_encoder
-from judgelab.progress import progress
+from judgelab.models import embedder as local
+from judgelab.models.endpoint import embeddings
+from judgelab.models.endpoint.settings import EndpointSettings
+from judgelab.models.local import short_name
 from judgelab.rag.bm25 import bm25_scores
 from judgelab.rag.chunking import chunk_texts
-from judgelab.rag.own_retriever import search_with
-from judgelab.rag.settings import RetrieveSettings
 from judgelab.stats.arrays import Vector
+from judgelab.tables.trec import read_run
+from judgelab.text.language import mostly_english
 
-Ranking = dict[int, float]  # the positions of chunks, best first, with their scores
+Hits = dict[int, float]  # the positions of chunks, best first, with their scores
 Embed = Callable[[Sequence[str]], Vector]
-
 FUSION_OFFSET = 60
 FUSION_DEPTH = 50
 _BLOCK = 256
 _QUERIES_A_BATCH = 128
+
+
+class RetrieveSettings(Settings):
+    method: str = "bm25"
+    k: int = Field(3, ge=1)
+    rerank: bool = False
+    reranker: str = "auto"
+    candidates: int = Field(20, ge=1)
+    rewrite: Literal["none", "hyde", "subquestions"] = "none"
+
+    @field_validator("method")
+    @classmethod
+    def _built_in_or_own(cls, method: str) -> str:
+        built_in = ("bm25", "dense", "hybrid", "none")
+        if method not in built_in and ":" not in method and "." not in method:
+            raise ValueError(f"there is no retriever {method!r}. {did_you_mean(method, built_in)}")
+        return method
+
+    @property
+    def is_run_file(self) -> bool:
+        return "." in self.method and not self.method.rpartition(":")[2].isidentifier()
+
+    @property
+    def embeds(self) -> bool:
+        return self.method in ("dense", "hybrid")
 
 
 @dataclass(frozen=True)
@@ -33,11 +67,11 @@ class Index:
     embed_queries: Embed
 
 
-def search_bm25(index: Index, queries: Sequence[str], depth: int) -> Iterable[Ranking]:
+def search_bm25(index: Index, queries: Sequence[str], depth: int) -> Iterable[Hits]:
     return (top(scores, depth) for scores in bm25_scores(index.postings, len(index.chunks), queries))
 
 
-def search_dense(index: Index, queries: Sequence[str], depth: int) -> Iterable[Ranking]:
+def search_dense(index: Index, queries: Sequence[str], depth: int) -> Iterable[Hits]:
     chunks = index.chunks["embedding"].explode().to_numpy().reshape(len(index.chunks), -1)
     vectors = index.embed_queries(queries)
     for start in range(0, len(queries), _QUERIES_A_BATCH):
@@ -46,7 +80,7 @@ def search_dense(index: Index, queries: Sequence[str], depth: int) -> Iterable[R
         yield from (top(scores, depth) for scores in cosines)
 
 
-def search_hybrid(index: Index, queries: Sequence[str], depth: int) -> Iterable[Ranking]:
+def search_hybrid(index: Index, queries: Sequence[str], depth: int) -> Iterable[Hits]:
     deep = max(depth, FUSION_DEPTH)
     for by_words, by_meaning in zip(search_bm25(index, queries, deep), search_dense(index, queries, deep), strict=True):
         yield fuse([{chunk: score for chunk, score in by_words.items() if score > 0}, by_meaning], depth)
@@ -55,7 +89,7 @@ def search_hybrid(index: Index, queries: Sequence[str], depth: int) -> Iterable[
 RETRIEVERS = {"bm25": search_bm25, "dense": search_dense, "hybrid": search_hybrid}
 
 
-def retrieve(index: Index, queries: Sequence[Sequence[str]], settings: RetrieveSettings) -> list[Ranking]:
+def retrieve(index: Index, queries: Sequence[Sequence[str]], settings: RetrieveSettings) -> list[Hits]:
     """The top k for each question. Its first query is the question itself; any others are rewritings of it."""
     depth = max(settings.k, settings.candidates) if settings.rerank else settings.k
     rewritten = any(len(group) > 1 for group in queries)
@@ -69,13 +103,13 @@ def retrieve(index: Index, queries: Sequence[Sequence[str]], settings: RetrieveS
     return _rerank(index, [group[0] for group in queries], rankings, settings) if settings.rerank else rankings
 
 
-def _search(method: str, index: Index, queries: Sequence[str], depth: int) -> Iterable[Ranking]:
+def _search(method: str, index: Index, queries: Sequence[str], depth: int) -> Iterable[Hits]:
     if method in RETRIEVERS:
         return RETRIEVERS[method](index, queries, depth)
     return search_with(method, chunk_texts(index.chunks).to_list(), queries, depth)
 
 
-def top(scores: Vector, depth: int) -> Ranking:
+def top(scores: Vector, depth: int) -> Hits:
     """The best `depth` positions; among equals, the earlier first."""
     candidates = np.arange(len(scores)) if len(scores) <= depth * _BLOCK else _at_least_as_good(scores, depth)
     best = candidates[np.argsort(-scores[candidates], kind="stable")[:depth]]
@@ -88,16 +122,16 @@ def _at_least_as_good(scores: Vector, depth: int) -> NDArray[np.intp]:
     return np.flatnonzero(scores >= np.partition(maxima, -depth)[-depth])
 
 
-def fuse(rankings: Iterable[Ranking], depth: int) -> Ranking:
+def fuse(rankings: Iterable[Hits], depth: int) -> Hits:
     """Reciprocal rank fusion (Cormack et al. 2009): each ranking gives a chunk 1 / (60 + rank)."""
-    fused: Ranking = defaultdict(float)
+    fused: Hits = defaultdict(float)
     for ranking in rankings:
         for rank, chunk in enumerate(ranking, 1):
             fused[chunk] += 1 / (FUSION_OFFSET + rank)
     return _best(fused, depth)
 
 
-def _rerank(index: Index, questions: list[str], rankings: list[Ranking], settings: RetrieveSettings) -> list[Ranking]:
+def _rerank(index: Index, questions: list[str], rankings: list[Hits], settings: RetrieveSettings) -> list[Hits]:
     texts = chunk_texts(index.chunks).to_list()
     model = settings.reranker
     if model == "auto":
@@ -107,5 +141,42 @@ def _rerank(index: Index, questions: list[str], rankings: list[Ranking], setting
     return [_best({chunk: next(logits) for chunk in ranking}, settings.k) for ranking in rankings]
 
 
-def _best(scores: Ranking, depth: int) -> Ranking:
+def _best(scores: Hits, depth: int) -> Hits:
     return dict(sorted(scores.items(), key=lambda item: -item[1])[:depth])
+
+
+def choose_embedder(embedder: str, texts: Sequence[str]) -> str:
+    if embedder != "auto":
+        return embedder
+    if mostly_english(texts):
+        return local.ENGLISH
+    say_once(f"The documents are not all in English, so they are embedded by {short_name(local.MULTILINGUAL)}.")
+    return local.MULTILINGUAL
+
+
+def embed_with(embedder: str, endpoint: EndpointSettings, texts: Sequence[str], *, queries: bool) -> Vector:
+    return embeddings.embed(texts, endpoint) if embedder == "llm" else local.embed(embedder, texts, queries=queries)
+
+
+def search_with(target: str, chunks: list[str], queries: Sequence[str], depth: int) -> list[dict[int, float]]:
+    """`function(chunks, queries, k)` gives, for each query, the positions of its best chunks in order."""
+    function = load_function(target)
+    try:
+        rankings = [[int(position) for position in ranking] for ranking in function(chunks, list(queries), depth)]
+    except Exception as error:  # noqa: BLE001  (the user's code may raise anything)
+        raise InputError(f"{target} failed: {type(error).__name__}: {without_secrets(str(error))}") from None
+    if len(rankings) != len(queries) or any(not 0 <= at < len(chunks) for ranking in rankings for at in ranking):
+        raise InputError(f"{target} must give one list for each query, of positions from 0 to {len(chunks) - 1}.")
+    return [_scored(ranking, depth) for ranking in rankings]
+
+
+def from_run(path: Path, doc_ids: pl.Series, question_ids: pl.Series, depth: int) -> list[dict[int, float]]:
+    """A TREC run over whole documents. A question that it leaves out retrieved nothing."""
+    run, position = read_run(path, doc_ids), {doc_id: at for at, doc_id in enumerate(doc_ids)}
+    if run.keys().isdisjoint(question_ids):
+        raise InputError(f"{path} has none of the questions' ids, which look like {question_ids[0]!r}.")
+    return [_scored([position[doc_id] for doc_id in run.get(question, [])], depth) for question in question_ids]
+
+
+def _scored(ranking: list[int], depth: int) -> dict[int, float]:
+    return {at: 1 / rank for rank, at in enumerate(list(dict.fromkeys(ranking))[:depth], 1)}

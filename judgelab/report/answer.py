@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from judgelab.graders.catalogue import CODE, direction, scored_as
-from judgelab.printing import Grid, Theirs, as_text
+from judgelab.analysis.selection import selection_sentences
+from judgelab.core.printing import Grid, Theirs, as_text, counted, interval, listed, percent, points
+from judgelab.graders.metric import CODE
+from judgelab.graders.registry import get_metric
 from judgelab.report.first_fix import first_fix
 from judgelab.report.html import Finding, trust_headline
 from judgelab.report.results import Results
-from judgelab.report.selection import selection_sentences
 from judgelab.tables.batches import distinct
 from judgelab.tables.schemas import Row
-from judgelab.wording import counted, interval, listed, metric_name, metric_title, percent, points
 
 ROUNDING = 0.001
 
@@ -25,7 +25,7 @@ def findings_of(results: Results) -> list[Finding]:
 
 def answer_as_text(results: Results, findings: list[Finding], notes: list[str]) -> str:
     extra = [name for name in ("corrected", "truth") if results.leaderboard[name].count()]
-    header = ["rank", "system", metric_name(results.primary), "95% interval", "n", "unscored", *extra]
+    header = ["rank", "system", get_metric(results.primary).label, "95% interval", "n", "unscored", *extra]
     rows = []
     for row in results.board:
         figures = percent(row["estimate"]), interval(row["lo"], row["hi"]) if row["n"] else ""
@@ -51,13 +51,13 @@ def rank_label(row: Row, results: Results) -> str:
 def _best(results: Results) -> Finding:
     best, tied = results.board[0], [row["system"] for row in results.board[1:] if row["tied"]]
     figure = (
-        f"{percent(best['estimate'])} on {metric_name(results.primary)} "
+        f"{percent(best['estimate'])} on {get_metric(results.primary).label} "
         f"(95% interval {interval(best['lo'], best['hi'])}, {counted(best['n'], 'question')})"
     )
     if len(results.board) == 1:
         return Finding(
             "How good is it?",
-            f"{metric_title(results.primary)}: {percent(best['estimate'])}",
+            f"{get_metric(results.primary).title}: {percent(best['estimate'])}",
             f"{best['system']} scores {figure}.",
         )
     if tied:
@@ -72,7 +72,7 @@ def _sureness(results: Results) -> Finding:
         reach = points((best["hi"] - best["lo"]) / 2)
         detail = f"The 95% interval is {interval(best['lo'], best['hi'])}. Four times the questions would halve it."
         return Finding(question, f"To within about {reach} points", detail)
-    second, sign = others[0], direction(results.primary)
+    second, sign = others[0], get_metric(results.primary).direction
     if second["gap"] is None:
         return Finding(question, "Not known", f"No row of {second['system']} could be scored.")
     ends = interval(second["gap_lo"], second["gap_hi"])
@@ -92,9 +92,9 @@ def _sureness(results: Results) -> Finding:
 
 def _trust(results: Results) -> Finding:
     question = "Can the judge be trusted?"
-    judges = distinct(results.scores.filter(metric=scored_as(results.primary)), "judge").to_list()
+    judges = distinct(results.scores.filter(metric=get_metric(results.primary).source), "judge").to_list()
     if judges == [CODE]:
-        return Finding(question, "No judge was needed", f"{metric_title(results.primary)} is computed by code.")
+        return Finding(question, "No judge was needed", f"{get_metric(results.primary).title} is computed by code.")
     audited = results.audit.filter(by="all").sort(pl.col("metric") != results.primary, maintain_order=True)
     if audited.is_empty():
         detail = (
@@ -111,7 +111,7 @@ def _trust(results: Results) -> Finding:
     kappa = "undefined" if row["kappa"] is None else "{kappa:.2f} ({kappa_lo:.2f} to {kappa_hi:.2f})".format(**row)
     headline = trust_headline(row)
     if row["metric"] != results.primary:
-        headline += f" (on {metric_name(row['metric'])}; {metric_name(results.primary)} has no labels)"
+        headline += f" (on {get_metric(row['metric']).label}; {get_metric(results.primary).label} has no labels)"
     settle = [f"About {row['labels_needed']:,} labels in all would settle it."] if row.get("labels_needed") else []
     return Finding(
         question, headline, " ".join([f"Against {labels}, kappa is {kappa}.", *settle, *_corrections(results)])
@@ -124,5 +124,5 @@ def _corrections(results: Results) -> Iterator[str]:
     if best in known:
         ends = interval(best["corrected_lo"], best["corrected_hi"])
         yield f"Corrected by the labels, {best['system']} scores {percent(best['corrected'])} ({ends})."
-        if (other := max(known, key=lambda row: direction(results.primary) * row["corrected"])) is not best:
+        if (other := max(known, key=lambda row: get_metric(results.primary).direction * row["corrected"])) is not best:
             yield f"{other['system']} then does better, at {percent(other['corrected'])}."

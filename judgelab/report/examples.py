@@ -6,7 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from judgelab.graders.base import PASS_MARK
-from judgelab.graders.catalogue import EDGES, NEEDS, direction, scored_as
+from judgelab.graders.metric import EDGES, built_in
+from judgelab.graders.registry import get_metric
 from judgelab.report.results import Results
 from judgelab.tables.schemas import RECORD_KEY, Row
 
@@ -15,7 +16,7 @@ CONTEXTS_SHOWN, CONTEXT_CHARACTERS = 10, 1500
 _VERDICTS_SHOWN = ("correctness", *EDGES, "context_agreement")
 
 
-class Piece(NamedTuple):
+class MarkedText(NamedTuple):
     text: str
     unsupported: bool
 
@@ -41,8 +42,8 @@ def examples(results: Results, most: int) -> list[Row]:
         "answerable",
     )
 
-    shown = pl.col("metric").is_in([*_VERDICTS_SHOWN, scored_as(results.primary)]) | ~pl.col("metric").is_in(
-        list(NEEDS)
+    shown = pl.col("metric").is_in([*_VERDICTS_SHOWN, get_metric(results.primary).source]) | ~pl.col("metric").is_in(
+        list(built_in())
     )
     verdicts = _by_record(results.scores.filter(shown, repeat=0), chosen)
     claims = _by_record(results.evidence.filter(repeat=0), chosen)
@@ -55,10 +56,10 @@ def examples(results: Results, most: int) -> list[Row]:
     return sorted(rows, key=lambda row: row["verdict"] == "passed")
 
 
-def marked(answer: str, claims: list[Row]) -> list[Piece]:
+def marked(answer: str, claims: list[Row]) -> list[MarkedText]:
     failed = [(c["start"], c["end"]) for c in claims if c["score"] < PASS_MARK and c["start"] is not None]
     cuts = sorted({0, len(answer), *(edge for span in failed for edge in span)})
-    return [Piece(answer[a:b], any(start <= a < end for start, end in failed)) for a, b in pairwise(cuts)]
+    return [MarkedText(answer[a:b], any(start <= a < end for start, end in failed)) for a, b in pairwise(cuts)]
 
 
 def _turns(keys: pl.DataFrame) -> pl.DataFrame:
@@ -77,13 +78,13 @@ def _size() -> pl.Expr:
 
 
 def _verdict(row: Row, primary: str) -> str:
-    scores = [verdict["score"] for verdict in row["verdicts"] if verdict["metric"] == scored_as(primary)]
-    applies = primary == scored_as(primary) or row["answerable"] == (primary == "wrong_abstention")
+    scores = [verdict["score"] for verdict in row["verdicts"] if verdict["metric"] == get_metric(primary).source]
+    applies = primary == get_metric(primary).source or row["answerable"] == (primary == "wrong_abstention")
     known = [score for score in scores if score is not None and applies]
     if not known:
         return "failed" if row["cause"] else "unscored"
     is_high = 2 * sum(score >= PASS_MARK for score in known) > len(known)
-    return "passed" if is_high == (direction(primary) > 0) else "failed"
+    return "passed" if is_high == (get_metric(primary).direction > 0) else "failed"
 
 
 def _rows_of(table: pl.LazyFrame, chosen: pl.DataFrame) -> pl.DataFrame:

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from judgelab.report.diagnosis import CAUSES
+from judgelab.analysis.causes import CAUSES
+from judgelab.core.printing import counted, percent
 from judgelab.report.html import Finding
 from judgelab.report.results import Results
 from judgelab.tables.schemas import Row
-from judgelab.wording import counted, percent
 
 QUESTION = "What to fix first?"
 FEWEST_FAILURES = 10  # of the best system's own, for their commonest cause to be more than chance
@@ -26,7 +26,7 @@ def first_fix(results: Results) -> Finding:
     counts = _failures(results, systems)
     ((top, count),) = counts.most_common(1)
     cause = CAUSES[top]
-    is_extractive = top in _OF_THE_GENERATOR and set(systems) <= set(results.study["extractive"])
+    is_extractive = top in _OF_THE_GENERATOR and set(systems) <= set(results.study.extractive)
     sentences = [
         f"{f'{best} has' if alone else 'The systems have'} {counted(counts.total(), 'failure')}.",
         f"In {count:,}, {cause.meaning}.",

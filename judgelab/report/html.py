@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from judgelab import wording
-from judgelab.audit.fitness import FIT, NEAR_THE_BAR, UNFIT, UNSURE
+from judgelab.auditing.fitness import FIT, NEAR_THE_BAR, UNFIT, UNSURE
+from judgelab.core import printing as wording
+from judgelab.graders.registry import get_metric
 from judgelab.tables.schemas import Row
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -38,8 +39,10 @@ def render(template: str, figures: Mapping[str, bytes], **values: object) -> byt
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
-    environment.filters.update(percent=wording.percent, points=wording.points, metric_title=wording.metric_title)
-    environment.globals.update(interval=wording.interval, counted=wording.counted)
+    environment.filters.update(
+        percent=wording.percent, points=wording.points, metric_title=lambda name: get_metric(name).title
+    )
+    environment.globals.update(interval=wording.interval, counted=wording.counted, metric=get_metric)
     script = (_TEMPLATES / "explorer.js").read_text(encoding="utf-8")
     page = environment.get_template(template).render(
         # As images, figures can run no script, whatever a label holds.

@@ -4,18 +4,20 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from judgelab.analysis.causes import CAUSES
+from judgelab.core.printing import counted
+from judgelab.core.statuses import NO_FAILURE, NOT_APPLICABLE
 from judgelab.graders.base import PASS_MARK
-from judgelab.graders.catalogue import EDGES, PASS_OR_FAIL, RETRIEVAL, direction
+from judgelab.graders.metric import EDGES
+from judgelab.graders.metrics.retrieval import RETRIEVAL
+from judgelab.graders.registry import get_metric
 from judgelab.report.answer import rank_label
-from judgelab.report.diagnosis import CAUSES
 from judgelab.report.examples import CONTEXT_CHARACTERS, CONTEXTS_SHOWN, examples
 from judgelab.report.figures.gallery import slice_columns
 from judgelab.report.html import Finding, render
 from judgelab.report.results import Results
 from judgelab.report.settings import ReportSettings
-from judgelab.statuses import NO_FAILURE, NOT_APPLICABLE
 from judgelab.tables.schemas import Row
-from judgelab.wording import counted
 
 _ABSTENTION = ("right_abstention", "wrong_abstention")
 
@@ -26,7 +28,7 @@ def write_page(
     return render(
         "page.html",
         figures,
-        title=settings.title or results.study["source"],
+        title=settings.title or results.study.source,
         subtitle=f"{counted(len(results.systems), 'system')} on {counted(results.question_count, 'question')}",
         results=results,
         findings=findings,
@@ -37,14 +39,13 @@ def write_page(
         examples=examples(results, settings.examples),
         unscored=_unscored(results.scores),
         judging=_judging(results.judging),
-        pass_or_fail=PASS_OR_FAIL,
         pass_mark=PASS_MARK,
         not_applicable=NOT_APPLICABLE,
         contexts_shown=CONTEXTS_SHOWN,
         context_characters=CONTEXT_CHARACTERS,
         generation=_generation(results),
         rank_label=rank_label,
-        higher_wins=direction(results.primary) > 0,
+        higher_wins=get_metric(results.primary).direction > 0,
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from judgelab.arena.ranking import Unrankable, rate
-from judgelab.labelling.pairs import labelled_battles
+from judgelab.labelling.store import labelled_battles
 from judgelab.tables.schemas import RECORD_KEY, Row
 
 

@@ -1,22 +1,21 @@
 """Everything that a report is drawn from."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 
-from judgelab.arena.ratings import ArenaTables, arena_tables
+from judgelab.analysis.summary import overall
+from judgelab.report.arena import ArenaTables, arena_tables
 from judgelab.report.preferences import Preference, preferences
-from judgelab.report.summary import overall
+from judgelab.report.settings import StudyInfo
 from judgelab.tables.batches import distinct
 from judgelab.tables.schemas import Row
 
 
 @dataclass(frozen=True)
 class Results:
-    study: Mapping[str, Any]  # what the plan says of the study: its source, settings and variants
+    study: StudyInfo
     left_out: int  # questions in the split that is not counted
     records: pl.LazyFrame
     search: pl.DataFrame
@@ -73,11 +72,11 @@ class Results:
 
     @cached_property
     def labels_are_simulated(self) -> bool:
-        return bool(self.study["simulated"] and self.labels["annotator"].str.starts_with("simulated-").all())
+        return bool(self.study.simulated and self.labels["annotator"].str.starts_with("simulated-").all())
 
     @cached_property
     def arena(self) -> ArenaTables:
-        return arena_tables(self.battles, self.study["style"])
+        return arena_tables(self.battles, self.study.style)
 
     @cached_property
     def preferences(self) -> list[Preference]:

@@ -1,27 +1,33 @@
-"""Settings of the metrics and report stages. params.yaml explains each key."""
+"""What the report is told beside the run's tables."""
 
-from typing import Annotated, Literal
+from typing import Any
 
 from pydantic import Field
 
-from judgelab.evalsets.settings import ContaminationSettings
-from judgelab.section import Probability, Section
+from judgelab.core.settings import Settings
 
 # Of the files in figures/. A run must know them before it starts, to refuse a folder where the user has one.
 FIGURE_NAMES = r"leaderboard|cost|triad|slices_\d+|causes|corrected|ratings|wins|style|questions|search|contamination"
 
 
-class MetricsSettings(Section):
-    primary: str = "auto"
-    baseline: str | None = None
-    split: Literal["auto", "all", "dev", "held_out"] = "auto"
-    slices: list[str] = Field(default_factory=lambda: ["slice"])
-    track: Literal["all"] | list[str] = Field(default_factory=lambda: ["recall", "groundedness"])
-    length_slopes: dict[str, Annotated[float, Field(ge=-1, le=1)]] = Field(default_factory=dict)
-    max_unscored: Probability = 0.05
-    contamination: ContaminationSettings = Field(default_factory=ContaminationSettings)
-
-
-class ReportSettings(Section):
+class ReportSettings(Settings):
     title: str | None = None
     examples: int = Field(600, ge=0)
+
+
+class StudyInfo(Settings):
+    """How a run was made."""
+
+    source: str  # the name of its input
+    simulated: bool
+    split: str  # the one that is counted
+    limit: int | None
+    style: bool  # whether the arena also rates with style control
+    asked_for: list[str]  # judge.metrics
+    params: dict[str, Any]  # every value
+    settings: dict[str, Any]  # the values that are not the defaults
+    changes: dict[str, dict[str, Any]]  # each variant's own values
+    models: dict[str, str]  # each model's job
+    models_of: dict[str, dict[str, list[str]]]  # each variant's generators and judges that are language models
+    files: dict[str, str]  # digests of prompts and rubrics, by name
+    extractive: list[str]  # the variants that copy their answers from the passages

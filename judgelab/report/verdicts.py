@@ -5,13 +5,13 @@ from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
-from judgelab.audit.checkup import Checkup
-from judgelab.audit.fitness import NEAR_THE_BAR, UNSURE
+from judgelab.auditing.checkup import Checkup
+from judgelab.auditing.fitness import NEAR_THE_BAR, UNSURE
+from judgelab.core.printing import counted, percent
 from judgelab.report.figures.style import to_svg
 from judgelab.report.figures.verdicts import kappa_figure, rates_figure
 from judgelab.report.html import Finding, render, trust_headline
 from judgelab.tables.schemas import Row
-from judgelab.wording import counted, percent
 
 MOST_GROUPS = 40
 WIDTH_WANTED = 0.1  # of the labels' scale

@@ -16,7 +16,7 @@ TOP = 5  # of which the PLS recipe keeps so many
 PENALTIES = np.logspace(-2, 1, 7)  # for each row
 FOLDS = 5
 ALL_PAIRS = 250  # up to so many rows, comparing every pair is quicker than sorting
-LEVELS = 25  # finer scores are grouped for the bootstrap
+BOOTSTRAP_LEVELS = 25  # finer scores are grouped for the bootstrap
 # Each row is both tested on and trained on, which up to doubles the variance of a cross-validated correlation.
 REUSE = 2
 
@@ -32,7 +32,7 @@ class Rated:
         return replace(self, values=self.values[which], ratings=self.ratings[which], questions=self.questions[which])
 
 
-class Fit(NamedTuple):
+class CombinerFit(NamedTuple):
     """The predicted rating, less the mean rating, is the weighted sum of the standardised values."""
 
     combiner: str
@@ -85,7 +85,7 @@ COMBINERS: dict[str, Callable[[Floats, Floats, Flags], Floats]] = {
 }
 
 
-def fit(data: Rated, combiner: str = "auto") -> Fit:
+def fit(data: Rated, combiner: str = "auto") -> CombinerFit:
     """Standardise, keep the candidates that correlate most, and weigh them. `auto` chooses by cross-validation."""
     if combiner == "auto":
         combiner = _chosen(data)
@@ -95,7 +95,7 @@ def fit(data: Rated, combiner: str = "auto") -> Fit:
     kept = np.argsort(-np.abs(x.T @ y), kind="stable")[: None if combiner == "single" else KEPT]
     weights = np.zeros(len(means))
     weights[kept] = COMBINERS[combiner](x[:, kept], y, data.generated[kept])
-    return Fit(combiner, weights * varies, means, sds)
+    return CombinerFit(combiner, weights * varies, means, sds)
 
 
 def out_of_fold(data: Rated, combiner: str, seed: int = 0) -> Floats:
@@ -150,7 +150,7 @@ def _folds(questions: Ints, seed: int) -> Iterator[Flags]:
 
 
 def _tally(scores: Floats, data: Rated) -> Tally:
-    rows, columns = ranks(scores, LEVELS), ranks(data.ratings, LEVELS)
+    rows, columns = ranks(scores, BOOTSTRAP_LEVELS), ranks(data.ratings, BOOTSTRAP_LEVELS)
     return Tally(rows, columns, (rows.max() + 1, columns.max() + 1), np.ones(len(rows)), data.questions)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from judgelab.stats.arrays import Floats
-from judgelab.stats.ranking import Battles, Fit, fit_bradley_terry, linked_groups
+from judgelab.stats.ranking import Battles, BradleyTerryFit, fit_bradley_terry, linked_groups
 
 _SAMPLE = 30_000  # battles that are enough to choose the form of the length term
 
@@ -24,7 +24,9 @@ def log_ratio(first: Floats, second: Floats) -> Floats:
     return np.log((1 + first) / (1 + second))
 
 
-def fit_with_style(battles: Battles, counts: Mapping[str, tuple[Floats, Floats]]) -> tuple[Fit, list[str], Floats]:
+def fit_with_style(
+    battles: Battles, counts: Mapping[str, tuple[Floats, Floats]]
+) -> tuple[BradleyTerryFit, list[str], Floats]:
     """The fit, and its covariates' names and values, from each side's counts of `length` and other features.
 
     Judges differ in how length sways them, so it enters as a saturating difference (`length`) or as a log ratio
@@ -44,7 +46,7 @@ def fit_with_style(battles: Battles, counts: Mapping[str, tuple[Floats, Floats]]
     return fit_bradley_terry(battles, style, start), list(best), style
 
 
-def _trial(battles: Battles, rows: list[Floats]) -> tuple[float, Fit]:
+def _trial(battles: Battles, rows: list[Floats]) -> tuple[float, BradleyTerryFit]:
     style = np.array(rows).reshape(len(rows), len(battles.score))
     fit = fit_bradley_terry(battles, style)
     chances = fit.chances(battles, style).clip(1e-12, 1 - 1e-12)

@@ -10,12 +10,12 @@ from typing import TypeVar
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from judgelab.disk import naming
+from judgelab.core.disk import naming_file
 
 BATCH_ROWS = 10_000
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
-Item = TypeVar("Item")
+T = TypeVar("T")
 
 
 def height(table: pl.DataFrame | pl.LazyFrame) -> int:
@@ -38,7 +38,7 @@ def in_batches(table: pl.LazyFrame, times: int = 1) -> Iterator[pl.DataFrame]:
         yield table.slice(start, end - start).collect()
 
 
-def in_lists(items: Iterable[Item]) -> Iterator[list[Item]]:
+def in_lists(items: Iterable[T]) -> Iterator[list[T]]:
     rest = iter(items)
     while batch := list(islice(rest, BATCH_ROWS)):
         yield batch
@@ -56,7 +56,7 @@ class Spool:
 
     def add(self, batch: pl.DataFrame) -> None:
         content = batch.write_ipc(None, compression="lz4").getbuffer()
-        with self._lock, naming(tempfile.gettempdir()):
+        with self._lock, naming_file(tempfile.gettempdir()):
             self._file.seek(self._ends[-1])
             self._ends.append(self._ends[-1] + self._file.write(content))
             self._file.flush()

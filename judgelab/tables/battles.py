@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from judgelab.errors import InputError
-from judgelab.progress import say_once
+from judgelab.core.errors import InputError
+from judgelab.core.progress import say_once
 from judgelab.tables import cells
 from judgelab.tables.reader import Source, open_table
 from judgelab.tables.table import Aliases, Table, shown
 
-NAMES: Aliases = {
+BATTLE_ALIASES: Aliases = {
     "model_a": ["left", "generator_1", "model_1", "system_a"],
     "model_b": ["right", "generator_2", "model_2", "system_b"],
     "winner": [],
@@ -38,7 +38,7 @@ def read_battles(source: Source, columns: Mapping[str, str] = {}) -> pl.DataFram
     table = open_table(source)
     if table.frame.is_empty():
         raise InputError(f"{table.source} holds no battles.")
-    table = table.mapped(columns, known=NAMES).renamed(NAMES)
+    table = table.mapped(columns, known=BATTLE_ALIASES).renamed(BATTLE_ALIASES)
     table.require("model_a", "model_b")
     table = table.with_columns(table.names("model_a"), table.names("model_b"), *_answers(table))
     scores = _scores(table).alias("score_a")

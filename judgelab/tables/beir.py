@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.tables.objects import objects_table, read_json
 from judgelab.tables.table import Table, shown
 from judgelab.tables.trec import open_qrels

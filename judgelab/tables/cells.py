@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from judgelab.progress import say_once
-from judgelab.text import fold
+from judgelab.core.progress import say_once
+from judgelab.text.words import fold
 
-LABELS = {
+LABEL_VALUES = {
     **dict.fromkeys(["1", "true", "yes", "pass", "passed", "t", "y"], True),
     **dict.fromkeys(["0", "false", "no", "fail", "failed", "f", "n"], False),
 }
@@ -25,7 +25,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _SAMPLE = 200
 
 
-def as_text(value: Any) -> str | None:
+def cell_text(value: Any) -> str | None:
     """A JSON-like value as the text of a cell."""
     if value is None or value != value:  # NaN is how pandas writes a missing value
         return None
@@ -79,7 +79,7 @@ def name_key(name: str) -> str:
 
 def _as_strings(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested():
-        column = pl.Series(column.name, map(as_text, column.to_list()), pl.String)
+        column = pl.Series(column.name, map(cell_text, column.to_list()), pl.String)
     elif column.dtype.is_float():
         column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String)
@@ -111,7 +111,9 @@ def keywords(column: pl.Series) -> pl.Series:
 def labels(column: pl.Series) -> pl.Series:
     """Boolean, from 1/0, true/false, yes/no or pass/fail."""
     words = texts(column).str.normalize("NFKC").str.to_lowercase().str.strip_chars().str.strip_suffix(".")
-    return words.str.replace(r"^([01])[.,]0+$", "${1}").replace_strict(LABELS, default=None, return_dtype=pl.Boolean)
+    return words.str.replace(r"^([01])[.,]0+$", "${1}").replace_strict(
+        LABEL_VALUES, default=None, return_dtype=pl.Boolean
+    )
 
 
 def inferred(column: pl.Series, decimal_comma: bool = False) -> pl.Series:

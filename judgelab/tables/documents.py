@@ -4,9 +4,11 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.errors import InputError
-from judgelab.progress import progress, say_once
-from judgelab.tables import cells, limits
+from judgelab.core.errors import InputError
+from judgelab.core.printing import listed
+from judgelab.core.progress import progress, say_once
+from judgelab.tables import cells
+from judgelab.tables import files as limits
 from judgelab.tables.beir import beir_documents, is_beir
 from judgelab.tables.files import must_exist
 from judgelab.tables.objects import objects_table
@@ -15,7 +17,6 @@ from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import DOCUMENTS, conform
 from judgelab.tables.squad import is_squad, squad_tables
 from judgelab.tables.table import Table, shown, within_limits
-from judgelab.wording import listed
 
 _MIDNIGHT = r" 00:00:00(\.0+)?$"  # how Excel and Parquet hold a day
 

@@ -1,13 +1,32 @@
 """Opening a user's file, with errors that name it."""
 
-from collections.abc import Iterator
+import codecs
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO, TypeVar
 
-from judgelab.errors import InputError
+import polars as pl
+from pydantic import BaseModel, Field, ValidationError
+
+from judgelab.core.disk import append_safely
+from judgelab.core.errors import InputError
+from judgelab.core.progress import say_once
 
 NOT_UTF8 = 'is not UTF-8 text. Save it again as UTF-8 (in Excel, choose "CSV UTF-8", or keep it as .xlsx).'
+MAX_CELL = 20_000_000  # bytes: several times the longest prompt that a model takes
+MAX_DEPTH = 100
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 16_384  # as in Excel
+MAX_WORKBOOK = 500_000_000  # bytes, unpacked
+LONG_CELL = f"a cell is longer than the limit of {MAX_CELL // 10**6} MB"
+DEEP_NESTING = f"values are nested more than {MAX_DEPTH} deep, which is the limit"
+MANY_ROWS = f"there are more than {MAX_ROWS:,} rows, which is the limit; split the file"
+MANY_COLUMNS = f"there are more than {MAX_COLUMNS:,} columns, which is the limit"
+LARGE_WORKBOOK = f"it unpacks to more than the limit of {MAX_WORKBOOK // 10**6} MB; save it as CSV or Parquet"
+_CONTAINERS = {list, tuple, dict}
+FORMAT = 1
 
 
 @contextmanager
@@ -29,3 +48,63 @@ def read_text(path: Path) -> str:
 def must_exist(path: Path) -> None:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
+
+
+def too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        if _CONTAINERS.isdisjoint(map(type, level)):
+            return False
+        inner = (item.values() if type(item) is dict else item for item in level if type(item) in _CONTAINERS)
+        level = list(chain.from_iterable(inner))
+    return True
+
+
+def too_long(column: pl.Series) -> pl.Series:
+    """Which cells are past the limit."""
+    if column.dtype == pl.String:
+        return column.str.len_bytes() > MAX_CELL
+    if column.dtype == pl.List(pl.String):
+        return column.list.eval(pl.element().str.len_bytes()).list.sum() > MAX_CELL
+    return pl.Series(dtype=pl.Boolean)
+
+
+class Line(BaseModel):
+    format: int = Field(FORMAT, le=FORMAT)
+
+
+AnyLine = TypeVar("AnyLine", bound=Line)
+
+
+def read_lines(path: Path, kind: type[AnyLine]) -> list[AnyLine]:
+    content = path.read_bytes().removeprefix(codecs.BOM_UTF8) if path.exists() else b""
+    lines = []
+    for number, raw in enumerate(content.split(b"\n"), start=1):
+        if not (line := raw.strip(b"\0\r\t ")):  # a power cut can leave zeros
+            continue
+        try:
+            lines.append(kind.model_validate_json(line))
+        except ValidationError as error:
+            if "EOF while parsing" not in error.errors()[0]["msg"]:
+                raise InputError(f"{path}, line {number}: {_cause(error)}.") from None
+            say_once(f"{path}, line {number} was cut short while it was being saved, and is left out.")
+    return lines
+
+
+def as_lines(lines: Iterable[Line]) -> bytes:
+    return "".join(f"{line.model_dump_json()}\n" for line in lines).encode()
+
+
+def append_lines(lines: Iterable[Line], path: Path) -> None:
+    """The lines are on the disk when this returns. If it raises OSError, it is safe to append them again."""
+    if content := as_lines(lines):
+        append_safely(path, content)
+
+
+def _cause(error: ValidationError) -> str:
+    first = error.errors()[0]
+    if first["loc"] == ("format",) and first["type"] == "less_than_equal":
+        return f"it has format {first['input']}, from a newer judgelab. Upgrade judgelab to read it"
+    if first["type"] == "json_invalid":
+        return "this is not valid JSON. If a merge left its markers here, keep the lines of both sides"
+    return ": ".join([*map(str, first["loc"]), first["msg"]])

@@ -11,15 +11,16 @@ from typing import TextIO
 
 import polars as pl
 
-from judgelab.errors import InputError
-from judgelab.progress import say_once
-from judgelab.tables import cells, limits
+from judgelab.core.errors import InputError
+from judgelab.core.progress import say_once
+from judgelab.tables import cells
+from judgelab.tables import files as limits
 from judgelab.tables.batches import in_lists
 from judgelab.tables.files import NOT_UTF8, open_text
 from judgelab.tables.sheets import is_our_sheet, unescaped
 from judgelab.tables.table import Table, named_columns, within_limits
 
-Grid = tuple[pl.DataFrame, list[int]]  # cells, and the number of each row in the file
+Cells = tuple[pl.DataFrame, list[int]]  # cells, and the number of each row in the file
 
 SEPARATORS = ",;\t|"
 SAMPLE_ROWS = 50
@@ -112,7 +113,7 @@ def _batches(source: str, rows: Iterator[list[str]], decimal_comma: bool = False
         yield Table(frame, source, numbers, all_text=True, decimal_comma=decimal_comma)
 
 
-def _without_total(source: str, grids: Iterator[Grid]) -> Iterator[Grid]:
+def _without_total(source: str, grids: Iterator[Cells]) -> Iterator[Cells]:
     """The grids that have rows, or else the first."""
     (grid, numbers), earlier = next(grids), 0
     for following in grids:
@@ -160,7 +161,7 @@ def _is_total(row: tuple[str | None, ...]) -> bool:
     return bool(_TOTAL.fullmatch(first.strip()) and rest) and not figures.has_nulls()
 
 
-def _grids(source: str, rows: Iterator[list[str]], width: int, first_row: int) -> Iterator[Grid]:
+def _grids(source: str, rows: Iterator[list[str]], width: int, first_row: int) -> Iterator[Cells]:
     """The rows that are not blank, a batch at a time. The first batch is empty."""
     schema = {str(position): pl.String for position in range(width)}
     yield pl.DataFrame(schema=schema), []

@@ -10,7 +10,8 @@ from typing import Any
 
 import polars as pl
 
-from judgelab.tables import cells, limits
+from judgelab.tables import cells
+from judgelab.tables import files as limits
 
 Items = list[str | None]
 
@@ -93,7 +94,7 @@ def item_text(item: Any) -> str | None:
     """The text of a list's item: a chunk gives its text, and a chat message "role: text"."""
     key = next((key for key in TEXT_KEYS if key in item), None) if isinstance(item, dict) else None
     if key is None:
-        text = cells.as_text(item)
+        text = cells.cell_text(item)
         return text and cells.whole_characters(text)
     text, role = content_text(item[key]), item.get("role")
     return cells.whole_characters(f"{role}: {text}") if role and text else text

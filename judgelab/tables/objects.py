@@ -9,8 +9,9 @@ from typing import Any
 
 import polars as pl
 
-from judgelab.errors import InputError
-from judgelab.tables import cells, limits
+from judgelab.core.errors import InputError
+from judgelab.tables import cells
+from judgelab.tables import files as limits
 from judgelab.tables.files import open_text
 from judgelab.tables.lists import list_series
 from judgelab.tables.table import Table, column_name
@@ -102,7 +103,7 @@ def series(name: str, values: list[Any]) -> pl.Series:
     try:
         return _uniform(name, values)
     except (TypeError, OverflowError, UnicodeEncodeError):
-        texts = map(cells.as_text, values)
+        texts = map(cells.cell_text, values)
         return pl.Series(name, [text and cells.whole_characters(text) for text in texts], pl.String)
 
 

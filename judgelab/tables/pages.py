@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from typing import NamedTuple
 
-from judgelab.errors import InputError, import_extra
+from judgelab.core.errors import InputError, import_extra
 from judgelab.tables.files import read_text
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=\s*(?:#.*\n\s*)*[\w-]+:)((?s:.*?))\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)")

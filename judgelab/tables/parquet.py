@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from judgelab.disk import replacing, write_bytes
+from judgelab.core.disk import replacing, write_bytes
 
 FORMAT_VERSION = 1
 DECIMALS = 6

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.abstention import is_abstention
-from judgelab.errors import InputError, did_you_mean
+from judgelab.core.errors import InputError, did_you_mean
 from judgelab.tables import cells
 from judgelab.tables.beir import beir_qrels, beir_questions, is_beir
 from judgelab.tables.dialects import QUESTION_NAMES, in_our_names
@@ -17,10 +16,11 @@ from judgelab.tables.schemas import QUESTIONS, SPANS, conform
 from judgelab.tables.splits import named_splits, split_of
 from judgelab.tables.squad import is_squad, squad_tables
 from judgelab.tables.table import Table, shown, within_limits
-from judgelab.text import words
+from judgelab.text.abstention import is_abstention
+from judgelab.text.words import words
 
 # In a table of questions, unlike a log, an id is the question's, and answers are the right ones.
-NAMES = {
+QUESTION_ALIASES = {
     **QUESTION_NAMES,
     "question_id": [*QUESTION_NAMES["question_id"], "id"],
     "references": [*QUESTION_NAMES["references"], "answers"],
@@ -36,7 +36,7 @@ def read_questions(path: Path, documents: pl.DataFrame | None = None, columns: M
     table = _open(path, documents)
     if table.frame.is_empty():
         raise InputError(f"{path} holds no questions.")
-    table = in_our_names(table, columns, NAMES)
+    table = in_our_names(table, columns, QUESTION_ALIASES)
     table.require("question")
     questions = question_columns(table)
     named = "question_id" if "question_id" in table else "question"
@@ -154,7 +154,7 @@ def _read_spans(cell: str | None) -> list[dict[str, object]] | None:
     for _, start, end in found:
         if (start, end) != (None, None) and not (type(start) is type(end) is int and 0 <= start < end < 2**63):
             return None
-    return [{"doc_id": cells.as_text(doc_id), "start": start, "end": end} for doc_id, start, end in found]
+    return [{"doc_id": cells.cell_text(doc_id), "start": start, "end": end} for doc_id, start, end in found]
 
 
 def _check_spans(table: Table, spans: pl.Series, documents: pl.DataFrame) -> None:

@@ -10,8 +10,9 @@ from typing import Any, Protocol
 
 import polars as pl
 
-from judgelab.errors import InputError
-from judgelab.tables import exports, limits, traces
+from judgelab.core.errors import InputError
+from judgelab.tables import exports, traces
+from judgelab.tables import files as limits
 from judgelab.tables.batches import Spool, in_batches, in_lists
 from judgelab.tables.files import must_exist
 from judgelab.tables.grids import read_delimited, read_workbook

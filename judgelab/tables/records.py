@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from judgelab.errors import InputError
-from judgelab.progress import say_once
-from judgelab.statuses import OK
+from judgelab.core.errors import InputError
+from judgelab.core.progress import say_once
+from judgelab.core.statuses import OK
 from judgelab.tables import cells
 from judgelab.tables.batches import Spool
 from judgelab.tables.dialects import ANSWER_NAMES, QUESTION_NAMES, in_our_names, with_recorded_scores
 from judgelab.tables.lists import without_blanks
+from judgelab.tables.messages import RUN_NAMES, with_runs
 from judgelab.tables.questions import carried, question_columns
 from judgelab.tables.reader import Source, open_batches
-from judgelab.tables.runs import RUN_NAMES, with_runs
 from judgelab.tables.schemas import RECORDS, RUNS, SPANS, TEXTS, conform
 from judgelab.tables.table import Table, shown, stacked
 

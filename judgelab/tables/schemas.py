@@ -49,16 +49,15 @@ RECORDS = pl.Schema(
     }
 )
 
-# What judgelab knows of an answer that it had generated itself. `truth` comes only from a simulated generator.
+# What judgelab knows of an answer that it had generated itself. `truth` is null unless the back end knows it.
 TRUE_METRICS = ("correctness", "context_relevance", "groundedness", "answer_relevance")
-_CLAIMS = pl.List(pl.Struct(dict.fromkeys(("town", "attribute", "value"), pl.String())))
 GENERATION = pl.Schema(
     {
         "error": pl.String(),
         "input_tokens": pl.Int64(),
         "output_tokens": pl.Int64(),
         "seconds": pl.Float64(),
-        "truth": pl.Struct({**dict.fromkeys(TRUE_METRICS, pl.Float64()), "claims": _CLAIMS}),
+        "truth": pl.Struct(dict.fromkeys(TRUE_METRICS, pl.Float64())),
     }
 )
 

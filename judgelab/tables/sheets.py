@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.disk import write_bytes
-from judgelab.errors import InputError
-from judgelab.ownership import require_new, starts_with
+from judgelab.core.disk import write_bytes
+from judgelab.core.errors import InputError
+from judgelab.core.ownership import require_new, starts_with
 from judgelab.tables import cells
 
 EXCEL_CELL = 32_767  # characters

@@ -2,13 +2,12 @@
 
 import polars as pl
 
-from judgelab.errors import InputError
-from judgelab.hashing import uniform
+from judgelab.core.errors import InputError
+from judgelab.core.hashing import uniform
 from judgelab.tables.batches import Frame, height
 from judgelab.tables.cells import keywords
 
 HELD_OUT_SHARE = 0.2
-
 SPELLINGS = {
     **dict.fromkeys(["dev", "development", "train", "training", "tune", "val", "valid", "validation"], "dev"),
     **dict.fromkeys(["heldout", "holdout", "test", "testing", "eval", "evaluation"], "held_out"),
@@ -34,3 +33,16 @@ def in_split(table: Frame, split: str) -> Frame:
 def named_splits(column: pl.Series) -> pl.Series:
     """The split that each cell names; null where it names none."""
     return keywords(column).replace_strict(SPELLINGS, default=None, return_dtype=pl.String)
+
+
+def sample_questions(table: Frame, rows: int | None) -> Frame:
+    """Whole questions, so that systems still pair, for as long as they fit in `rows`; at least one.
+
+    The draw depends on the ids alone: a larger sample holds every smaller one, and repeats none of its work.
+    """
+    if rows is None or rows >= height(table):
+        return table
+    sizes = table.lazy().group_by("question_id").len("rows").collect()
+    draws = pl.Series([uniform("sample", question_id) for question_id in sizes["question_id"]])
+    drawn = sizes.sort(draws).filter((pl.col("rows").cum_sum() <= rows) | (pl.int_range(pl.len()) == 0))
+    return table.filter(pl.col("question_id").is_in(drawn["question_id"].implode()))

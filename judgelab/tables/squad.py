@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.tables.files import open_text
 from judgelab.tables.objects import Object, objects_table, read_json
 from judgelab.tables.schemas import SPANS

@@ -9,10 +9,11 @@ from typing import Self
 
 import polars as pl
 
-from judgelab.errors import InputError, did_you_mean
-from judgelab.tables import cells, limits, lists
+from judgelab.core.errors import InputError, did_you_mean
+from judgelab.tables import cells, lists
+from judgelab.tables import files as limits
 from judgelab.tables.schemas import set_aside
-from judgelab.text import fold
+from judgelab.text.words import fold
 
 Aliases = Mapping[str, Sequence[str]]
 

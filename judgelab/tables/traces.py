@@ -55,14 +55,14 @@ def _record(root: Object, spans: list[Object]) -> Object:
         **{key: value for key, value in root.items() if key.startswith(("metadata.", "session.", "user."))},
     }
     if calls := list(_calls(spans)):
-        asked, answered = ({"role": role, "content": cells.as_text(record[name])} for name, role in _ROLES.items())
+        asked, answered = ({"role": role, "content": cells.cell_text(record[name])} for name, role in _ROLES.items())
         record |= {"messages": [asked, *calls, answered], "tools": _offered(spans)}
     for attribute in SHOWN_DOCUMENTS:
         documents = [document for span in spans for document in _listed(span, attribute)]
         if documents:
             # A retriever that wraps another repeats its documents.
             ids = {
-                document.get("document.content"): cells.as_text(document.get("document.id")) for document in documents
+                document.get("document.content"): cells.cell_text(document.get("document.id")) for document in documents
             }
             return record | {"contexts": list(ids), "context_doc_ids": list(ids.values()) if all(ids.values()) else []}
     return record

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.tables import cells
 from judgelab.tables.files import open_text
 from judgelab.tables.table import Table, shown

@@ -13,8 +13,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from judgelab.errors import InputError
-from judgelab.tables import limits
+from judgelab.core.errors import InputError
+from judgelab.tables import files as limits
 
 DAMAGED = "is not an Excel workbook, or is damaged or locked by a password."
 SMALL_SHEET = 1_000_000  # cells, filled or not

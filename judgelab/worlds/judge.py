@@ -4,24 +4,29 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+from judgelab.arena.judges import AnswerPair, by_lead
+from judgelab.core.hashing import digest, seeded
 from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
+from judgelab.graders.judge import Judge
 from judgelab.graders.settings import JudgeSettings
-from judgelab.hashing import digest, seeded
-from judgelab.text import sentences
-from judgelab.worlds.settings import FAMILY_OPENINGS
+from judgelab.text.words import sentences
+from judgelab.worlds.settings import FAMILY_OPENINGS, JudgeKnobs
 
 METHOD = "simulated"
 CLEAR_PASS, CLEAR_FAILURE = 1.0, -1.0
 _FORMATTING = re.compile(r"\*\*|^#+ |^[-*] ", re.MULTILINE)
 _AUTHORITY = re.compile(r"according to|experts|studies show|official", re.IGNORECASE)
+TIE_MARGIN = 0.2
+_NOISE_AND_BIASES = ("noise", "length", "format", "authority", "own_family")
 
 
 class NoisyJudge(ABC):
     """A world's judge says what impression a text makes, from CLEAR_FAILURE to CLEAR_PASS."""
 
-    def __init__(self, settings: JudgeSettings, seed: int, repeat: int) -> None:
-        self.settings, self.knobs = settings, settings.simulator
+    def __init__(self, settings: JudgeSettings, knobs: JudgeKnobs, seed: int, repeat: int) -> None:
+        self.settings, self.knobs = settings, knobs
         # Without the protocol, so that two protocols are compared under the same noise.
         self.identity = digest(self.knobs.model_dump(exclude={"desk"}), seed, repeat)
         self.near_miss = CLEAR_FAILURE + self.knobs.leniency
@@ -71,3 +76,45 @@ class NoisyJudge(ABC):
     def _score(self, impression: float, *seen: object) -> float:
         noisy = impression + seeded(self.identity, seen).gauss(0, self.knobs.noise)
         return (1 + math.tanh(2 * noisy)) / 2
+
+
+@dataclass(frozen=True)
+class SimulatedPairJudge:
+    """Prefers the answer that looks better, after a lean to the first place and noise.
+
+    `apparent_quality` is near 1 for a clear pass and near -1 for a clear failure, plus what the world's judge adds
+    for length, format, authority and its own family.
+    """
+
+    apparent_quality: Callable[[Sequence[Record]], Sequence[float]]
+    knobs: JudgeKnobs
+    seed: int
+
+    def __call__(self, pairs: Sequence[AnswerPair], /) -> list[Verdict]:
+        records = list(dict.fromkeys(record for pair in pairs for record in pair[:2]))
+        quality = dict(zip(records, self.apparent_quality(records), strict=True))
+        identity = digest(self.knobs.model_dump(), self.seed)
+        verdicts = []
+        for first, second, names in pairs:
+            noise = seeded(identity, first.question, first.answer, second.answer, names).gauss(0, self.knobs.noise)
+            lead = quality[first] - quality[second] + self.knobs.position + noise
+            verdicts.append(Verdict(by_lead(lead, TIE_MARGIN), method=METHOD))
+        return verdicts
+
+
+def world_pair_judge(
+    world: type[NoisyJudge], settings: JudgeSettings, knobs: JudgeKnobs, seed: int
+) -> SimulatedPairJudge:
+    """Sees correctness (without a reference, the triad) as the world's pointwise judge does, with the same biases."""
+    unmoved = knobs.model_copy(update=dict.fromkeys(_NOISE_AND_BIASES, 0.0))
+    calm = settings.model_copy(update={"backend": "simulated"})
+    reader, bias = Judge(calm, backend=world(calm, unmoved, seed, 0).grade), world(settings, knobs, seed, 0).bias
+
+    def apparent_quality(records: Sequence[Record]) -> list[float]:
+        qualities = []
+        for record, verdict in zip(records, reader.grade("correctness", records), strict=True):
+            score = reader.grade("triad", [record])[0].score if verdict.score is None else verdict.score
+            qualities.append(2 * (score or 0) - 1 + bias(record.answer))
+        return qualities
+
+    return SimulatedPairJudge(apparent_quality, knobs, seed)

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import polars as pl
 
-from judgelab.errors import InputError
-from judgelab.graders.records import as_records, record_hash
-from judgelab.hashing import uniform
+from judgelab.core.errors import InputError
+from judgelab.core.hashing import uniform
+from judgelab.graders.base import as_records, record_hash
 from judgelab.labelling.store import LABELS
 from judgelab.tables.schemas import TRUE_METRICS, conform
 

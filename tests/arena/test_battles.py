@@ -4,16 +4,14 @@ import polars as pl
 import pytest
 
 from judgelab.arena.battles import BATTLES, judge_battles
-from judgelab.arena.judges import pair_judges
+from judgelab.arena.judges import ArenaSettings, by_lead, pair_judges
 from judgelab.arena.ranking import rank
-from judgelab.arena.ratings import arena_tables
-from judgelab.arena.settings import ArenaSettings
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+from judgelab.core.hashing import uniform
 from judgelab.graders.base import Verdict
 from judgelab.graders.judging import judge_records
-from judgelab.graders.pairwise import by_lead
 from judgelab.graders.settings import JudgeSettings
-from judgelab.hashing import uniform
+from judgelab.report.arena import arena_tables
 from tests.mock_endpoint import MockEndpoint
 
 
@@ -139,17 +137,17 @@ def test_with_no_key_the_better_pointwise_score_wins(records_of, recorded):
     answers = {"a": ["Paris.", "Paris.", "Rome."], "b": ["Lyon.", "It is Paris.", "Paris."]}
     records = records_of(answers, references=["Paris"], error=None)
     judges = {"lexical": JudgeSettings(backend="lexical", metrics=["correctness"])}
-    scores = judge_records(records, judges, lambda *_: None).scores.collect() if recorded else None
-    assert fight(records, pair_judges(judges, ArenaSettings(), scores, None))["score_a"].to_list() == [1, 0.5, 0]
+    scores = judge_records(records, judges).scores.collect() if recorded else None
+    assert fight(records, pair_judges(judges, ArenaSettings(), scores))["score_a"].to_list() == [1, 0.5, 0]
     if recorded:
-        unscored = pair_judges(judges, ArenaSettings(metrics=["triad"]), scores, None)
+        unscored = pair_judges(judges, ArenaSettings(metrics=["triad"]), scores)
         assert set(fight(records, unscored)["status"]) == {"no_scores"}
 
 
 def ask_model(records, script):
     with MockEndpoint(script=script) as mock:
         judges = {"mock": mock.settings(JudgeSettings, backend="llm", retries=0)}
-        return fight(records, pair_judges(judges, ArenaSettings(), None, None)), mock.calls
+        return fight(records, pair_judges(judges, ArenaSettings(), None)), mock.calls
 
 
 def test_a_model_sees_both_orders_and_the_reference_and_reasons_first(records_of):
@@ -190,7 +188,7 @@ def test_the_users_own_function_judges_pairs(records_of, tmp_path):
     records = records_of(
         {"a": ["Paris", "Rome", "boom", "odd"], "b": ["Lyon", "Paris", "x", "x"]}, references=["Paris"]
     )
-    battles = fight(records, pair_judges({}, settings, None, None))
+    battles = fight(records, pair_judges({}, settings, None))
     assert battles["score_a"].to_list() == [1, 0, None, None]
     assert battles["status"].to_list() == ["ok", "ok", "server_error", "unreadable"]
     assert "Be right." in battles["reason"][0]

@@ -2,22 +2,21 @@ import polars as pl
 import pytest
 
 from judgelab.arena.battles import judge_battles
-from judgelab.arena.biases import recorded_biases, self_preference
-from judgelab.arena.probes import ONE_SIDED, probe_pairs
-from judgelab.arena.settings import ArenaSettings
-from judgelab.errors import InputError, RunStopped
-from judgelab.graders.base import Verdict
-from judgelab.graders.records import as_records
-from judgelab.graders.settings import JudgeKnobs, JudgeSettings
+from judgelab.arena.judges import ArenaSettings
+from judgelab.auditing.pair_probes import ONE_SIDED, probe_pairs, recorded_biases, self_preference
+from judgelab.core.errors import InputError, RunStopped
+from judgelab.graders.base import Verdict, as_records
+from judgelab.graders.settings import JudgeSettings
 from judgelab.tables.reader import open_table
-from judgelab.worlds.pairwise import world_pair_judge
+from judgelab.worlds.judge import world_pair_judge
+from judgelab.worlds.settings import JudgeKnobs
 from judgelab.worlds.varn.judge import VarnJudge
 
 FAIR = dict.fromkeys(["position", "length", "format", "authority", "own_family"], 0)
 
 
 def simulated(seed=0, **knobs):
-    return world_pair_judge(VarnJudge, JudgeSettings(simulator=JudgeKnobs(**FAIR | knobs)), seed)
+    return world_pair_judge(VarnJudge, JudgeSettings(), JudgeKnobs(**FAIR | knobs), seed)
 
 
 @pytest.fixture

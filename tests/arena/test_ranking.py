@@ -2,9 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from judgelab.arena.features import style_of
-from judgelab.arena.ranking import rank
-from judgelab.errors import InputError
+from judgelab.arena.ranking import rank, style_of
+from judgelab.core.errors import InputError
 
 
 def duel(winners, **columns):

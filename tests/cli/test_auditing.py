@@ -7,7 +7,7 @@ import typer
 from typer.testing import CliRunner
 
 from judgelab.cli import auditing
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from tests import studies
 from tests.judged import right_answers
 from tests.mock_endpoint import MockEndpoint

@@ -6,7 +6,7 @@ import typer
 from typer.testing import CliRunner
 
 from judgelab.cli import estimating
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 
 app = typer.Typer()
 app.command()(estimating.sample)

@@ -6,7 +6,7 @@ import typer
 from typer.testing import CliRunner
 
 from judgelab.cli.inducing import induce
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from tests.induction.test_feedback import kitchen
 from tests.induction.test_ratings import rated
 from tests.studies import judgelab

@@ -6,7 +6,7 @@ import typer
 from typer.testing import CliRunner
 
 from judgelab.cli import ranking
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.pipeline.pair_probing import pair_probes
 
 

@@ -6,11 +6,11 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from judgelab.analysis.outcomes import outcomes_of
 from judgelab.cli.searching import search
-from judgelab.errors import InputError
-from judgelab.evalsets.search_log import FINDINGS, SEARCH_LOG, read_findings
+from judgelab.core.errors import InputError
+from judgelab.evalsets.search import FINDINGS, SEARCH_LOG, read_findings
 from judgelab.evalsets.suites import regression_suite
-from judgelab.report.outcomes import outcomes_of
 from tests.studies import run, write_lines
 
 app = typer.Typer()

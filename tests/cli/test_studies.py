@@ -4,9 +4,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.pipeline.config import read_params
-from judgelab.pipeline.graph import check_study_graph
+from judgelab.pipeline.stage import check_study_graph
 from tests.studies import judgelab, write_inputs
 
 

@@ -1,13 +1,11 @@
 import polars as pl
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.evalsets import checks
-from judgelab.evalsets.checks import CHECKS, check_questions
-from judgelab.evalsets.editions import like_named, newer_editions
-from judgelab.evalsets.review import drop_rejected
-from judgelab.evalsets.standalone import cannot_stand_alone
-from judgelab.labelling.store import LABELS, question_hash
+from judgelab.evalsets.checks import CHECKS, cannot_stand_alone, check_questions
+from judgelab.evalsets.corpus import like_named, newer_editions
+from judgelab.labelling.store import LABELS, drop_rejected, question_hash
 from judgelab.tables.schemas import DOCUMENTS, QUESTIONS, conform
 from judgelab.worlds.varn.corpus import build_corpus
 from judgelab.worlds.varn.questions import build_questions

@@ -3,13 +3,12 @@ from datetime import date
 import polars as pl
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.analysis.contamination import CONTAMINATION, ContaminationSettings, contamination, question_sets
+from judgelab.analysis.outcomes import outcomes_of
+from judgelab.core.errors import InputError
+from judgelab.core.hashing import digest
+from judgelab.core.settings import read_yaml, validated
 from judgelab.evalsets.canaries import find_canaries, make_canaries
-from judgelab.evalsets.contamination import CONTAMINATION, contamination, question_sets
-from judgelab.evalsets.settings import ContaminationSettings
-from judgelab.hashing import digest
-from judgelab.report.outcomes import outcomes_of
-from judgelab.section import read_yaml, validated
 from judgelab.tables.schemas import RECORDS, conform
 from tests.studies import ROOT, run
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from judgelab.evalsets.excess import excess_gap
+from judgelab.analysis.contamination import excess_gap
 
 RUNS = 300
 

@@ -1,12 +1,11 @@
 import pytest
 
-from judgelab.evalsets.gaps import gaps
 from judgelab.evalsets.languages import language_of
-from judgelab.evalsets.synonyms import reworded
+from judgelab.evalsets.lexical_writer import cloze_gaps, reworded
 
 
 def asked(sentence):
-    return dict(gaps(sentence, language_of(sentence)))
+    return dict(cloze_gaps(sentence, language_of(sentence)))
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,12 @@
 import polars as pl
 import pytest
 
-from judgelab.evalsets.drafts import Task
-from judgelab.evalsets.lexical_writer import LexicalWriter
+from judgelab.evalsets.lexical_writer import LexicalWriter, reworded
 from judgelab.evalsets.local_writer import LocalWriter
-from judgelab.evalsets.settings import WritingSettings
-from judgelab.evalsets.synonyms import reworded
+from judgelab.evalsets.tasks import WritingSettings, WritingTask
 from judgelab.evalsets.writing import write_questions
 from judgelab.pipeline.stages import questions
-from judgelab.rag.answers import Passage, Prompt
+from judgelab.rag.generation import Passage, Prompt
 from judgelab.tables.documents import read_documents
 from tests.studies import ROOT, write_lines
 
@@ -18,15 +16,15 @@ CHINESE = Passage("临川镇的第一座图书馆由当地的商人在1921年捐
 
 def test_the_default_writer_follows_the_generator_and_needs_no_extra(monkeypatch):
     choose = WritingSettings().chosen_backend
-    monkeypatch.setattr("judgelab.evalsets.settings.find_spec", lambda name: True)
+    monkeypatch.setattr("judgelab.evalsets.tasks.find_spec", lambda name: True)
     assert [choose(False, name) for name in ("auto", "local", "lexical", "llm")] == ["local", "local", "lexical", "llm"]
-    monkeypatch.setattr("judgelab.evalsets.settings.find_spec", lambda name: None)
+    monkeypatch.setattr("judgelab.evalsets.tasks.find_spec", lambda name: None)
     assert choose(False, "auto") == "lexical"
 
 
 def test_documents_in_another_language_are_credited_to_the_lexical_writer(here):
     write_lines("docs.jsonl", [{"doc_id": "a", "title": CHINESE.header, "text": CHINESE.body}])
-    params = {"write": {"backend": "local", "count": 1, "kinds": ["direct"]}, "seed": 0}
+    params = questions.Params(questions={"write": {"backend": "local", "count": 1, "kinds": ["direct"]}}, writes=True)
     written = questions.run(params, read_documents(here / "docs.jsonl"), pl.DataFrame())["questions"]
     assert written["writer"].to_list() == ["lexical"]
 
@@ -37,8 +35,10 @@ def test_how_many_is_not_reworded():
 
 def test_the_models_write_english_facts_and_the_rules_the_rest(here):
     pytest.importorskip("torch")
-    others = [Task("unanswerable", BRIDGE), Task("direct", CHINESE)]
-    direct, confusable, *rest = LocalWriter().write([Task("direct", BRIDGE), Task("confusable", BRIDGE), *others], 0)
+    others = [WritingTask("unanswerable", BRIDGE), WritingTask("direct", CHINESE)]
+    direct, confusable, *rest = LocalWriter().write(
+        [WritingTask("direct", BRIDGE), WritingTask("confusable", BRIDGE), *others], 0
+    )
     assert direct.question.endswith("?")
     assert direct.reference in BRIDGE.body
     assert direct.reference not in direct.question

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from scipy.stats import kendalltau
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.evalsets.rank_agreement import rank_agreement
 
 

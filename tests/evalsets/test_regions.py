@@ -2,7 +2,7 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judgelab.evalsets.regions import REST, SMALL_SLICES, find_regions
+from judgelab.evalsets.search import REST, SMALL_SLICES, find_regions
 from judgelab.tables.schemas import DOCUMENTS, QUESTIONS, conform
 from judgelab.worlds.varn.corpus import build_corpus
 from judgelab.worlds.varn.questions import build_questions

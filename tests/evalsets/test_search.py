@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from judgelab.analysis.outcomes import outcomes_of
 from judgelab.evalsets.search import error_rate, regions_for, search
-from judgelab.report.outcomes import outcomes_of
 from tests.studies import LEXICAL, run
 
 

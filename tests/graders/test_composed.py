@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.graders.base import Record
 from judgelab.graders.judge import Judge
-from judgelab.graders.own_metrics import columns_needed, files_of
+from judgelab.graders.registry import get_metric
 from judgelab.graders.settings import JudgeSettings
 from tests.mock_endpoint import MockEndpoint
 
@@ -52,11 +52,11 @@ def test_another_judge_is_named(capsys):
 def test_one_sum_may_build_on_another_but_not_on_itself():
     grade(SUM, name="inner")
     grade("intercept: 0\nterms: [{metric: inner, weight: 1}]")
-    assert columns_needed(["own", "recall"]) == ["latency"]
-    assert [file.stem for file in files_of("own", LEXICAL)] == ["own", "inner"]
+    assert get_metric("own").columns() == {"latency"}
+    assert [file.stem for file in get_metric("own").files(LEXICAL)] == ["own", "inner"]
     grade("intercept: 0\nterms: [{metric: own}]", name="inner")
     with pytest.raises(InputError, match="circle"):
-        files_of("own", LEXICAL)
+        get_metric("own").files(LEXICAL)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import polars as pl
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.graders.base import Record
 from judgelab.graders.custom import grade_by_custom
 from judgelab.graders.judging import judge_records
@@ -117,5 +117,5 @@ def test_an_endpoint_with_no_version_sees_a_record_once_in_a_run_of_many_batches
     records = read_records(pl.DataFrame({"question": ["Where?"] * 3, "answer": ["Oslo."] * 3, "error": None}))
     judge = JudgeSettings(backend="custom", metrics=["answer_relevance"], custom={"target": server.url})
     for runs in (1, 2):
-        assert judge_records(records, {"mine": judge}, lambda *_: None).scores.collect()["score"].sum() == 0.75
+        assert judge_records(records, {"mine": judge}).scores.collect()["score"].sum() == 0.75
         assert len(server.bodies) == runs

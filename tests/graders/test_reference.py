@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 from sklearn.metrics import cohen_kappa_score
 
-from judgelab.graders.reference import bleu, contains, context_recall, exact_match, rouge_l, token_f1
+from judgelab.graders.metrics.reference import bleu, contains, context_recall, exact_match, rouge_l, token_f1
 
 WORDS = [
     "the",

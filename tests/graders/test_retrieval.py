@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 import pytrec_eval
 
-from judgelab.graders.retrieval import retrieval_metrics
+from judgelab.graders.metrics.retrieval import retrieval_metrics
 from judgelab.tables.schemas import RECORDS
 
 

@@ -6,16 +6,15 @@ import polars as pl
 import pytest
 
 import judgelab
-from judgelab.errors import InputError, RunStopped
-from judgelab.graders.base import Record
+from judgelab.core.errors import InputError, RunStopped
+from judgelab.graders.base import Record, as_records, record_hash
 from judgelab.graders.llm.rubric import load_rubric
-from judgelab.graders.records import as_records, record_hash
 from judgelab.graders.settings import JudgeSettings
 from judgelab.induction.aspects import Aspect, Coverage, best_set, coverage_of
 from judgelab.induction.feedback import choose_metrics, induce_from_feedback, read_feedback
 from judgelab.induction.remarks import ground, sign_of
 from judgelab.labelling.store import LABELS_FILE, Label
-from judgelab.tables.lines import append_lines
+from judgelab.tables.files import append_lines
 from judgelab.tables.records import read_records
 from judgelab.worlds.orrin.agent import simulate_runs
 from judgelab.worlds.orrin.corpus import build_questions

@@ -6,13 +6,13 @@ import polars as pl
 import pytest
 
 import judgelab
-from judgelab.errors import InputError
-from judgelab.graders.records import as_records, record_hash
+from judgelab.core.errors import InputError
+from judgelab.core.settings import read_yaml
+from judgelab.graders.base import as_records, record_hash
 from judgelab.induction.ratings import induce_from_ratings
 from judgelab.labelling.store import LABELS_FILE, Label
-from judgelab.section import read_yaml
 from judgelab.stats.combiners import tau_b
-from judgelab.tables.lines import append_lines
+from judgelab.tables.files import append_lines
 from judgelab.tables.records import read_records
 from tests import mock_model
 from tests.mock_endpoint import MockEndpoint

@@ -10,10 +10,10 @@ from typer.testing import CliRunner
 
 import judgelab
 from judgelab.cli.labelling import label
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.labelling.store import LABELS_FILE, Label, question_hash, read_labels
 from judgelab.tables.battles import read_battles
-from judgelab.tables.lines import append_lines
+from judgelab.tables.files import append_lines
 from judgelab.tables.reader import read_table
 from judgelab.tables.sheets import write_table
 from tests import studies

@@ -9,7 +9,7 @@ import pytest
 import judgelab as package
 from judgelab.labelling.criteria import criterion_of
 from judgelab.labelling.store import LABELS_FILE, Label, read_labels
-from judgelab.tables.lines import append_lines
+from judgelab.tables.files import append_lines
 from judgelab.tables.reader import read_table
 from tests.studies import LOGS, judgelab, label_all
 

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.labelling.criteria import criterion_of
 from judgelab.labelling.server import LabelServer
 from judgelab.labelling.sources import open_records

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.labelling.store import LABELS, Label, question_hash, read_labels
-from judgelab.tables.lines import append_lines
+from judgelab.tables.files import append_lines
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_processes_append_at_once(path):
     script = """
 import sys, pathlib
 from judgelab.labelling.store import Label
-from judgelab.tables.lines import append_lines
+from judgelab.tables.files import append_lines
 for n in range(30):
     label = Label(record_hash=str(n), metric="m", value=1, annotator=sys.argv[2], answer="x" * 20_000)
     append_lines([label], pathlib.Path(sys.argv[1]))

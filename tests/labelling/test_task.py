@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.labelling.criteria import criterion_of
 from judgelab.labelling.sources import open_records
 from judgelab.labelling.task import NO_ANSWER, Task

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.models.cache import open_cache
 
 pytestmark = pytest.mark.parametrize("name", ["calls", "models"])

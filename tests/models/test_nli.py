@@ -1,6 +1,6 @@
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.models import cross_encoder, nli
 
 pytest.importorskip("torch")

@@ -4,7 +4,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgelab.models.windows import token_windows
+from judgelab.models.local import token_windows
 
 
 def by_spaces(text, **options):

@@ -13,10 +13,10 @@ import polars as pl
 import psutil
 import pytest
 
-from judgelab.errors import InputError
-from judgelab.hashing import digest
+from judgelab.core.errors import InputError
+from judgelab.core.hashing import digest
 from judgelab.models import cluster, embedder
-from judgelab.models.settings import ClusterSettings
+from judgelab.models.cluster import ClusterSettings
 from tests.mock_endpoint import MockEndpoint, error
 from tests.studies import environment, judgelab, shell, write_inputs
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from judgelab.labelling.store import LABELS_FILE, Label, latest_labels
-from judgelab.tables.lines import append_lines
+from judgelab.tables.files import append_lines
 from tests.mock_endpoint import MockEndpoint
 from tests.studies import judgelab, shell
 

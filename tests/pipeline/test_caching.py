@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from judgelab.pipeline import store
-from judgelab.pipeline.fingerprint import source_files
-from judgelab.pipeline.graph import stages
+from judgelab.pipeline.fingerprint import library_files
 from judgelab.pipeline.runner import Runner
+from judgelab.pipeline.stage import stages
 from tests.studies import LEXICAL, ROOT, environment, run, shell, write_inputs
 
 VARIANTS = {"a": {}, "b": {"retrieve.method": "hybrid"}}
@@ -71,7 +71,7 @@ def test_an_edited_document_is_seen(here):
     assert "Norvik exports amber." in run(study)["records"]["answer"]
 
 
-def test_editing_judge_code_rejudges_and_leaves_the_index_alone(tmp_path):
+def test_editing_judge_code_rejudges_but_a_comment_does_not_and_the_index_is_left_alone(tmp_path):
     for name in ("judgelab", "conf"):
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "dvc.yaml", tmp_path)
@@ -79,8 +79,13 @@ def test_editing_judge_code_rejudges_and_leaves_the_index_alone(tmp_path):
         'python -c "from judgelab.cli.main import main; main()" run world.towns=4 metrics.primary=contains --out o'
     )
     assert " 0.0%" not in shell(command, tmp_path).out
-    with (tmp_path / "judgelab/graders/reference.py").open("a") as code:
-        code.write("\n\ndef contains(answer, references):\n    return 0.0\n")
+    module = tmp_path / "judgelab/graders/metrics/reference.py"
+    code = module.read_text()
+    module.write_text(
+        code.replace("\nimport math", "\n# A remark.\n\nimport math  # another").replace("Sentence BLEU", "BLEU")
+    )
+    assert "computing" not in shell(command, tmp_path).err
+    module.write_text(code.replace("            return 1.0\n", "            return 0.0\n"))
     again = shell(command, tmp_path)
     assert " 0.0%" in again.out
     assert "judge: computing" in again.err
@@ -89,10 +94,10 @@ def test_editing_judge_code_rejudges_and_leaves_the_index_alone(tmp_path):
 
 @pytest.mark.parametrize("stage", ["index", "judge"])
 def test_a_fingerprint_covers_every_module_that_its_stage_loads(stage):
-    module = stages()[stage].module
+    module, planning = stages()[stage].module_name, ["judgelab.pipeline.resolve", "judgelab.pipeline.simulation"]
     code = f"import sys, {module}; print(*(m.__file__ for n, m in sys.modules.items() if n.startswith('judgelab.')))"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, env=environment()).split()
-    assert {file for file in loaded if "__init__" not in file} <= set(map(str, source_files(module)))
+    assert {file for file in loaded if "__init__" not in file} <= set(map(str, library_files(module, *planning)))
 
 
 def test_an_interrupted_stage_leaves_no_entry_and_reruns_cleanly(cache, monkeypatch):

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from judgelab.models import embedder
-from judgelab.pipeline.launch import Launch
-from judgelab.pipeline.plan import make_plan
-from judgelab.pipeline.run_state import Run
+from judgelab.pipeline.run_state import RunState
+from judgelab.pipeline.runner import make_plan
+from judgelab.pipeline.sweeps import Launch
 from tests.mock_endpoint import MockEndpoint, error
 from tests.namespaces import run_isolated
 from tests.studies import config, judgelab, shell, write_inputs
@@ -52,7 +52,7 @@ def test_no_job_starts_after_one_has_failed(here):
 
 
 def test_a_node_that_does_not_share_the_cache_says_so(here):
-    result = Launch(scratch=here, run=Run()).attempt(pytest.fail)
+    result = Launch(scratch=here, run=RunState()).attempt(pytest.fail)
     assert "All nodes must share it" in str(result)
 
 

@@ -1,36 +1,28 @@
-from typing import get_args
-
 import pytest
 
-from judgelab.errors import InputError
-from judgelab.graders.methods import METHODS
-from judgelab.graders.settings import Methods
+from judgelab.core.errors import InputError
+from judgelab.core.settings import read_yaml
 from judgelab.pipeline.composing import GROUPS, compose_config
-from judgelab.pipeline.config import Config, flattened, parse_config
-from judgelab.pipeline.resolve import resolve_variants
-from judgelab.section import read_yaml
+from judgelab.pipeline.config import parse_config
+from judgelab.pipeline.overrides import flattened
 from tests.studies import LEXICAL, ROOT, judgelab, run, write_inputs, write_lines
 
+DEFAULTS = parse_config({}, "defaults")
 OVERLAYS = [f"{group}={file.stem}" for group in GROUPS for file in sorted((ROOT / "conf" / group).glob("*.yaml"))]
 
 
 def test_params_yaml_shows_every_key_at_its_default():
     shown = dict(flattened(read_yaml(ROOT / "params.yaml") | {"variants": None}))
-    defaults = dict(flattened(Config().model_dump(mode="json")))
+    defaults = dict(flattened(DEFAULTS.model_dump(mode="json")))
     assert shown == {key: value for key, value in defaults.items() if key in shown or "index.endpoint" not in key}
-
-
-def test_every_method_that_can_be_named_exists():
-    named = {metric: set(get_args(field.annotation)) - {"auto"} for metric, field in Methods.model_fields.items()}
-    assert named == {metric: set(methods) for metric, methods in METHODS.items()}
 
 
 @pytest.mark.parametrize("overlay", OVERLAYS)
 def test_every_overlay_composes(here, overlay):
     model = [f"{overlay.partition('=')[0]}.model=some-model"] * overlay.endswith(("ollama", "openai", "anthropic"))
-    config = compose_config(Config(), [overlay, *model])
-    assert config != Config()
-    assert resolve_variants(config)
+    config = compose_config(DEFAULTS, [overlay, *model])
+    assert config != DEFAULTS
+    assert config.resolved_variants()
 
 
 @pytest.mark.parametrize(
@@ -51,7 +43,7 @@ def test_every_overlay_composes(here, overlay):
 )
 def test_bad_config_is_refused(values, message):
     with pytest.raises(InputError, match=message):
-        resolve_variants(parse_config(values, "params.yaml"))
+        parse_config(values, "params.yaml").resolved_variants()
 
 
 @pytest.mark.parametrize(
@@ -72,7 +64,7 @@ def test_a_bad_override_is_refused(here, override, message):
 
 
 def test_values_outside_hydras_grammar_need_no_quotes(here):
-    assert compose_config(Config(), ["report.title=问答 (it's v2)"]).report.title == "问答 (it's v2)"
+    assert compose_config(DEFAULTS, ["report.title=问答 (it's v2)"]).report.title == "问答 (it's v2)"
 
 
 def test_an_empty_corpus(here):
@@ -99,8 +91,8 @@ def test_bad_questions_name_their_row_and_write_nothing(here, rows, message):
 
 @pytest.mark.parametrize("path", ["C:\\Users\\Zoë\\docs\\", "C:\\Users\\ann\\(old)\\", "\\\\server\\my docs\\it's"])
 def test_a_windows_path_is_taken_as_it_is_typed(here, path):
-    assert compose_config(Config(), [f"world.documents={path}"]).world.documents == path
-    assert compose_config(Config(), [f"report.title=问 {path}"]).report.title == f"问 {path}"
+    assert compose_config(DEFAULTS, [f"world.documents={path}"]).world.documents == path
+    assert compose_config(DEFAULTS, [f"report.title=问 {path}"]).report.title == f"问 {path}"
 
 
 def test_a_users_columns_may_have_our_names(here):

@@ -8,10 +8,9 @@ import polars as pl
 import pytest
 from aiohttp import web
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+from judgelab.core.redaction import reply_cleaner
 from judgelab.pipeline.config import read_params
-from judgelab.pipeline.resolve import resolve_variants
-from judgelab.redaction import reply_cleaner
 from tests.mock_endpoint import MockEndpoint
 from tests.studies import LOGS, config, judgelab, write_files, write_lines
 
@@ -106,7 +105,7 @@ def test_a_key_with_no_address_cannot_go_to_two(servers):
     jury = [{"base_url": server.url} for server in servers]
     judge = {"backend": "llm", "model": "mock", "api_key_env": "FIRST"}
     with pytest.raises(InputError, match="no address"):
-        resolve_variants(config(judge=judge | {"jury": jury}))
+        config(judge=judge | {"jury": jury}).resolved_variants()
     study(first, judge=judge)
     assert "no address" in judgelab("run", "-m", f"judge.base_url={first.url},{second.url}").err
     assert second.requests == 0

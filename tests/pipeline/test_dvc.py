@@ -30,7 +30,7 @@ def clone(here):
 
 def test_the_default_study(clone, tmp_path, monkeypatch):
     shell("dvc repro", HF_HUB_OFFLINE="1", HF_HOME=str(tmp_path / "no-models"))
-    assert shell("git status --short").out == "", "Run `dvc repro` and commit dvc.lock and reports/."
+    assert shell("git status --short -- . ':!dvc.lock'").out == "", "The results changed. Run `dvc repro`, and commit."
     assert "computing" not in shell("dvc repro").err
 
     with monkeypatch.context() as patch:

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from judgelab.errors import RunStopped
+from judgelab.core.errors import RunStopped
 from judgelab.pipeline.runner import Runner
 from tests.llama_server import MODEL
 from tests.mock_endpoint import MockEndpoint, chat_reply, error

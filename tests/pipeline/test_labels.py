@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from judgelab.labelling.store import Label, question_hash
-from judgelab.pipeline.plan import make_plan
 from judgelab.pipeline.runner import Runner
-from judgelab.tables.lines import append_lines
+from judgelab.pipeline.study import Study
+from judgelab.tables.files import append_lines
 from tests.mock_endpoint import MockEndpoint
 from tests.studies import LEXICAL, QUESTIONS, ROOT, config, estimates, judgelab, run, shell, write_inputs, write_lines
 
@@ -44,7 +44,7 @@ def label_as_people_would(scores, hashes=None):
 def test_new_labels_rerun_only_what_reads_them_and_correct_the_rate(here):
     study = logs()
     outputs = run(study, until="report")
-    assert b"No human label has checked" in outputs["answer.txt"]
+    assert b"No human label has checked" in outputs.files["answer.txt"].read_bytes()
     scores = outputs["scores"]
     label_as_people_would(scores, set(scores["record_hash"].unique().sort().head(60)))
     runner = Runner()
@@ -53,7 +53,7 @@ def test_new_labels_rerun_only_what_reads_them_and_correct_the_rate(here):
     row = outputs["leaderboard"].row(0, named=True)
     assert (row["estimate"], row["labelled"]) == (1, 60)
     assert row["corrected_lo"] < 0.5 < row["corrected_hi"] < 0.7
-    assert b"it is unfit" in outputs["answer.txt"]
+    assert b"it is unfit" in outputs.files["answer.txt"].read_bytes()
 
 
 def test_a_regenerated_answer_inherits_no_label_and_the_file_is_left_alone(here):
@@ -104,7 +104,7 @@ def test_the_arena_ranks_and_is_audited_against_labels_on_pairs(here):
     append_lines([label(b, 1 - score, other_hash=a) for a, b, score in decided], LABELS)
     outputs = run(ARENA, until="report")
     assert outputs["audit"].filter(metric="pairwise")["n", "agreement"].rows() == [(len(decided), 1)]
-    assert {"figures/ratings.svg", "figures/wins.svg", "figures/style.svg"} <= set(outputs)
+    assert {"figures/ratings.svg", "figures/wins.svg", "figures/style.svg"} <= set(outputs.files)
 
 
 def test_an_arena_through_an_endpoint_is_planned_and_asks_both_orders(here):
@@ -133,9 +133,7 @@ def test_stripping_style_removes_a_judges_weakness_for_it():
     records = run(until="generate")["records"].with_columns(answer=pl.lit("According to experts, it is 1."))
     rates = []
     for strip in (False, True):
-        scores = Runner().run(make_plan(config(knobs | {"judge.strip_style": strip}), ["judge"]), {"records": records})[
-            "scores"
-        ]
+        scores = Study(config(knobs | {"judge.strip_style": strip})).run("judge", {"records": records})["scores"]
         rates.append((scores["score"] >= 0.5).mean())
     assert rates == [0.8, 0]
 

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 from ruamel.yaml import YAML
 
+from judgelab.core.user_code import source_files
 from judgelab.pipeline.config import read_params
-from judgelab.user_sources import source_files
 from tests.studies import ROOT, judgelab, shell, write_files, write_inputs, write_lines
 from tests.test_docs import blocks
 
@@ -132,3 +132,17 @@ def test_upgrade_keeps_edits_to_stages_and_says_so(project):
     assert Path("study/stages/judge.py").read_text() == "# Mine.\n"
     assert YAML(typ="safe").load(Path("study/dvc.yaml")) == YAML(typ="safe").load(edited)
     assert "# mine" in Path("study/dvc.yaml").read_text()
+
+
+def test_a_new_study_outside_any_repository_takes_input_from_one(project, tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    assert judgelab("init", "study", "--records", ROOT / "examples/logs.csv").status == 0
+    assert Path(read_params(Path("study")).world.records) == ROOT / "examples/logs.csv"
+
+
+@pytest.mark.parametrize("marker", ["config.json", "modules.json", "adapter_config.json"])
+def test_init_finds_a_models_folder_from_the_working_directory(project, marker):
+    write_files({f"tuned/{marker}": "{}"})
+    assert judgelab("init", "other", *INIT[2:], "judge.relevance.embedder=tuned").status == 0
+    assert read_params(Path("other")).judge.relevance.embedder == "../tuned"

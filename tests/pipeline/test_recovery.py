@@ -1,6 +1,5 @@
 """Two runs at once, Ctrl-C and a full disk leave the caches and the labels whole."""
 
-import importlib
 import json
 import os
 import signal
@@ -10,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from judgelab.disk import write_bytes
+from judgelab.core.disk import write_bytes
 from judgelab.labelling.store import LABELS_FILE, Label
 from judgelab.pipeline import run_state, store
-from judgelab.pipeline.graph import stages
-from judgelab.tables.lines import append_lines
+from judgelab.pipeline.stage import stages
+from judgelab.tables.files import append_lines
 from tests.mock_endpoint import MockEndpoint
 from tests.namespaces import run_isolated
 from tests.studies import environment, judgelab
@@ -68,7 +67,7 @@ def test_ctrl_c_in_each_stage_and_while_it_is_saved(here, cache, monkeypatch):
     labels, write_whole = LABELS_FILE.read_bytes(), store.write_whole
     for name, stage in stages().items():
         for owner, function, stand_in in (
-            (importlib.import_module(stage.module), "run", interrupt),
+            (stage.module, "run", interrupt),
             (store, "write_whole", write_and_interrupt),
         ):
             with monkeypatch.context() as patch:

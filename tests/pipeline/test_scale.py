@@ -3,11 +3,13 @@
 import polars as pl
 import pytest
 
-from judgelab import progress
-from judgelab.report import outcomes
+from judgelab.analysis import outcomes
+from judgelab.core import progress
 from judgelab.tables import batches
 from tests.mock_endpoint import MockEndpoint
 from tests.studies import LEXICAL, run, write_lines
+
+TABLES = ("records", "scores", "evidence", "judging", "summary", "leaderboard", "failures", "breakdown")
 
 
 def in_order(table):
@@ -20,13 +22,14 @@ def test_the_size_of_a_batch_changes_no_result(here, monkeypatch, logged):
     if logged:
         records = run(values, until="generate")["records"]["system", "question", "answer", "contexts", "references"]
         values = LEXICAL | {"world.records": write_lines("logs.jsonl", records.to_dicts())}
-    whole = dict(run(values))
+    first = run(values)
+    whole = {name: first[name] for name in TABLES}
     monkeypatch.setattr(batches, "BATCH_ROWS", 17)
     monkeypatch.setattr(outcomes, "OUTCOMES_AT_ONCE", 300)
     monkeypatch.setenv("JUDGELAB_RECOMPUTE", "1")
     batched = run(values)
     assert not batched["scores"].equals(whole["scores"]), "the rows come batch by batch"
-    for name in ("records", "scores", "evidence", "judging", "summary", "leaderboard", "failures", "breakdown"):
+    for name in TABLES:
         assert in_order(batched[name]).equals(in_order(whole[name])), name
 
 

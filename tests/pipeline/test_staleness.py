@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import judgelab as package
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+from judgelab.core.user_code import source_files
 from judgelab.testing import assert_passes
-from judgelab.user_sources import source_files
 from tests.mock_endpoint import MockEndpoint, error
 from tests.studies import LEXICAL, LOGS, estimates, judgelab, run, write_files, write_inputs, write_lines
 

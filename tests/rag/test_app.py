@@ -7,9 +7,8 @@ import polars as pl
 import pytest
 from aiohttp import web
 
-from judgelab.errors import InputError, RunStopped
-from judgelab.rag.app_reply import read_app_reply
-from judgelab.rag.settings import AppFields
+from judgelab.core.errors import InputError, RunStopped
+from judgelab.rag.app import AppFields, read_app_reply
 from tests.mock_endpoint import MockEndpoint, error
 from tests.studies import estimates, judgelab, run, shell, write_inputs
 

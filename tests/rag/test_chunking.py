@@ -2,8 +2,7 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgelab.rag.chunking import CHUNKERS, chunk_documents, chunk_texts
-from judgelab.rag.settings import IndexSettings
+from judgelab.rag.chunking import CHUNKERS, IndexSettings, chunk_documents, chunk_texts
 from judgelab.tables.schemas import DOCUMENTS, conform
 
 

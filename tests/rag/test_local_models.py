@@ -2,11 +2,11 @@ import sys
 
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.models import embedder, reader
 from judgelab.models.local import run_cached
-from judgelab.rag.answers import ABSTENTION, Passage, Prompt
 from judgelab.rag.extractive import read_answers
+from judgelab.rag.generation import ABSTENTION, Passage, Prompt
 from tests.studies import estimates, run, write_inputs, write_lines
 
 pytest.importorskip("torch")

@@ -3,10 +3,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.rag.bm25 import bm25_scores, build_postings
 from judgelab.rag.retrieval import fuse, top
-from judgelab.text import terms
+from judgelab.text.words import terms
 from judgelab.worlds.varn.corpus import build_corpus
 from tests.studies import LEXICAL, estimates, run, write_inputs, write_lines
 

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from judgelab.arena.ranking import rate
-from judgelab.arena.ratings import win_matrix
+from judgelab.report.arena import win_matrix
 from judgelab.report.figures.arena import rating_plot, style_shift_plot, win_matrix_plot
 from judgelab.report.figures.style import to_svg
 

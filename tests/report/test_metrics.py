@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from judgelab.audit.study import CORRECTED
-from judgelab.errors import InputError
+from judgelab.analysis.causes import breakdown
+from judgelab.auditing.study import CORRECTED
+from judgelab.core.errors import InputError
 from judgelab.pipeline.stages import metrics
-from judgelab.report.diagnosis import breakdown
-from judgelab.report.settings import MetricsSettings
+from judgelab.pipeline.stages.metrics import MetricsSettings
 from judgelab.stats.intervals import confidence_against_best, paired_difference
 from judgelab.tables.schemas import DOCUMENTS, GENERATION, RECORDS, SCORES, conform
 from tests.studies import estimates, run
@@ -24,7 +24,7 @@ def measured(scores, records=None, documents=(), **settings):
     table = conform(conform(table, RECORDS), GENERATION).with_columns(pl.col("question").fill_null("Who?"))
     corpus = conform(pl.DataFrame({"text": documents}, {"text": str}), DOCUMENTS)
     return metrics.run(
-        {"metrics": MetricsSettings(**{"split": "all"} | settings).model_dump(), "prices": {}},
+        metrics.Params(metrics=MetricsSettings(**{"split": "all"} | settings)),
         corpus,
         table.lazy(),
         scores.lazy(),

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import judgelab as package
-from judgelab.errors import InputError
-from judgelab.graders.catalogue import NEEDS
+from judgelab.core.errors import InputError
+from judgelab.graders.metric import built_in
 from tests.studies import estimates, judgelab, run, write_lines
 
 NAMES = ["beta", "beta", "BETA", "café", "cafe\u0301", '=HYPERLINK("x")']
@@ -31,7 +31,7 @@ def test_the_table_commands_read_names_alike():
         run(variants={"beta": {}, "BETA": {}})
 
 
-@pytest.mark.parametrize("metric", [*NEEDS, "right_abstention", "wrong_abstention"])
+@pytest.mark.parametrize("metric", built_in())
 def test_every_metric_works_alone_and_as_primary(tmp_path_factory, monkeypatch, metric):
     monkeypatch.setenv("JUDGELAB_CACHE", str(tmp_path_factory.getbasetemp() / "every_metric"))
     outputs = run(
@@ -47,4 +47,4 @@ def test_the_system_that_abstains_least_leads_on_abstaining(metric):
     assert (best["system"], second["rank"], best["frontier"]) == ("bold", 2, True)
     assert second["gap"] == pytest.approx(rates["shy"] - rates["bold"]) and second["gap_lo"] > 0
     assert outputs["selection"]["estimate"][0] == pytest.approx(rates["bold"], abs=0.01)
-    assert b"lower is better" in outputs["index.html"]
+    assert b"lower is better" in outputs.files["index.html"].read_bytes()

@@ -4,9 +4,10 @@ from typing import get_args
 import polars as pl
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from judgelab import report, wording
+from judgelab import report
+from judgelab.core import printing as wording
 from judgelab.evalsets.checks import check_questions
-from judgelab.evalsets.settings import WritingSettings
+from judgelab.evalsets.tasks import WritingSettings
 from judgelab.evalsets.vetting import Reason
 from judgelab.evalsets.writing import REJECTED, write_questions
 from judgelab.report.figures.question_set import question_set_figure
@@ -20,7 +21,7 @@ DOCUMENTS = build_corpus(40, 0)[0]
 def section(checks, rejected, figure=""):
     loader = FileSystemLoader(Path(report.__file__).parent / "templates")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    environment.filters.update(percent=wording.percent, points=wording.points, metric_title=wording.metric_title)
+    environment.filters.update(percent=wording.percent, points=wording.points, metric_title=str)
     environment.globals.update(counted=wording.counted)
     return str(environment.get_template("question_set.html").module.section(checks, rejected, figure))
 

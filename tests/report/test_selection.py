@@ -6,12 +6,11 @@ import pytest
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
-from judgelab.report.costs import with_frontier
+from judgelab.analysis.leaderboard import rank_systems, with_frontier
+from judgelab.analysis.selection import selection, selection_sentences
+from judgelab.analysis.summary import summarise
 from judgelab.report.figures.leaderboard import quality_against_cost
 from judgelab.report.figures.style import to_svg
-from judgelab.report.leaderboard import rank_systems
-from judgelab.report.selection import selection, selection_sentences
-from judgelab.report.summary import summarise
 from judgelab.stats.intervals import paired_difference
 
 

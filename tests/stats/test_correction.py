@@ -12,17 +12,10 @@ def one_group(seed, rows=300, labels=40):
 
 
 # From ppi_mean_ci(alpha=0.05) of ppi-python 0.2.3, with lam=1 for plain PPI.
-@pytest.mark.parametrize(
-    ("tuned", "limits"), [(False, (0.5818749463, 0.8169698842)), (True, (0.581066443, 0.8143445206))]
-)
-def test_equals_the_recorded_limits_of_ppi_python(tuned, limits):
-    _, lo, hi = prediction_powered(*one_group(0), np.array([300]), tuned)
-    assert (lo[0], hi[0]) == pytest.approx(limits, abs=1e-9)
-
-
 @pytest.mark.parametrize("tuned", [False, True])
 def test_equals_ppi_python(tuned):
-    ppi_py = pytest.importorskip("ppi_py")
+    import ppi_py  # here, since it takes seconds to load
+
     for seed in range(10):
         human, judge, weights = one_group(seed)
         known = weights > 0

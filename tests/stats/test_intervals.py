@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
+from judgelab.analysis.outcomes import pass_all_k, pass_at_k
 from judgelab.stats.agreement import auc_of
 from judgelab.stats.intervals import bounded_mean, paired_difference, unpaired_difference, wilson
-from judgelab.stats.trials import pass_all_k, pass_at_k
 
 
 def of(values):

@@ -6,9 +6,15 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from scipy.stats import spearmanr
 
-from judgelab.stats.elo import online_elo
-from judgelab.stats.rank_intervals import Uncertainty
-from judgelab.stats.ranking import ELO_SCALE, STYLE_PRECISION, Battles, fit_bradley_terry, linked_groups
+from judgelab.stats.ranking import (
+    ELO_SCALE,
+    STYLE_PRECISION,
+    Battles,
+    Uncertainty,
+    fit_bradley_terry,
+    linked_groups,
+    online_elo,
+)
 from judgelab.stats.style import fit_with_style, length_controlled, log_ratio, saturating_difference
 
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgelab.stats.strata import cut_scores, leans, priorities, skipped_scores
+from judgelab.stats.stratified import cut_scores, leans, priorities, skipped_scores
 
 
 @given(st.lists(st.tuples(st.floats(0, 1) | st.just(np.nan), st.booleans()), max_size=200))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 
 from judgelab.stats.intervals import wilson
-from judgelab.stats.stratified import fit, mean_interval, random_labels_for, score_margins
+from judgelab.stats.stratified import fit_strata, mean_interval, random_labels_for, score_margins
 
 
 @given(st.integers(1, 100_000), st.floats(0, 1))
@@ -37,7 +37,7 @@ def test_a_limit_is_z_errors_away_at_the_likeliest_rates():
 
 def test_one_pass_reaches_the_poisson_limit():
     human = 1.0 * (np.arange(50) == 0)
-    interval = mean_interval(fit(human, np.ones(50), np.zeros(50, int), np.arange(50)))
+    interval = mean_interval(fit_strata(human, np.ones(50), np.zeros(50, int), np.arange(50)))
     assert interval.lo == pytest.approx(-np.log(0.95) / 50, rel=1e-3)
 
 

@@ -5,7 +5,7 @@ import json
 import polars as pl
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.tables import batches, objects
 from judgelab.tables.batches import Spool, in_batches
 from judgelab.tables.parquet import to_parquet, write_whole

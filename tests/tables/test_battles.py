@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.tables.battles import read_battles
 
 OURS = {"model_a": "ash", "model_b": "birch"}

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from matplotlib.figure import Figure
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.tables.documents import read_documents
 
 PAGE = """<!doctype html><html><head><title>Norvik &amp; around</title><style>p {color: red}</style>

@@ -6,14 +6,14 @@ import sys
 import polars as pl
 import pytest
 
-from judgelab.errors import InputError
-from judgelab.tables import limits
+from judgelab.core.errors import InputError
+from judgelab.tables import files as limits
 from judgelab.tables.records import read_records
 
 CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.tables.records import read_records
 try:
     read_records(sys.argv[1])

@@ -3,7 +3,7 @@ import json
 import polars as pl
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.tables.documents import read_documents
 from judgelab.tables.questions import brings_questions, read_questions
 from judgelab.tables.schemas import QUESTIONS

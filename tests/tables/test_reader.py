@@ -5,7 +5,7 @@ import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.tables.reader import open_table, read_table
 
 CLEAN = pl.DataFrame({"question_id": ["007", "8"], "note": ["a, b", "two\nlines"], "score": [0.5, 1.25], "n": [1, 2]})

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.tables.records import read_records
 from judgelab.tables.schemas import RECORDS
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.tables.messages import Step, read_steps
 from judgelab.tables.records import read_records
 

@@ -8,7 +8,7 @@ import xlsxwriter
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.tables.reader import open_table, read_table
 from judgelab.tables.sheets import EXCEL_CELL, WRITERS, escaped, unescaped, write_table
 from tests.studies import judgelab, write_lines

@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
-from judgelab.errors import InputError
-from judgelab.graders.records import as_records, record_hash
+from judgelab.core.errors import InputError
+from judgelab.graders.base import as_records, record_hash
 from judgelab.labelling.store import LABELS
 from judgelab.tables.schemas import GENERATION, RECORDS, conform
 from judgelab.worlds.labellers import simulate_labels

@@ -3,9 +3,9 @@
 import polars as pl
 import pytest
 
-from judgelab.graders.catalogue import EDGES
-from judgelab.section import read_yaml
-from judgelab.text import sentences
+from judgelab.core.settings import read_yaml
+from judgelab.graders.metric import EDGES
+from judgelab.text.words import sentences
 from judgelab.worlds.varn.corpus import build_corpus
 from judgelab.worlds.varn.questions import build_questions
 from judgelab.worlds.varn.reading import read_question, read_statements

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
-from judgelab.abstention import is_abstention
+from judgelab.core.statuses import DOES_NOT_APPLY
 from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.graders.correctness import correctness
-from judgelab.graders.grounding.methods import grade as grade_grounding
+from judgelab.graders.grounding.calibration import grade as grade_grounding
 from judgelab.graders.llm.rubric import Cues, Trait
-from judgelab.graders.relevance import answer_relevance
+from judgelab.graders.metrics.answer_relevance import _by_similarity
 from judgelab.graders.settings import GroundingSettings, RelevanceSettings
-from judgelab.statuses import DOES_NOT_APPLY
-from judgelab.text import spaced_words, terms, words
+from judgelab.text.abstention import is_abstention
+from judgelab.text.words import spaced_words, terms, words
 
 METHOD = "cues"
 
@@ -31,7 +31,7 @@ TRAITS: dict[Trait, tuple[str, str | None, Test]] = {
     "on_topic": (
         "addresses what was asked",
         None,
-        _passes(lambda rows: answer_relevance("words", rows, RelevanceSettings())),
+        _passes(lambda rows: _by_similarity("words", rows, RelevanceSettings())),
     ),
     "grounded": (
         "keeps to the contexts",

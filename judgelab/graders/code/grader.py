@@ -5,14 +5,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+from judgelab.core.settings import read_yaml, validated
+from judgelab.core.statuses import OK
+from judgelab.core.user_code import function_file
 from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
 from judgelab.graders.code import checks
-from judgelab.graders.code.checks import UNDECIDED, Run
-from judgelab.graders.code.settings import Check, CodeGrader
-from judgelab.section import read_yaml, validated
-from judgelab.statuses import OK
-from judgelab.user_sources import function_file
+from judgelab.graders.code.checks import UNDECIDED, Check, CheckFunction, CodeGrader
 
 METHOD = "code"
 
@@ -36,7 +35,7 @@ def grade_by_code(records: Sequence[Record], grader: CodeGrader) -> list[Verdict
     return [_combine(grader, [_result(check, run, record) for check, run in runs]) for record in records]
 
 
-def _prepare(check: Check) -> Run:
+def _prepare(check: Check) -> CheckFunction:
     if check.number is not None:
         return partial(checks.number_check, check)
     if check.function is not None:
@@ -50,7 +49,7 @@ def _prepare(check: Check) -> Run:
     return checks.phrase_check(check.kind, getattr(check, check.kind))
 
 
-def _result(check: Check, run: Run, record: Record) -> Verdict:
+def _result(check: Check, run: CheckFunction, record: Record) -> Verdict:
     try:
         result = run(replace(record, answer="\n".join(record.steps)) if check.within == "steps" else record)
     except TimeoutError:

@@ -9,14 +9,14 @@ import referencing
 import regex
 from referencing.exceptions import Unresolvable
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.graders.base import Record, Verdict
-from judgelab.graders.code.checks import PATTERN_SECONDS, SHOWN_CHARACTERS, Run
+from judgelab.graders.code.checks import PATTERN_SECONDS, SHOWN_CHARACTERS, CheckFunction
 
 _FENCED = regex.compile(r"\s*+```\w*+(.*)```\s*+", regex.DOTALL)
 
 
-def json_check(schema: dict[str, Any]) -> Run:
+def json_check(schema: dict[str, Any]) -> CheckFunction:
     draft = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
     try:
         draft.check_schema(schema)

@@ -3,16 +3,16 @@
 from collections.abc import Sequence, Set
 
 from judgelab.graders.claims import Claim
-from judgelab.graders.grounding.mentions import Keys, content, is_number, key_set, name_keys, subject
-from judgelab.graders.grounding.sources import Sentence, Source
+from judgelab.graders.grounding.mentions import Keys, fact_keys, is_number, key_set, name_keys, subject
+from judgelab.graders.grounding.sources import Sentence, SourceText
 
 LONGEST_PLAIN_CLAIM = 8  # keys; a longer claim joins several facts, whose names need not share a source
 LONGEST_PLAIN_FACT = 4  # keys beside the names; only so brief a claim has a common word as its value
 
 
-def borrows(claim: Claim, question: Keys, sources: Sequence[Source]) -> bool:
+def borrows(claim: Claim, question: Keys, sources: Sequence[SourceText]) -> bool:
     """Whether the claim takes a value that the sources give only for something else."""
-    own, stated = content(claim.said), key_set(claim.text)
+    own, stated = fact_keys(claim.said), key_set(claim.text)
     if len(own) > LONGEST_PLAIN_CLAIM or not subjects(claim, question, sources):
         return False
     named = named_in(claim.text, sources)
@@ -31,7 +31,7 @@ def borrows(claim: Claim, question: Keys, sources: Sequence[Source]) -> bool:
     return False
 
 
-def subjects(claim: Claim, question: Keys, sources: Sequence[Source]) -> list[Keys]:
+def subjects(claim: Claim, question: Keys, sources: Sequence[SourceText]) -> list[Keys]:
     """What the claim is about: the names that it shares with the question, or else the one that opens it."""
     named = named_in(claim.text, sources)
     return [name for name in named if name <= question] or [
@@ -39,7 +39,7 @@ def subjects(claim: Claim, question: Keys, sources: Sequence[Source]) -> list[Ke
     ]
 
 
-def named_in(text: str, sources: Sequence[Source]) -> frozenset[Keys]:
+def named_in(text: str, sources: Sequence[SourceText]) -> frozenset[Keys]:
     """The text's names. In a script without capitals, its opening characters, if they open a source as well."""
     if named := name_keys(text):
         return named
@@ -47,7 +47,7 @@ def named_in(text: str, sources: Sequence[Source]) -> frozenset[Keys]:
     return frozenset([key_set(opening)] if opening and any(s.topic.startswith(opening) for s in sources) else [])
 
 
-def is_about_another(sentence: Sentence, source: Source, named: Set[Keys], stated: Keys) -> bool:
+def is_about_another(sentence: Sentence, source: SourceText, named: Set[Keys], stated: Keys) -> bool:
     """Whether the sentence, or its whole source, has a subject of its own and is silent on what is named."""
     own_subject = key_set(subject(sentence.text))
     if not own_subject <= stated and len(sentence.keys - own_subject - stated) <= len(own_subject):

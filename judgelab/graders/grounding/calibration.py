@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,30 +10,29 @@ from typing import Annotated, Literal
 from pydantic import Field, model_validator
 from ruamel.yaml import YAML
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+from judgelab.core.hashing import digest
+from judgelab.core.ownership import Ownership, starts_with
+from judgelab.core.paths import conf_file
+from judgelab.core.settings import Settings, read_yaml, validated
 from judgelab.graders.aggregation import combine, over_evidence
 from judgelab.graders.base import Part, Record, Verdict
-from judgelab.graders.grounding.findings import FEATURES, Examination, Finding, Method
+from judgelab.graders.grounding.findings import FEATURES, Examination, Method, Support, examine
 from judgelab.graders.settings import GroundingSettings
-from judgelab.hashing import digest
-from judgelab.ownership import Ownership, starts_with
-from judgelab.section import Section, read_yaml, validated
-from judgelab.study import conf_file
 
 SHIPPED_FILE = Path(__file__).with_name("weights.json")
 FITTED_FILE = Ownership("fitted", "Give another --name.", starts_with(rb"version: 1\s+method: \w+\s+target: "))
+FitTarget = Literal["combiner", "threshold"]
 
-Target = Literal["combiner", "threshold"]
 
-
-class Calibration(Section):
+class Calibration(Settings):
     """A claim scores sigmoid(bias + weights . features) ** power. The power moves the threshold and keeps the order."""
 
     bias: float = 0.0
     weights: dict[str, float] = Field(default_factory=dict)
     power: Annotated[float, Field(gt=0)] = 1.0
 
-    def support(self, finding: Finding) -> float:
+    def support(self, finding: Support) -> float:
         if not finding.features:
             return finding.ceiling
         logit = self.bias + sum(map(float.__mul__, self.weights.values(), finding.features))
@@ -48,32 +48,32 @@ class Calibration(Section):
         return combine(parts, settings, examination.method)
 
 
-class Shipped(Section):
+class Shipped(Settings):
     version: Literal[1] = 1
     lexical: Calibration
     local: Calibration
 
 
-class Quality(Section):
+class FitQuality(Settings):
     auc: float
     accuracy: float
 
 
-class Fold(Section):
+class Fold(Settings):
     calibration: Calibration
     held_out: list[str]  # digests of the labelled records that this calibration never saw
 
 
-class Fitted(Section):
+class Fitted(Settings):
     """What `judgelab fit` saves. It holds no text of the records."""
 
     version: Literal[1] = 1
     method: Method
-    target: Target
+    target: FitTarget
     settings: GroundingSettings
     labelled: int
-    before: Quality
-    after: Quality  # cross-validated
+    before: FitQuality
+    after: FitQuality  # cross-validated
     calibration: Calibration
     folds: list[Fold]
 
@@ -115,3 +115,15 @@ def load_fitted(method: Method, settings: GroundingSettings) -> Fitted:
         if now[key] != value:
             raise InputError(f"{path} was fitted with {key} {value}, not {now[key]}. Run `judgelab fit` again.")
     return fitted
+
+
+def grade(method: Method, records: Sequence[Record], settings: GroundingSettings) -> list[Verdict]:
+    """A record whose label was fitted on is scored by the fold that left it out, so an audit on it stays honest."""
+    if settings.fitted is None:
+        return [shipped(method).verdict(found, settings) for found in examine(method, records, settings)]
+    fitted = load_fitted(method, settings)
+    held_out = fitted.held_out()
+    return [
+        held_out.get(record_digest(record), fitted.calibration).verdict(found, settings)
+        for record, found in zip(records, examine(method, records, settings), strict=True)
+    ]

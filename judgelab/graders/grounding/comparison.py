@@ -11,7 +11,7 @@ from judgelab.graders.grounding.binding import LONGEST_PLAIN_CLAIM, borrows, men
 from judgelab.graders.grounding.mentions import (
     NEGATORS,
     Keys,
-    content,
+    fact_keys,
     is_character,
     is_negated,
     is_number,
@@ -20,9 +20,9 @@ from judgelab.graders.grounding.mentions import (
     name_keys,
 )
 from judgelab.graders.grounding.slots import slots
-from judgelab.graders.grounding.sources import Sentence, Source, cover
-from judgelab.graders.numbers import find_numbers
-from judgelab.text import spaced_words
+from judgelab.graders.grounding.sources import Sentence, SourceText, cover
+from judgelab.text.numbers import find_numbers
+from judgelab.text.words import spaced_words
 
 NEAR_COPY = 0.85  # the share of a claim's keys that one sentence holds
 
@@ -37,7 +37,7 @@ class Gaps(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class Alignment:
     sentences: list[Sentence]  # those that bear on it, best first
     gaps: Gaps
     copied: bool  # it repeats a stretch of one sentence
@@ -46,9 +46,9 @@ class Comparison:
     literal: bool  # it is so plain, or so close to one sentence, that an NLI model is seldom wrong about it
 
 
-def compare(claim: Claim, question: Keys, sources: Sequence[Source]) -> Comparison:
+def align_claim(claim: Claim, question: Keys, sources: Sequence[SourceText]) -> Alignment:
     evidence = cover(key_set(claim.text), question, sources)
-    own = content(claim.said) or content(claim.text)
+    own = fact_keys(claim.said) or fact_keys(claim.text)
     missing = _missing(claim, own, evidence[0], sources)
     if missing and (claim.short or any(map(is_number, missing))):
         respelled = missing & _numbers_found(claim, evidence)
@@ -62,17 +62,17 @@ def compare(claim: Claim, question: Keys, sources: Sequence[Source]) -> Comparis
     about = subjects(claim, question, sources)
     plain = claim.short or (len(own) <= LONGEST_PLAIN_CLAIM and (bool(about) or any(map(is_number, own))))
     near = len(own & evidence[0].scope) >= NEAR_COPY * len(own)
-    copied = not missing and bool(content(claim.said) - NEGATORS) and _is_copied(claim, sources)
+    copied = not missing and bool(fact_keys(claim.said) - NEGATORS) and _is_copied(claim, sources)
     mismatched = (
         (plain and _invents(claim, own.difference(question, *about), missing, question, evidence))
         or _swaps(claim, own, evidence[0], sources)
         or _negates(claim, own, evidence[0])
     )
     borrowed = borrows(claim, question, sources)
-    return Comparison(evidence, gaps, copied, borrowed, mismatched and not copied, plain or near)
+    return Alignment(evidence, gaps, copied, borrowed, mismatched and not copied, plain or near)
 
 
-def _missing(claim: Claim, own: Keys, best: Sentence, sources: Sequence[Source]) -> Keys:
+def _missing(claim: Claim, own: Keys, best: Sentence, sources: Sequence[SourceText]) -> Keys:
     """Any long Chinese text holds most characters, so one counts only in the best sentence or beside its neighbour."""
     missing = own.difference(*(source.keys for source in sources))
     if strays := frozenset(filter(is_character, own - best.scope)):
@@ -88,7 +88,7 @@ def _numbers_found(claim: Claim, evidence: Sequence[Sentence]) -> Keys:
     return key_set(" ".join(spans))
 
 
-def _is_copied(claim: Claim, sources: Sequence[Source]) -> bool:
+def _is_copied(claim: Claim, sources: Sequence[SourceText]) -> bool:
     """Whether its words stand in one sentence, in their order. A clause lifted from a denial does not count."""
     own = key_set(claim.said)
     holders = [sentence for source in sources for sentence in source.sentences if own <= sentence.keys]
@@ -113,7 +113,7 @@ def _invents(claim: Claim, news: Keys, missing: Keys, question: Keys, evidence: 
     )
 
 
-def _swaps(claim: Claim, own: Keys, sentence: Sentence, sources: Sequence[Source]) -> bool:
+def _swaps(claim: Claim, own: Keys, sentence: Sentence, sources: Sequence[SourceText]) -> bool:
     """Whether the claim is the sentence with another number or name in the same place."""
     strange = own - sentence.scope
     values = strange & frozenset(filter(is_number, strange)).union(*name_keys(claim.said))
@@ -134,7 +134,7 @@ def _swaps(claim: Claim, own: Keys, sentence: Sentence, sources: Sequence[Source
 
 def _negates(claim: Claim, own: Keys, sentence: Sentence) -> bool:
     """Whether the two say much the same, and just one of them says "not"."""
-    stated, found = own - NEGATORS, content(sentence.text) - NEGATORS
+    stated, found = own - NEGATORS, fact_keys(sentence.text) - NEGATORS
     if len(stated & sentence.scope) < NEAR_COPY * len(stated) or is_negated(claim.said) == is_negated(sentence.text):
         return False
     return is_negated(claim.said) or len(stated & found) >= NEAR_COPY * len(found)

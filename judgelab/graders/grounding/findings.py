@@ -7,13 +7,20 @@ from typing import Literal
 
 from judgelab.graders.base import PASS_MARK, Record
 from judgelab.graders.claims import Claim, split_claims
-from judgelab.graders.grounding.comparison import Comparison, Gaps, compare
+from judgelab.graders.grounding.comparison import Alignment, Gaps, align_claim
 from judgelab.graders.grounding.mentions import key_set
-from judgelab.graders.grounding.sources import Source, citation, premise, read_sources, surroundings, windows
+from judgelab.graders.grounding.sources import (
+    SourceText,
+    citation,
+    premise,
+    read_sources,
+    sentence_windows,
+    surroundings,
+)
 from judgelab.graders.settings import GroundingSettings
-from judgelab.language import is_english
 from judgelab.models import nli
 from judgelab.models.local import short_name
+from judgelab.text.language import is_english
 
 Method = Literal["overlap", "lexical", "nli", "local"]
 
@@ -22,13 +29,13 @@ FEATURES: dict[Method, tuple[str, ...]] = {"lexical": Gaps._fields, "local": (*G
 BORROWED_CEILING = 0.2
 SUSPECT_CEILING = 0.45
 MOSTLY_NEW = 0.5  # a claim that lacks this share of its words passes only as a paraphrase
-REJECTED = 0.01  # an entailment below this fails a literal claim
+MIN_ENTAILMENT = 0.01  # an entailment below this fails a literal claim
 SURE = 0.999  # beyond this, a model's probabilities no longer rank
-LOGIT_SCALE = 4  # gives entailment the range of the other features, which share one prior
+ENTAILMENT_SCALE = 4  # gives entailment the range of the other features, which share one prior
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Support:
     """One piece of evidence for a claim. It scores `ceiling`, times the combiner's probability if it has features."""
 
     evidence: str
@@ -38,7 +45,7 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Examination:
-    claims: list[tuple[Claim, list[Finding]]]
+    claims: list[tuple[Claim, list[Support]]]
     method: str
 
 
@@ -48,12 +55,12 @@ class _Reading:
 
     premise: str
     evidence: str
-    comparison: Comparison | None = None
-    sources: Sequence[Source] = ()  # where to look again if the premise falls short
+    comparison: Alignment | None = None
+    sources: Sequence[SourceText] = ()  # where to look again if the premise falls short
     entailment: float = 0.0
 
 
-_Plan = list[tuple[Claim, list[Finding | _Reading]]]
+_Plan = list[tuple[Claim, list[Support | _Reading]]]
 _Waiting = tuple[str, Claim, _Reading]  # with the model that will read it
 
 
@@ -66,28 +73,28 @@ def examine(method: Method, records: Sequence[Record], settings: GroundingSettin
 
 
 def _overlap(record: Record) -> Examination:
-    def finding(claim: Claim, source: Source) -> Finding:
+    def finding(claim: Claim, source: SourceText) -> Support:
         stated = key_set(claim.said)
         best = max(source.sentences, key=lambda sentence: len(stated & sentence.keys))
-        return Finding(best.text, len(stated & source.keys) / max(len(stated), 1))
+        return Support(best.text, len(stated & source.keys) / max(len(stated), 1))
 
     sources = read_sources(record.contexts)
     return Examination([(claim, [finding(claim, s) for s in sources]) for claim in split_claims(record)], "overlap")
 
 
 def _lexical(record: Record, settings: GroundingSettings) -> Examination:
-    def finding(claim: Claim, sources: list[Source]) -> Finding:
-        found = compare(claim, key_set(record.question), sources)
+    def finding(claim: Claim, sources: list[SourceText]) -> Support:
+        found = align_claim(claim, key_set(record.question), sources)
         evidence = citation(key_set(claim.text), found.sentences, sources)
         if found.copied and not found.borrowed:
-            return Finding(evidence, 1.0)
-        return Finding(evidence, _ceiling(found, suspect=found.mismatched), found.gaps)
+            return Support(evidence, 1.0)
+        return Support(evidence, _ceiling(found, suspect=found.mismatched), found.gaps)
 
     pools = _pools(read_sources(record.contexts), settings)
     return Examination([(claim, [finding(claim, pool) for pool in pools]) for claim in split_claims(record)], "lexical")
 
 
-def _pools(sources: list[Source], settings: GroundingSettings) -> list[list[Source]]:
+def _pools(sources: list[SourceText], settings: GroundingSettings) -> list[list[SourceText]]:
     """The best evidence may join sentences of several sources. Noisy-OR needs each source's own score."""
     if settings.over_evidence == "noisy_or":
         return [[source] for source in sources]
@@ -100,11 +107,11 @@ def _plan_nli(record: Record, settings: GroundingSettings) -> _Plan:
 
 
 def _plan_local(record: Record, settings: GroundingSettings) -> _Plan:
-    def step(claim: Claim, sources: list[Source]) -> Finding | _Reading:
-        found = compare(claim, key_set(record.question), sources)
+    def step(claim: Claim, sources: list[SourceText]) -> Support | _Reading:
+        found = align_claim(claim, key_set(record.question), sources)
         evidence = citation(key_set(claim.text), found.sentences, sources)
         if found.copied and not found.borrowed:
-            return Finding(evidence, 1.0)
+            return Support(evidence, 1.0)
         return _Reading(premise(found.sentences, sources), evidence, found, sources)
 
     sources = read_sources(record.contexts)
@@ -115,8 +122,8 @@ def _plan_local(record: Record, settings: GroundingSettings) -> _Plan:
     return [(claim, [*(step(claim, pool) for pool in pools), *_read_whole(foreign)]) for claim in split_claims(record)]
 
 
-def _read_whole(sources: Sequence[Source]) -> list[_Reading]:
-    return [_Reading(window, window) for source in sources for window in windows(source)]
+def _read_whole(sources: Sequence[SourceText]) -> list[_Reading]:
+    return [_Reading(window, window) for source in sources for window in sentence_windows(source)]
 
 
 def _with_model(
@@ -168,19 +175,19 @@ def choose_model(record: Record, settings: GroundingSettings, english: str = nli
     return english if all(map(is_english, texts)) else nli.MULTILINGUAL
 
 
-def _finish(reading: _Reading) -> Finding:
+def _finish(reading: _Reading) -> Support:
     found, entailment = reading.comparison, reading.entailment
     if found is None:
-        return Finding(reading.evidence, entailment)
+        return Support(reading.evidence, entailment)
     needs_entailing = found.mismatched or found.gaps.missing_share >= MOSTLY_NEW
-    suspect = (needs_entailing and entailment < PASS_MARK) or (found.literal and entailment < REJECTED)
+    suspect = (needs_entailing and entailment < PASS_MARK) or (found.literal and entailment < MIN_ENTAILMENT)
     clipped = min(max(entailment, 1 - SURE), SURE)
-    return Finding(
+    return Support(
         reading.evidence,
         _ceiling(found, suspect=suspect),
-        (*found.gaps, math.log(clipped / (1 - clipped)) / LOGIT_SCALE),
+        (*found.gaps, math.log(clipped / (1 - clipped)) / ENTAILMENT_SCALE),
     )
 
 
-def _ceiling(found: Comparison, *, suspect: bool) -> float:
+def _ceiling(found: Alignment, *, suspect: bool) -> float:
     return BORROWED_CEILING if found.borrowed else SUSPECT_CEILING if suspect else 1.0

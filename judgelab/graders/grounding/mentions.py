@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import regex
 
-from judgelab.graders.numbers import SMALL_NUMBERS, TENS
-from judgelab.text import STOP_WORDS, UNSPACED, terms
+from judgelab.text.numbers import SMALL_NUMBERS, TENS
+from judgelab.text.words import STOP_WORDS, UNSPACED, terms
 
 Keys = frozenset[str]
 
@@ -69,7 +69,7 @@ def _token_keys(token: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-def content(text: str) -> Keys:
+def fact_keys(text: str) -> Keys:
     """The keys that carry facts. Pairs of characters are left out, or each character would count three times."""
     found = key_set(text) - _GLUE
     return found if text.isascii() else frozenset(key for key in found if len(key) == 1 or not _UNSPACED.match(key))

@@ -9,9 +9,9 @@ from itertools import pairwise
 import regex
 
 from judgelab.graders.grounding.mentions import Keys, key_set, keys, subject
-from judgelab.text import Span, sentence_spans, trimmed, word_spans
+from judgelab.text.words import Span, sentence_spans, trimmed, word_spans
 
-LONGEST_SENTENCE = 80  # words
+MAX_SENTENCE_WORDS = 80  # words
 LONGEST_PIECE = 1500  # characters
 WINDOW_SIZE = 1000  # bytes of UTF-8, which follow a model's tokens across scripts better than characters do
 PREMISE_SIZE = 600
@@ -33,7 +33,7 @@ class Sentence:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Source:
+class SourceText:
     text: str
     title: str
     sentences: tuple[Sentence, ...]
@@ -48,11 +48,11 @@ class Source:
 def short_spans(text: str) -> Iterator[Span]:
     """Sentences, of which any that runs on, as tables and transcripts do, is cut into even pieces."""
     for start, end in sentence_spans(text):
-        if end - start < LONGEST_SENTENCE:
+        if end - start < MAX_SENTENCE_WORDS:
             yield start, end
             continue
-        words = word_spans(text[start:end]) if len(text[start:end].encode()) > 3 * LONGEST_SENTENCE else []
-        pieces = len(words) // LONGEST_SENTENCE + 1
+        words = word_spans(text[start:end]) if len(text[start:end].encode()) > 3 * MAX_SENTENCE_WORDS else []
+        pieces = len(words) // MAX_SENTENCE_WORDS + 1
         cuts = [start + words[len(words) * piece // pieces][0] for piece in range(1, pieces)]
         # Text with no words to cut between, such as encoded data, is cut anywhere.
         cuts = [cut for span in pairwise([start, *cuts, end]) for cut in range(*span, LONGEST_PIECE)]
@@ -60,7 +60,7 @@ def short_spans(text: str) -> Iterator[Span]:
 
 
 @lru_cache(maxsize=2048)
-def read_source(context: str) -> Source:
+def read_source(context: str) -> SourceText:
     """A short first line with no full stop is a title: it is often the only place that names the subject."""
     header = _TITLE.match(context)
     title, body = (header[1], context[header.end() :]) if header else ("", context)
@@ -73,37 +73,37 @@ def read_source(context: str) -> Source:
         previous = found[-1] if found and _REFERS_BACK.match(text) else None
         scope = own | title_keys | (previous.keys if previous else frozenset())
         found.append(Sentence(text, own, frozenset(pairwise(ordered)), previous, scope))
-    return Source(context, title, tuple(found), title_keys.union(*(sentence.keys for sentence in found)))
+    return SourceText(context, title, tuple(found), title_keys.union(*(sentence.keys for sentence in found)))
 
 
-def read_sources(contexts: Iterable[str]) -> list[Source]:
+def read_sources(contexts: Iterable[str]) -> list[SourceText]:
     """Each distinct context that is not blank."""
     return [source for source in map(read_source, dict.fromkeys(contexts)) if source.sentences]
 
 
-def quoted(sentences: Iterable[Sentence], title: str) -> str:
+def excerpt(sentences: Iterable[Sentence], title: str) -> str:
     return (f"{title}: " if title else "") + " ".join(sentence.text for sentence in sentences)
 
 
-def windows(source: Source) -> list[str]:
+def sentence_windows(source: SourceText) -> list[str]:
     """The whole source, in runs of sentences that a model can read. Neighbours share a sentence."""
     runs: list[list[Sentence]] = [[]]
     for sentence in source.sentences:
         if runs[-1] and _size([*runs[-1], sentence]) > WINDOW_SIZE:
             runs.append(runs[-1][-1:])
         runs[-1].append(sentence)
-    return [quoted(run, source.title) for run in runs]
+    return [excerpt(run, source.title) for run in runs]
 
 
-def surroundings(claim: Keys, sources: Sequence[Source]) -> str | None:
+def surroundings(claim: Keys, sources: Sequence[SourceText]) -> str | None:
     """The window that holds most of the claim, unless that is a whole source: a short one hides little from a cover."""
-    found = [(text, claim & key_set(text), len(cut) > 1) for cut in map(windows, sources) for text in cut]
+    found = [(text, claim & key_set(text), len(cut) > 1) for cut in map(sentence_windows, sources) for text in cut]
     weights = {key: 1 / max(sum(key in held for _, held, _ in found), 1) for key in claim}
     text, _, is_part = max(found, key=lambda window: _weight(window[1], weights))
     return text if is_part else None
 
 
-def cover(claim: Keys, question: Keys, sources: Sequence[Source]) -> list[Sentence]:
+def cover(claim: Keys, question: Keys, sources: Sequence[SourceText]) -> list[Sentence]:
     """The few sentences that hold most of the claim's keys, best first: a greedy set cover, with rare keys first."""
     sources = [source for source in sources if not claim.isdisjoint(source.keys)] or sources
     matches = {sentence: claim & sentence.scope for source in sources for sentence in source.sentences}
@@ -129,7 +129,7 @@ def cover(claim: Keys, question: Keys, sources: Sequence[Source]) -> list[Senten
     return chosen
 
 
-def premise(chosen: Sequence[Sentence], sources: Sequence[Source]) -> str:
+def premise(chosen: Sequence[Sentence], sources: Sequence[SourceText]) -> str:
     """The chosen sentences in their own order, with the sentence that the best one refers back to."""
     wanted = {*chosen, chosen[0].previous}
     pieces = []
@@ -137,11 +137,11 @@ def premise(chosen: Sequence[Sentence], sources: Sequence[Source]) -> str:
         if taken := [sentence for sentence in source.sentences if sentence in wanted]:
             # Without its topic, an "it" would seem to mean the subject of another source.
             adrift = len(sources) > 1 and source.sentences[0] not in wanted
-            pieces.append(quoted(taken, source.topic if adrift else source.title))
+            pieces.append(excerpt(taken, source.topic if adrift else source.title))
     return " ".join(pieces)
 
 
-def citation(claim: Keys, chosen: Sequence[Sentence], sources: Sequence[Source]) -> str:
+def citation(claim: Keys, chosen: Sequence[Sentence], sources: Sequence[SourceText]) -> str:
     """What to show a reader: the best sentence, and the next if it supplies a good part of the claim."""
     supplied = (claim - chosen[0].scope) & chosen[1].keys if len(chosen) > 1 else frozenset()
     return premise(chosen[: 2 if 5 * len(supplied) > len(claim) else 1], sources)

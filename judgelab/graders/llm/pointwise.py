@@ -1,24 +1,34 @@
 """Judging each answer by a rubric. Answer relevance and correctness are two such rubrics."""
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 
+from judgelab.core.paths import conf_file
+from judgelab.core.statuses import DOES_NOT_APPLY, UNKNOWN
 from judgelab.graders.base import Record, Verdict
-from judgelab.graders.llm.calls import can_follow, complete_groups, failure, method_of
-from judgelab.graders.llm.prompting import TEXT, Block, context_blocks, fenced, instructions, question_blocks
+from judgelab.graders.llm.prompting import (
+    TEXT,
+    Fenced,
+    can_follow,
+    complete_groups,
+    context_blocks,
+    failure,
+    fenced,
+    instructions,
+    method_of,
+    question_blocks,
+)
 from judgelab.graders.llm.rubric import Example, Rubric, load_rubric
 from judgelab.graders.llm.settings import LlmJudgeSettings
-from judgelab.graders.llm.weighting import weighted_score
-from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
-from judgelab.statuses import DOES_NOT_APPLY, UNKNOWN
-from judgelab.study import conf_file
+from judgelab.models.endpoint.messages import Reply, Request, TokenLogprobs, choice_schema, object_schema
 
 
 def answer_relevance(records: Sequence[Record], settings: LlmJudgeSettings, repeat: int = 0) -> list[Verdict]:
     return grade_by_rubric(records, load_rubric(conf_file("rubrics/answer_relevance.yaml")), settings, repeat)
 
 
-def correctness(records: Sequence[Record], settings: LlmJudgeSettings, repeat: int = 0) -> list[Verdict]:
+def grade_correctness(records: Sequence[Record], settings: LlmJudgeSettings, repeat: int = 0) -> list[Verdict]:
     return grade_by_rubric(records, load_rubric(conf_file("rubrics/correctness.yaml")), settings, repeat)
 
 
@@ -33,7 +43,7 @@ def grade_by_rubric(
     schema = object_schema(reason=TEXT, verdict=choice_schema(*rubric.verdicts))
 
     def request(record: Record, solved: list[Reply]) -> Request:
-        blocks = [*(Block("your_solution", reply.text) for reply in solved), *record_blocks(record, rubric.show)]
+        blocks = [*(Fenced("your_solution", reply.text) for reply in solved), *record_blocks(record, rubric.show)]
         return Request(system, fenced(blocks), schema, repeat, logprobs=rubric.weighted)
 
     groups = [[request(r, solved)] if can_follow(solved) else [] for r, solved in zip(ready, solutions, strict=True)]
@@ -50,13 +60,13 @@ def _lacking(record: Record, rubric: Rubric) -> Verdict | None:
     return None
 
 
-def record_blocks(record: Record, show: Sequence[str]) -> list[Block]:
+def record_blocks(record: Record, show: Sequence[str]) -> list[Fenced]:
     fields = {
         "question": question_blocks(record),
         "contexts": context_blocks(record),
-        "references": [Block("reference", text) for text in record.references if text.strip()],
-        "steps": [Block("step", text) for text in record.steps],
-        "answer": [Block("answer", record.answer)],
+        "references": [Fenced("reference", text) for text in record.references if text.strip()],
+        "steps": [Fenced("step", text) for text in record.steps],
+        "answer": [Fenced("answer", record.answer)],
     }
     return [block for name, blocks in fields.items() if name in show for block in blocks]
 
@@ -103,3 +113,18 @@ def _verdict(replies: list[Reply], rubric: Rubric, settings: LlmJudgeSettings) -
         details.append("not weighted" if weighted is None else "weighted")
     score = rubric.levels[verdict] if weighted is None else weighted
     return Verdict(score, reason=reason, method=method_of(replies, settings, *details))
+
+
+def weighted_score(tokens: Sequence[TokenLogprobs], verdict: str, levels: Mapping[str, float]) -> float | None:
+    """sum(p s) / sum(p) over the levels that were likely in the verdict's place. None if the server gave none."""
+    written = [(_word(token), likely) for token, likely in tokens if _word(token)]
+    if not written or written[-1][0] != verdict:
+        return None
+    likely = [(levels[_word(token)], logprob) for token, logprob in written[-1][1].items() if _word(token) in levels]
+    total = sum(math.exp(logprob) for _, logprob in likely)
+    return sum(score * math.exp(logprob) for score, logprob in likely) / total if total else None
+
+
+def _word(token: str) -> str:
+    """A token without the punctuation that JSON puts around a value. An end-of-turn token is no word."""
+    return "" if token.startswith("<") else token.strip(" \t\r\n\"'`:,.{}[]*").casefold()

@@ -1,19 +1,25 @@
 """A judge's prompt: instructions from a file, and the text under test inside fences that it cannot close."""
 
 import json
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
 
-from judgelab.graders.base import Record
-from judgelab.hashing import digest
-from judgelab.models.endpoint.messages import Schema, object_schema
-from judgelab.study import conf_file
+from judgelab.core.hashing import digest
+from judgelab.core.paths import conf_file
+from judgelab.core.statuses import DRY_RUN
+from judgelab.graders.base import Record, Verdict
+from judgelab.models.endpoint.client import complete
+from judgelab.models.endpoint.messages import Reply, Request, Schema, object_schema
+from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.tables.files import read_text
 
 TEXT: Schema = {"type": "string"}
+# More verdicts than this would not fit in a reply of the default length.
+ENTRIES_A_CALL = 16
 
 
-class Block(NamedTuple):
+class Fenced(NamedTuple):
     name: str
     text: str
     id: int | None = None
@@ -30,7 +36,7 @@ def prompt_text(*names: str) -> str:
     return "\n".join(read_text(conf_file(f"prompts/{name}.md")) for name in names)
 
 
-def fenced(blocks: Sequence[Block]) -> str:
+def fenced(blocks: Sequence[Fenced]) -> str:
     """The texts, unchanged, between tags that end in a code which none of them holds."""
     material = " ".join(f"{block.text} {block.date}" for block in blocks).casefold()
     code = digest(material)[:4]
@@ -39,7 +45,7 @@ def fenced(blocks: Sequence[Block]) -> str:
     return "\n".join(_fence(block, code) for block in blocks)
 
 
-def _fence(block: Block, code: str) -> str:
+def _fence(block: Fenced, code: str) -> str:
     attributes = {"id": block.id, "date": block.date}
     shown = "".join(
         f" {key}={json.dumps(str(value), ensure_ascii=False)}" for key, value in attributes.items() if value
@@ -47,21 +53,23 @@ def _fence(block: Block, code: str) -> str:
     return f"<{block.name}-{code}{shown}>\n{block.text}\n</{block.name}-{code}>"
 
 
-def history_blocks(record: Record) -> list[Block]:
-    return [Block("history", "\n".join(record.history))] if record.history else []
+def history_blocks(record: Record) -> list[Fenced]:
+    return [Fenced("history", "\n".join(record.history))] if record.history else []
 
 
-def question_blocks(record: Record) -> list[Block]:
-    return [*history_blocks(record), Block("question", record.question)]
+def question_blocks(record: Record) -> list[Fenced]:
+    return [*history_blocks(record), Fenced("question", record.question)]
 
 
-def context_blocks(record: Record) -> list[Block]:
+def context_blocks(record: Record) -> list[Fenced]:
     """The contexts with their dates. A blank one is no context."""
     dates = dict(enumerate(record.context_dates))
-    return [Block("context", text, date=dates.get(index)) for index, text in enumerate(record.contexts) if text.strip()]
+    return [
+        Fenced("context", text, date=dates.get(index)) for index, text in enumerate(record.contexts) if text.strip()
+    ]
 
 
-def numbered(blocks: Sequence[Block]) -> list[Block]:
+def numbered(blocks: Sequence[Fenced]) -> list[Fenced]:
     return [block._replace(id=number) for number, block in enumerate(blocks, 1)]
 
 
@@ -69,3 +77,57 @@ def entries_schema(count: int, entry: Schema) -> Schema:
     """One required entry for each id, so that a reply which skips one cannot pass."""
     entries = {str(number): {"$ref": "#/$defs/entry"} for number in range(1, count + 1)}
     return {**object_schema(**entries), "$defs": {"entry": entry}}
+
+
+class ContextPart(NamedTuple):
+    context: int  # which of the contexts it comes from
+    block: Fenced
+
+
+def windows(contexts: Sequence[Fenced], size: int, most_pieces: int | None = None) -> list[list[ContextPart]]:
+    """Runs of contexts of at most `size` characters. One that is longer by itself is cut into pieces that overlap."""
+    packed: list[list[ContextPart]] = []
+    room = 0
+    for index, context in enumerate(contexts):
+        for text in _pieces(context.text, size):
+            if len(text) > room or len(packed[-1]) == most_pieces:
+                packed.append([])
+                room = size
+            packed[-1].append(ContextPart(index, context._replace(text=text)))
+            room -= len(text)
+    return packed
+
+
+def _pieces(text: str, size: int) -> Iterator[str]:
+    """Any passage up to a tenth of `size` long lies whole in some piece."""
+    overlap = size // 10
+    for start in range(0, max(len(text) - overlap, 1), size - overlap):
+        yield text[start : start + size]
+
+
+def complete_groups(groups: Sequence[Sequence[Request]], settings: EndpointSettings, label: str) -> list[list[Reply]]:
+    """The replies to each record's requests."""
+    replies = iter(complete([request for group in groups for request in group], settings, label))
+    return [list(islice(replies, len(group))) for group in groups]
+
+
+def method_of(replies: Sequence[Reply], settings: EndpointSettings, *details: str) -> str:
+    """The model as the server named it, and any departure from what was asked, such as a fallback in parsing."""
+    models = [f"llm {reply.served_model or settings.model}" for reply in replies] or ["llm"]
+    return "; ".join(dict.fromkeys([*models, *details, *(note for reply in replies for note in reply.notes)]))
+
+
+def failure(replies: Sequence[Reply], settings: EndpointSettings) -> Verdict | None:
+    """The verdict of a record one of whose calls failed."""
+    failed = next((reply for reply in replies if not reply.ok), None)
+    return Verdict(None, failed.status, failed.text, method=method_of([failed], settings)) if failed else None
+
+
+def can_follow(replies: Sequence[Reply]) -> bool:
+    """Whether the calls that build on these should be made. A dry run counts those too."""
+    return all(reply.ok or reply.status == DRY_RUN for reply in replies)
+
+
+def entries(reply: Reply) -> list[dict[str, Any]]:
+    """A reply's entries in the order of their ids, whatever order it wrote them in."""
+    return [reply.value[key] for key in sorted(reply.value, key=int)]

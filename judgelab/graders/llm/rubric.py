@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from judgelab.section import Section, read_yaml, validated
-from judgelab.statuses import DOES_NOT_APPLY, UNKNOWN
+from judgelab.core.settings import Settings, read_yaml, validated
+from judgelab.core.statuses import DOES_NOT_APPLY, UNKNOWN
 
 LONGEST_SCALE = 101
 
@@ -17,7 +17,7 @@ Fields = Annotated[tuple[Literal["question", "contexts", "references", "steps", 
 Trait = Literal["matches_reference", "on_topic", "grounded", "abstains", "repeated_call", "failed_call"]
 
 
-class Example(Section):
+class Example(Settings):
     question: str = ""
     contexts: Texts = ()
     references: Texts = ()
@@ -27,7 +27,7 @@ class Example(Section):
     verdict: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 
 
-class Cues(Section):
+class Cues(Settings):
     """How to judge with no model: a record with any one of the cues gets `verdict`, and the rest get `otherwise`."""
 
     says: Texts = ()
@@ -39,7 +39,7 @@ class Cues(Section):
     otherwise: Literal["pass", "fail", "not_applicable"]
 
 
-class Rubric(Section):
+class Rubric(Settings):
     format: Literal[1] = 1  # of the file; `version` is the author's own
     name: str
     version: Text

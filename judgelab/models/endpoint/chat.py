@@ -6,21 +6,19 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
+from judgelab.core.progress import say_once
 from judgelab.models.endpoint.connection import Connection
-from judgelab.models.endpoint.faults import ParameterRefused
-from judgelab.models.endpoint.messages import Reply, Request
+from judgelab.models.endpoint.messages import Reply, Request, estimate_tokens, was_cut
 from judgelab.models.endpoint.parsing import Parsed, Unreadable, parse_reply
 from judgelab.models.endpoint.pool import Pool
-from judgelab.models.endpoint.retry import Failure
+from judgelab.models.endpoint.retry import CallError, ParameterRefused
 from judgelab.models.endpoint.spend import Meter
-from judgelab.models.endpoint.tokens import estimate_tokens, was_cut
 from judgelab.models.endpoint.wire import NOTES, chat_body, read_chat
-from judgelab.progress import say_once
 
 ASKS = 4
 
 # The parameters that each server has refused in this process.
-REFUSED: defaultdict[str, set[str]] = defaultdict(set)
+REJECTED_FIELDS: defaultdict[str, set[str]] = defaultdict(set)
 
 _CAUSES = {
     "refused": "The model refused",
@@ -37,7 +35,7 @@ class Chat:
         self.pool = pool
         self.meter = meter
         self.label = label
-        self.refused = REFUSED[connection.name]
+        self.refused = REJECTED_FIELDS[connection.name]
 
     async def ask(self, request: Request) -> Reply:
         """A reply with its value, or with the status and cause of its failure."""
@@ -45,7 +43,7 @@ class Chat:
         for _ in range(ASKS):
             try:
                 reply = read_reply(await self._pay_for(sent), request)
-            except Failure as failure:
+            except CallError as failure:
                 return Reply(failure.status, failure.detail)
             # A reply that ends short of the limit was cut by something else, which may not happen twice.
             cut_early = reply.status == "truncated" and reply.output_tokens < self.settings.max_tokens

@@ -4,19 +4,16 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from judgelab.errors import RunStopped
+from judgelab.core.errors import RunStopped
+from judgelab.core.progress import say
+from judgelab.core.statuses import DRY_RUN, OK, OUTAGES
 from judgelab.models.cache import open_cache
 from judgelab.models.endpoint.chat import Chat, read_reply
-from judgelab.models.endpoint.connection import Connection, server_name
-from judgelab.models.endpoint.loop import run_blocking
-from judgelab.models.endpoint.messages import Reply, Request
-from judgelab.models.endpoint.once import call_key, load_or_buy
-from judgelab.models.endpoint.pool import Pool
+from judgelab.models.endpoint.connection import Connection, call_key, load_or_buy, server_name
+from judgelab.models.endpoint.messages import Reply, Request, estimate_reply_tokens, estimate_tokens
+from judgelab.models.endpoint.pool import Pool, run_blocking
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.endpoint.spend import attribute, current_meter
-from judgelab.models.endpoint.tokens import estimate_reply_tokens, estimate_tokens
-from judgelab.progress import say
-from judgelab.statuses import DRY_RUN, OK, OUTAGES
 
 _STORED = ("text", "input_tokens", "output_tokens", "seconds", "served_model", "fingerprint", "notes", "last_tokens")
 

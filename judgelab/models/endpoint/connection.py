@@ -2,20 +2,33 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any, Self, TypeVar
 from urllib.parse import quote, urlsplit
 
-from judgelab.errors import InputError, import_extra
-from judgelab.models.endpoint.faults import DETAIL_CHARS, interpret
-from judgelab.models.endpoint.keys import api_key, provider_variable, redact_error, redact_reply
-from judgelab.models.endpoint.retry import Retry, network_failure
+from filelock import FileLock, Timeout
+
+from judgelab.core.errors import InputError, import_extra
+from judgelab.core.hashing import digest
+from judgelab.core.progress import say_once
+from judgelab.core.redaction import hide, is_no_word
+from judgelab.models.cache import cache_root
+from judgelab.models.endpoint.retry import DETAIL_CHARS, Retry, interpret, network_failure
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.endpoint.wire import Body
 
+_PROVIDERS = {
+    "OPENAI_API_KEY": r"(\w+\.)?api\.openai\.com",
+    "ANTHROPIC_API_KEY": r"api\.anthropic\.com",
+    "AZURE_OPENAI_API_KEY": r"[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com",
+}
+_HALF_MASKED = re.compile(r"[\w-]{1,20}\*{3,}[\w-]{0,20}")
+_MARK = "[key]"
 T = TypeVar("T")
-
 CONNECT_SECONDS = 10.0
 ANTHROPIC_VERSION = "2023-06-01"  # the bodies are ours, so their version must not move with the SDK's
 USUAL_ADDRESSES = """\
@@ -25,10 +38,43 @@ USUAL_ADDRESSES = """\
   Ollama     http://localhost:11434/v1
   vLLM       http://localhost:8000/v1
   llama.cpp  http://localhost:8080/v1"""
-
 # The SDKs add headers from the environment, which may hold keys meant for another host, and headers about this machine.
 _HEADERS_KEPT = frozenset({"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"})
 _BILLING_HEADERS = frozenset({"openai-organization", "openai-project"})
+In = TypeVar("In")
+ByKey = Callable[[Mapping[str, In]], dict[str, T]]
+CALL_FORMAT = 1  # raise it when what is sent or stored changes
+QUIET_WAIT_SECONDS = 5
+
+
+def provider_variable(base_url: str) -> str | None:
+    """The usual variable of the provider that owns this address."""
+    url = urlsplit(base_url)
+    names = (name for name, hosts in _PROVIDERS.items() if re.fullmatch(hosts, url.hostname or ""))
+    return next(names, None) if url.scheme == "https" else None
+
+
+def api_key(settings: EndpointSettings) -> str:
+    """The key that api_key_env names, or else the provider's own. Any other server gets none."""
+    name = settings.api_key_env or provider_variable(settings.base_url or "")
+    if name is None:
+        return ""
+    key = os.environ.get(name, "").strip()
+    if not key:
+        raise InputError(f"{settings.base_url} needs a key in the environment variable {name}, which is not set.")
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"{name} holds a line break or another character that no key has.")
+    return key
+
+
+def redact_error(text: str, key: str) -> str:
+    """Remove the key however the server spelled it, also when it masked the middle."""
+    return _HALF_MASKED.sub(_MARK, hide(text, [key], _MARK)) if key else text
+
+
+def redact_reply(text: str, key: str) -> str:
+    """Local servers take a word such as "ollama" as their key, and a reply may well use that word."""
+    return hide(text, [key], _MARK) if is_no_word(key) else text
 
 
 def server_name(settings: EndpointSettings) -> str:
@@ -118,3 +164,39 @@ def _root(settings: EndpointSettings) -> str:
         path = f"deployments/{quote(settings.model or '')}" if settings.api_version else "v1"
         return f"{address.removesuffix('/v1').removesuffix('/openai')}/openai/{path}"
     return address if urlsplit(address).path else f"{address}/v1"
+
+
+def call_key(settings: EndpointSettings, *request: object) -> str:
+    return digest(CALL_FORMAT, settings.api, settings.base_url, settings.api_version, settings.model, request)
+
+
+def load_or_buy(
+    items: Mapping[str, In], load: ByKey[In, T], buy: ByKey[In, T], settings: EndpointSettings
+) -> tuple[dict[str, T], Collection[str]]:
+    """A result for each key, and the keys that had to be bought."""
+    found = load(items)
+    if len(found) == len(items):
+        return found, ()
+    with _our_turn(server_name(settings)):
+        found |= load(_without(items, found))
+        missing = _without(items, found)
+        return (found | buy(missing) if missing else found), missing
+
+
+def _without(items: Mapping[str, In], keys: Collection[str]) -> dict[str, In]:
+    return {key: item for key, item in items.items() if key not in keys}
+
+
+@contextmanager
+def _our_turn(server: str) -> Iterator[None]:
+    """Processes take turns at a model, so each finds what the last one bought, and `concurrency` holds for them all."""
+    lock = FileLock(cache_root() / "locks" / f"{digest(server)}.lock")
+    try:
+        lock.acquire(timeout=QUIET_WAIT_SECONDS)
+    except Timeout:
+        say_once(f"Waiting for another process that is calling {server}.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

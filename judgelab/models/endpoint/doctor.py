@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from judgelab.errors import RunStopped
+from judgelab.core.errors import RunStopped
 from judgelab.models.endpoint.client import complete
-from judgelab.models.endpoint.faults import ModelNotFound
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
 from judgelab.models.endpoint.pool import NotAnswering
+from judgelab.models.endpoint.retry import ModelNotFound
 from judgelab.models.endpoint.settings import EndpointSettings
 
 LONG_PROMPT_WORDS = 5000  # more than the 4,096 tokens at which Ollama cuts a prompt by default
@@ -16,33 +16,35 @@ ESSENTIAL = ("reachable", "auth", "model")
 _QUESTION = "What colour is a ripe banana? Answer in one word."
 
 
-class Check(NamedTuple):
+class Diagnosis(NamedTuple):
     check: str
     ok: bool
     detail: str
 
 
-def check_endpoint(settings: EndpointSettings) -> list[Check]:
+def check_endpoint(settings: EndpointSettings) -> list[Diagnosis]:
     """The checks in order, up to the first essential one that fails."""
     settings = settings.model_copy(update={"retries": min(settings.retries, 1)})
-    passed = [Check("reachable", True, str(settings.base_url)), Check("auth", True, "accepted")]
+    passed = [Diagnosis("reachable", True, str(settings.base_url)), Diagnosis("auth", True, "accepted")]
     try:
         plain = _ask(Request("", _QUESTION, logprobs=True), settings)
     except NotAnswering as error:
-        return [Check("reachable", False, str(error))]
+        return [Diagnosis("reachable", False, str(error))]
     except ModelNotFound as error:
-        return [*passed, Check("model", False, str(error))]
+        return [*passed, Diagnosis("model", False, str(error))]
     except RunStopped as error:
-        return [passed[0], Check("auth", False, str(error))]
+        return [passed[0], Diagnosis("auth", False, str(error))]
     if not plain.input_tokens:
-        return [passed[0], Check("model", False, plain.text)]
+        return [passed[0], Diagnosis("model", False, plain.text)]
     has_temperature = "no temperature" not in plain.notes
     return [
         *passed,
-        Check("model", True, f"served as {plain.served_model or settings.model}, in {plain.seconds:.1f} s"),
+        Diagnosis("model", True, f"served as {plain.served_model or settings.model}, in {plain.seconds:.1f} s"),
         _check_schema(settings),
-        Check("temperature", has_temperature, "accepted" if has_temperature else "refused: replies may vary"),
-        Check("logprobs", bool(plain.last_tokens), "given" if plain.last_tokens else "none: scores are not weighted"),
+        Diagnosis("temperature", has_temperature, "accepted" if has_temperature else "refused: replies may vary"),
+        Diagnosis(
+            "logprobs", bool(plain.last_tokens), "given" if plain.last_tokens else "none: scores are not weighted"
+        ),
         _check_long_prompt(settings),
     ]
 
@@ -51,21 +53,25 @@ def _ask(request: Request, settings: EndpointSettings) -> Reply:
     return complete([request], settings, "doctor", fresh=True)[0]
 
 
-def _check_schema(settings: EndpointSettings) -> Check:
+def _check_schema(settings: EndpointSettings) -> Diagnosis:
     """The prompt says nothing of JSON, so only a server that applies the schema can pass."""
     reply = _ask(Request("", _QUESTION, object_schema(colour=choice_schema("yellow", "blue")), read=str), settings)
     enforced = reply.ok and "no structured output" not in reply.notes and reply.text.startswith("{")
-    return Check("JSON schema", enforced, "enforced" if enforced else "not enforced: verdicts are parsed from prose")
+    return Diagnosis(
+        "JSON schema", enforced, "enforced" if enforced else "not enforced: verdicts are parsed from prose"
+    )
 
 
-def _check_long_prompt(settings: EndpointSettings) -> Check:
+def _check_long_prompt(settings: EndpointSettings) -> Diagnosis:
     filler = "one two three four five " * (LONG_PROMPT_WORDS // 5)
     brief = settings.model_copy(update={"max_tokens": min(settings.max_tokens, 256)})
     reply = _ask(Request("", f"{filler}\n\n{_QUESTION}"), brief)
     if reply.status == "too_long" and reply.input_tokens:
-        return Check("no silent truncation", False, reply.text)
+        return Diagnosis("no silent truncation", False, reply.text)
     if reply.status == "too_long":
-        return Check("no silent truncation", True, f"{LONG_PROMPT_WORDS:,} words are too many, and the server says so")
+        return Diagnosis(
+            "no silent truncation", True, f"{LONG_PROMPT_WORDS:,} words are too many, and the server says so"
+        )
     if not reply.input_tokens:
-        return Check("no silent truncation", False, f"could not be tried: {reply.text}")
-    return Check("no silent truncation", True, f"{reply.input_tokens:,} tokens were read")
+        return Diagnosis("no silent truncation", False, f"could not be tried: {reply.text}")
+    return Diagnosis("no silent truncation", True, f"{reply.input_tokens:,} tokens were read")

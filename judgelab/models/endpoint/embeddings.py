@@ -6,16 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from judgelab.errors import InputError, RunStopped
+from judgelab.core.errors import InputError, RunStopped
 from judgelab.models.cache import open_cache
-from judgelab.models.endpoint.connection import Connection, server_name
-from judgelab.models.endpoint.loop import run_blocking
-from judgelab.models.endpoint.once import call_key, load_or_buy
-from judgelab.models.endpoint.pool import Pool
-from judgelab.models.endpoint.retry import Failure
+from judgelab.models.endpoint.connection import Connection, call_key, load_or_buy, server_name
+from judgelab.models.endpoint.messages import estimate_tokens
+from judgelab.models.endpoint.pool import Pool, run_blocking
+from judgelab.models.endpoint.retry import CallError
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.endpoint.spend import attribute, current_meter
-from judgelab.models.endpoint.tokens import estimate_tokens
 from judgelab.models.endpoint.wire import Body
 from judgelab.stats.arrays import Vector
 from judgelab.tables.cells import whole_characters
@@ -84,7 +82,7 @@ async def _pay_for(texts: list[str], connection: Connection, pool: Pool, label: 
     try:
         with meter.reserving():
             rows, tokens = await pool.call(partial(connection.post, "/embeddings", body, partial(_read, len(texts))))
-    except Failure as failure:
+    except CallError as failure:
         raise RunStopped(f"{connection.name} could not embed the texts ({failure.status}). {failure.detail}") from None
     meter.pay(label, connection.settings, tokens or sum(map(estimate_tokens, texts)), 0)
     return rows

@@ -1,19 +1,20 @@
 """Many calls to one server at a time: retried, slowed when it is overloaded, and stopped when it is dead."""
 
 import asyncio
+import contextvars
+import threading
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from judgelab.errors import JudgelabError, RunStopped
+from judgelab.core.errors import JudgelabError, RunStopped
+from judgelab.core.progress import progress
 from judgelab.models.endpoint.retry import Retry
-from judgelab.progress import progress
 
-Item = TypeVar("Item")
+In = TypeVar("In")
 T = TypeVar("T")
-
 # Calls that start together also end together, and then each waits while all the others are read.
 STAGGER_SECONDS = 0.002
 # An overload takes one slot away, and this many answers give it back.
@@ -25,6 +26,8 @@ MOST_ROWS_SPARED = 100
 PATIENCE_AT_FIRST = 3.0
 PATIENCE = 60.0
 PATIENCE_WITH_RATE_LIMITS = 300.0
+CLEAN_UP_SECONDS = 2.0
+WAKE_SECONDS = 0.1
 
 
 class NotAnswering(RunStopped):
@@ -54,7 +57,7 @@ class Pool:
         self._stopped = asyncio.Event()
         self._error: JudgelabError | None = None
 
-    async def map(self, work: Callable[[Item], Awaitable[T]], items: Sequence[Item], label: str) -> list[T]:
+    async def map(self, work: Callable[[In], Awaitable[T]], items: Sequence[In], label: str) -> list[T]:
         """Results in the items' order. After an error of ours, calls in flight finish, and then it is raised."""
         results: dict[int, T] = {}
         queue = enumerate(items)
@@ -143,3 +146,30 @@ class Pool:
     def _stop(self, error: JudgelabError) -> None:
         self._error = self._error or error
         self._stopped.set()
+
+
+def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Return its result. It gets a loop in a thread of its own, since a notebook already runs one in this thread."""
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    loop = runner.get_loop()
+    task = loop.create_task(coroutine, context=contextvars.copy_context())
+    closed = threading.Event()
+
+    def run() -> None:
+        try:
+            with runner:
+                runner.run(asyncio.wait([task]))
+        finally:
+            closed.set()
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        # Once Polars is imported, Ctrl-C no longer ends a wait that has no timeout.
+        while not closed.wait(WAKE_SECONDS):
+            pass
+    except KeyboardInterrupt:
+        if not task.done():
+            loop.call_soon_threadsafe(task.cancel)
+        closed.wait(CLEAN_UP_SECONDS)
+        raise
+    return task.result()

@@ -1,16 +1,35 @@
 """Which failures of an HTTP call are worth another try, and how long to wait for it."""
 
+import json
 import math
 import random
+import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from email.utils import mktime_tz, parsedate_tz
+
+from judgelab.core.errors import RunStopped
 
 FIRST_WAIT_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 20.0
+DETAIL_CHARS = 500
+_OUT_OF_MONEY = re.compile(r"insufficient_quota|spend_limit_reached|credit balance is too low|billing_hard_limit")
+_TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long|string_above_max_length")
+_FILTERED = re.compile(r"content[_ ](filter|policy|management)|invalid_prompt")
+_UNKNOWN_MODEL = re.compile(r"model_not_found|(invalid|unknown)[_ ]model|model\b.{0,80}\b(not found|does not exist)")
+_UNSUPPORTED = re.compile(r"support|deprecated|unknown|unrecogni|not (allowed|permitted)|forbidden|available|only")
+# Parameters that a request can do without, and the words by which an error names each.
+_OPTIONAL = {
+    "temperature": "temperature",
+    "logprobs": "logprobs",
+    "seed": "seed",
+    "response_format": "response_format|json_schema|structured output",
+    "output_config": "output_config|output.format|structured output",
+    "max_tokens": "max_completion_tokens",
+}
 
 
-class Failure(Exception):
+class CallError(Exception):
     """A call that failed. `status` is what its row will say."""
 
     def __init__(self, status: str, detail: str) -> None:
@@ -19,7 +38,7 @@ class Failure(Exception):
         self.detail = detail
 
 
-class Retry(Failure):
+class Retry(CallError):
     """A failure that may pass. `overload` marks one that fewer calls at a time would help.
 
     `last` marks one that is left to the next run.
@@ -38,13 +57,13 @@ class Retry(Failure):
         return min(FIRST_WAIT_SECONDS * 2.0 ** min(attempt, 20), LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1)
 
 
-def http_failure(code: int, headers: Mapping[str, str], detail: str) -> Failure:
+def http_failure(code: int, headers: Mapping[str, str], detail: str) -> CallError:
     """The failure for an HTTP error. `headers` must ignore case, as those of HTTP libraries do."""
     status = {408: "timeout", 504: "timeout", 429: "rate_limited"}.get(code, "server_error")
     passing = code in (408, 409, 429) or code >= 500
     if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
         return Retry(status, detail, wait=_asked_wait(headers), overload=code in (408, 429, 503, 504, 529))
-    return Failure(status if passing else "rejected", detail)
+    return CallError(status if passing else "rejected", detail)
 
 
 def network_failure(error: BaseException) -> Retry:
@@ -72,3 +91,49 @@ def _asked_wait(headers: Mapping[str, str]) -> float | None:
             return max(seconds, 0.0)
     date = parsedate_tz(headers.get("retry-after"))
     return max(mktime_tz(date) - time.time(), 0.0) if date else None
+
+
+class ModelNotFound(RunStopped):
+    pass
+
+
+class ParameterRefused(Exception):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+def interpret(code: int, headers: Mapping[str, str], text: str, sent: Collection[str], server: str) -> Exception:
+    """The exception to raise for an error reply. `sent` holds the names of the request's parameters."""
+    message, tags = _message_and_tags(text)
+    detail = f"HTTP {code}: {message[:DETAIL_CHARS]}"
+    said = f"{tags} {message}".casefold()
+    if code == 402 or _OUT_OF_MONEY.search(said):
+        return RunStopped(f"{server} has no quota or credit left. {detail}")
+    if code in (400, 403, 413, 422) and (about_the_request := _about_the_request(code, said, sent, detail)):
+        return about_the_request
+    if code in (401, 403):
+        return RunStopped(f"{server} refused the key: check api_key_env. {detail}")
+    if code in (404, 405) or code < 400 or (code == 400 and _UNKNOWN_MODEL.search(said)):
+        return ModelNotFound(f"{server} was not found: check model, base_url and api. {detail}")
+    return http_failure(code, headers, detail)
+
+
+def _about_the_request(code: int, said: str, sent: Collection[str], detail: str) -> Exception | None:
+    if code == 413 or _TOO_LONG.search(said):
+        return CallError("too_long", detail)
+    if _FILTERED.search(said):
+        return CallError("filtered", detail)
+    named = [name for name, words in _OPTIONAL.items() if name in sent and re.search(words, said)]
+    return ParameterRefused(named[0]) if named and _UNSUPPORTED.search(said) else None
+
+
+def _message_and_tags(text: str) -> tuple[str, str]:
+    try:
+        body = json.loads(text)
+    except ValueError:
+        body = None
+    error = body.get("error", body) if isinstance(body, dict) else None
+    if not isinstance(error, dict):
+        return " ".join(str(error or text).split()), ""
+    tags = {key: value for key, value in error.items() if key != "message"}
+    return " ".join(str(error.get("message") or text).split()), json.dumps(tags)

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator
 
-from judgelab.section import Section
+from judgelab.core.settings import Settings
 
 _HOST_AND_PORT = re.compile(r"(\[[\w:.]+\]|[\w.-]+)(:\d+)?")
 
@@ -20,7 +20,7 @@ def _variable_name(name: str) -> str:
 VariableName = Annotated[str, AfterValidator(_variable_name)]
 
 
-class EndpointSettings(Section):
+class EndpointSettings(Settings):
     # Keys that cannot change a result. Prices can: they set the cost that is reported.
     OPERATIONAL: ClassVar[frozenset[str]] = frozenset({"api_key_env", "concurrency", "timeout", "retries"})
 

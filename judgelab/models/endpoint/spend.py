@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from judgelab.errors import InputError, RunStopped
+from judgelab.core.errors import InputError, RunStopped
 from judgelab.models.endpoint.settings import EndpointSettings
 
 

@@ -4,11 +4,11 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from judgelab.hashing import digest
-from judgelab.models.endpoint.messages import Reply, Request, Token
+from judgelab.core.hashing import digest
+from judgelab.core.statuses import OK
+from judgelab.models.endpoint.messages import Reply, Request, TokenLogprobs
 from judgelab.models.endpoint.parsing import without_thinking
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.statuses import OK
 from judgelab.tables.cells import whole_characters
 
 Body = dict[str, Any]
@@ -86,7 +86,7 @@ def _anthropic_body(request: Request, system: str, user: str) -> Body:
     return body
 
 
-def _read_openai(body: Body) -> tuple[str, str, tuple[Token, ...]]:
+def _read_openai(body: Body) -> tuple[str, str, tuple[TokenLogprobs, ...]]:
     choice = body["choices"][0]
     message = choice.get("message") or {}
     if message.get("refusal"):
@@ -95,7 +95,7 @@ def _read_openai(body: Body) -> tuple[str, str, tuple[Token, ...]]:
     return _text(message.get("content") or ""), choice.get("finish_reason") or "", tuple(map(_token, tokens))
 
 
-def _read_anthropic(body: Body) -> tuple[str, str, tuple[Token, ...]]:
+def _read_anthropic(body: Body) -> tuple[str, str, tuple[TokenLogprobs, ...]]:
     return _text(body["content"]), body.get("stop_reason") or "", ()
 
 
@@ -105,6 +105,6 @@ def _text(content: str | list[Body]) -> str:
     return "".join(block["text"] for block in content if block["type"] == "text")
 
 
-def _token(entry: Body) -> Token:
+def _token(entry: Body) -> TokenLogprobs:
     others = [other for other in entry.get("top_logprobs") or [] if other["logprob"] is not None]
     return entry["token"], {other["token"]: other["logprob"] for other in others if other["logprob"] > _NO_PROBABILITY}

@@ -1,50 +1,101 @@
 """The questions that every variant answers: the user's, a world's, or ones written from the documents."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
+from pydantic import Field
 
+from judgelab.core.paths import conf_files
+from judgelab.core.settings import Settings
 from judgelab.evalsets.checks import check_questions
-from judgelab.evalsets.drafts import Writer
 from judgelab.evalsets.lexical_writer import LexicalWriter
 from judgelab.evalsets.llm_writer import LlmWriter
 from judgelab.evalsets.local_writer import LocalWriter
-from judgelab.evalsets.review import drop_rejected
-from judgelab.evalsets.settings import WritingSettings
+from judgelab.evalsets.tasks import Writer, WritingSettings
 from judgelab.evalsets.writing import REJECTED, write_questions
-from judgelab.labelling.store import LABELS
-from judgelab.language import mostly_english
+from judgelab.labelling.criteria import QUESTION_METRIC
+from judgelab.labelling.store import LABELS, drop_rejected, latest_labels
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.pipeline.outputs import Outputs, Params
+from judgelab.pipeline.simulation import WorldChoice
+from judgelab.pipeline.stage import Outputs, StageParams, digests, has_column
 from judgelab.tables.questions import read_questions
-from judgelab.tables.sampling import sample_questions
 from judgelab.tables.schemas import GENERATION, QUESTIONS, RECORDS, set_aside
-from judgelab.worlds.orrin import corpus as orrin
-from judgelab.worlds.varn.questions import build_questions
-from judgelab.worlds.varn.writer import SimulatedWriter
+from judgelab.tables.splits import sample_questions
+from judgelab.text.language import mostly_english
+
+if TYPE_CHECKING:
+    from judgelab.pipeline.config import Config
 
 
-def run(params: Params, documents: pl.DataFrame, facts: pl.DataFrame) -> Outputs:
-    questions, rejected = QUESTIONS.to_frame(), REJECTED.to_frame()
-    if "write" in params:
-        settings = WritingSettings.model_validate(params["write"])
-        questions, rejected = write_questions(documents, settings, _writer(params, documents), params["seed"])
-    elif "file" in params:
-        questions = read_questions(Path(params["file"]), documents if len(documents) else None, params["columns"])
-    elif params.get("world") == "orrin":
-        questions = orrin.build_questions(params["seed"])
-    elif params:
-        questions = build_questions(facts, params["comparisons"])
-    questions = drop_rejected(questions, pl.DataFrame(params.get("reviews", []), LABELS))
+class QuestionsSettings(Settings):
+    file: str | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    limit: int | None = Field(None, ge=1)
+    write: WritingSettings = Field(default_factory=WritingSettings)
+
+
+class Params(StageParams):
+    questions: QuestionsSettings
+    writes: bool = False
+    writer: EndpointSettings = Field(default_factory=EndpointSettings)
+    seed: int = 0
+    reviews: list[dict[str, Any]] = Field(default_factory=list)
+
+
+def plan(config: Config) -> Params | None:
+    if config.has_logs:
+        return None
+    settings, reviews = config.questions, _reviews(Path(config.labels.file))
+    if config.simulated and settings.write.backend == "auto":
+        world = WorldChoice.of(config.world, config.world.seed, questions=settings)
+        return Params(questions=settings.reset("write"), reviews=reviews, world=world)
+    if file := config.own_questions():
+        settings = settings.reset("write").model_copy(update={"file": str(file)})
+        return Params(questions=settings, reviews=reviews, inputs=digests(file))
+    return plan_writing(config, settings).model_copy(update={"reviews": reviews})
+
+
+def plan_writing(config: Config, settings: QuestionsSettings) -> Params:
+    backend = config.writing_backend()
+    return Params(
+        questions=settings.model_copy(update={"write": settings.write.model_copy(update={"backend": backend})}),
+        writes=True,
+        writer=config.generate if backend == "llm" else EndpointSettings(),
+        seed=config.world.seed,
+        inputs=digests(*conf_files("prompts/questions_*")) if backend == "llm" else (),
+        world=WorldChoice.of(config.world) if backend == "simulated" else None,
+    )
+
+
+def _reviews(labels_file: Path) -> list[dict[str, Any]]:
+    """Only verdicts on questions, so that a label on an answer reruns nothing before the labels stage."""
+    labels = latest_labels(labels_file) if has_column(labels_file, "record_hash") else []
+    reviews = [label for label in labels if label.metric == QUESTION_METRIC]
+    return [label.model_dump(include={"record_hash", "metric", "value"}) for label in reviews]
+
+
+def run(params: Params | None, documents: pl.DataFrame, facts: pl.DataFrame) -> Outputs:
+    params = params or Params(questions=QuestionsSettings())
+    settings, questions, rejected = params.questions, QUESTIONS.to_frame(), REJECTED.to_frame()
+    if params.writes:
+        questions, rejected = write_questions(documents, settings.write, _writer(params, documents), params.seed)
+    elif settings.file:
+        questions = read_questions(Path(settings.file), documents if len(documents) else None, settings.columns)
+    elif params.world:
+        questions = params.world.open().questions(facts)
+    questions = drop_rejected(questions, pl.DataFrame(params.reviews, LABELS))
     taken = {*RECORDS, *GENERATION} - {*QUESTIONS, "history"}
-    questions = sample_questions(set_aside(questions, taken), params.get("limit"))
+    questions = sample_questions(set_aside(questions, taken), settings.limit)
     return {"questions": questions, "rejected": rejected, "question_checks": check_questions(questions, documents)}
 
 
 def _writer(params: Params, documents: pl.DataFrame) -> Writer:
-    backend = params["write"]["backend"]
+    backend = params.questions.write.backend
+    if params.world:
+        return params.world.open().writer()
     if backend == "local" and mostly_english(documents["text"].to_list()):
         return LocalWriter()
-    if backend == "llm":
-        return LlmWriter(EndpointSettings.model_validate(params["writer"]))
-    return SimulatedWriter() if backend == "simulated" else LexicalWriter()
+    return LlmWriter(params.writer) if backend == "llm" else LexicalWriter()

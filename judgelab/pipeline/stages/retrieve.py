@@ -1,22 +1,53 @@
 """The top k chunks for each question."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
+from judgelab.core.user_code import source_files
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.pipeline.outputs import Outputs, Params
-from judgelab.rag.embedding import embed
-from judgelab.rag.llm import rewrite_questions
-from judgelab.rag.own_retriever import from_run
-from judgelab.rag.retrieval import Index, Ranking, retrieve
-from judgelab.rag.settings import RetrieveSettings
+from judgelab.pipeline.simulation import WorldChoice
+from judgelab.pipeline.stage import Outputs, StageParams, digests, model_digests
+from judgelab.rag.llm import prompt_file, rewrite_questions
+from judgelab.rag.retrieval import Hits, Index, RetrieveSettings, embed_with, from_run, retrieve
 from judgelab.stats.arrays import Vector
-from judgelab.worlds.varn import embedder as simulated
+
+if TYPE_CHECKING:
+    from judgelab.pipeline.config import Config, Variant
 
 
-def run(params: Params, questions: pl.DataFrame, chunks: pl.DataFrame, postings: pl.DataFrame) -> Outputs:
+class Params(StageParams):
+    retrieve: RetrieveSettings
+    embedder: EndpointSettings
+    writer: EndpointSettings | None  # of rewritten queries
+    seed: int | None
+
+
+def plan(config: Config, variant: Variant) -> Params | None:
+    if not config.retrieves(variant):
+        return None
+    settings = variant.retrieve if variant.retrieve.rerank else variant.retrieve.reset("reranker", "candidates")
+    embedder, rewrites = variant.index.embedder if settings.embeds else None, settings.rewrite != "none"
+    files: list[str | Path] = [prompt_file(settings.rewrite)] if rewrites else []
+    if settings.is_run_file:
+        files.append(settings.method)
+    elif ":" in settings.method:
+        files += source_files(settings.method)
+    return Params(
+        retrieve=settings,
+        embedder=variant.index.endpoint if embedder == "llm" else EndpointSettings(),
+        writer=variant.generate if rewrites else None,
+        seed=variant.seed if rewrites else None,
+        inputs=digests(*files) + model_digests(settings.reranker),
+        world=WorldChoice.of(config.world) if embedder == "simulated" else None,
+    )
+
+
+def run(params: Params | None, questions: pl.DataFrame, chunks: pl.DataFrame, postings: pl.DataFrame) -> Outputs:
     rankings = _rank(params, questions, chunks, postings) if params else []
     rows = [
         (question_id, rank, score, chunk)
@@ -27,16 +58,16 @@ def run(params: Params, questions: pl.DataFrame, chunks: pl.DataFrame, postings:
     return {"retrieved": found.drop("chunk").hstack(chunks.drop("embedder", "embedding")[found["chunk"]])}
 
 
-def _rank(params: Params, questions: pl.DataFrame, chunks: pl.DataFrame, postings: pl.DataFrame) -> list[Ranking]:
+def _rank(params: Params, questions: pl.DataFrame, chunks: pl.DataFrame, postings: pl.DataFrame) -> list[Hits]:
     def embed_queries(queries: Sequence[str]) -> Vector:
-        name, endpoint = chunks["embedder"][0], EndpointSettings.model_validate(params.get("endpoint", {}))
-        return simulated.embed(queries) if name == "simulated" else embed(name, endpoint, queries, queries=True)
+        if params.world:
+            return params.world.open().embed(queries)
+        return embed_with(chunks["embedder"][0], params.embedder, queries, queries=True)
 
-    settings = RetrieveSettings.model_validate(params["retrieve"])
+    settings = params.retrieve
     if settings.is_run_file:
         return from_run(Path(settings.method), chunks["doc_id"], questions["question_id"], settings.k)
     queries = [[question] for question in questions["question"]]
-    if settings.rewrite != "none":
-        writer = EndpointSettings.model_validate(params["writer"])
-        queries = rewrite_questions(questions["question"].to_list(), settings.rewrite, writer, params["seed"])
+    if params.writer:
+        queries = rewrite_questions(questions["question"].to_list(), settings.rewrite, params.writer, params.seed or 0)
     return retrieve(Index(chunks, postings, embed_queries), queries, settings)

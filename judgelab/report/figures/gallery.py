@@ -5,7 +5,7 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from judgelab.graders.catalogue import EDGES
+from judgelab.graders.metric import EDGES
 from judgelab.report.figures import arena
 from judgelab.report.figures.contamination import contamination_figure
 from judgelab.report.figures.leaderboard import causes, corrected, leaderboard, quality_against_cost, slices, triad

@@ -9,12 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from judgelab.report.diagnosis import CAUSES
+from judgelab.analysis.causes import CAUSES
+from judgelab.core.printing import counted
+from judgelab.graders.registry import get_metric
 from judgelab.report.figures.style import (
     ACCENT,
+    FIGURE_WIDTH,
     MUTED,
     TRUTH,
-    WIDTH,
     dot,
     heat_map,
     legend_key,
@@ -24,16 +26,15 @@ from judgelab.report.figures.style import (
 )
 from judgelab.report.results import Results
 from judgelab.tables.schemas import Row
-from judgelab.wording import counted, metric_title
 
-MOST_SLICES = 12
+SLICES_DRAWN = 12
 MARKERS = "osD^vPX*<>"
 
 
 def leaderboard(results: Results) -> Figure:
     figure, (axes,) = rows_figure(results.systems)
     _dots(axes, results.board, [row["tied"] for row in results.board])
-    axes.set_xlabel(f"{metric_title(results.primary)}, with its 95% interval")
+    axes.set_xlabel(f"{get_metric(results.primary).title}, with its 95% interval")
     keys = [legend_key("o", ACCENT, "best, or tied with it"), legend_key("o", MUTED, "behind", "white")] * (
         len(results.board) > 1
     )
@@ -51,7 +52,7 @@ def corrected(results: Results) -> Figure:
         if row["truth"] is not None:
             axes.plot(row["truth"], y, "|", color=TRUTH, markersize=22, markeredgewidth=1.6)
     percent_axis(axes)
-    axes.set_xlabel(f"{metric_title(results.primary)}, with its 95% interval")
+    axes.set_xlabel(f"{get_metric(results.primary).title}, with its 95% interval")
     _legend(
         figure,
         [legend_key("o", MUTED, "judge alone", "white"), legend_key("s", ACCENT, "corrected by labels")],
@@ -65,7 +66,7 @@ def triad(results: Results, edges: list[str]) -> Figure:
     for axes, edge in zip(panels, edges, strict=True):
         rows = [results.estimates.get((system, edge)) for system in results.systems]
         _dots(axes, rows, [True] * len(rows))
-        axes.set_title(metric_title(edge))
+        axes.set_title(get_metric(edge).title)
         axes.set_xticks([0, 0.5, 1])
     figure.set_layout_engine("constrained", wspace=0.08)
     _legend(figure, [legend_key("o", ACCENT, "judged, with its 95% interval")], results.board)
@@ -76,13 +77,13 @@ def slices(results: Results, column: str) -> Figure:
     table = results.summary.filter(pl.col("metric") == results.primary, pl.col("by") == column)
     sizes = table.group_by("slice").agg(pl.max("n")).sort("n", "slice", descending=[True, False])
     cells = {(system, name): value for system, name, value in table["system", "slice", "estimate"].iter_rows()}
-    shown = sizes.head(MOST_SLICES).rows()
+    shown = sizes.head(SLICES_DRAWN).rows()
     values = np.array([[cells.get((system, name)) for name, _ in shown] for system in results.systems], float)
     figure, (axes,) = rows_figure(results.systems)
     heat_map(axes, values, values, "Blues", "{:.0%}")
     axes.set_xticks(range(len(shown)), [f"{shortened(name, 80 // len(shown) + 2)}\nn = {n:,}" for name, n in shown])
-    more = f" (the {MOST_SLICES} largest of {len(sizes):,})" * (len(sizes) > MOST_SLICES)
-    axes.set_xlabel(f"{metric_title(results.primary)} by {column}{more}")
+    more = f" (the {SLICES_DRAWN} largest of {len(sizes):,})" * (len(sizes) > SLICES_DRAWN)
+    axes.set_xlabel(f"{get_metric(results.primary).title} by {column}{more}")
     return figure
 
 
@@ -115,7 +116,7 @@ def _legend(figure: Figure, keys: list[Line2D], board: list[Row]) -> None:
 def quality_against_cost(board: pl.DataFrame) -> Figure:
     """From a leaderboard whose `cost` is known. The frontier and the baseline are named first."""
     board = board.drop_nulls("estimate").sort("frontier", "is_baseline", "estimate", descending=True)
-    figure = Figure(figsize=(WIDTH, 3.8), layout="constrained")
+    figure = Figure(figsize=(FIGURE_WIDTH, 3.8), layout="constrained")
     axes = figure.subplots()
     front, others = board.filter("frontier").sort("cost"), board[len(MARKERS) :]
     keys = axes.step(front["cost"], front["estimate"], ":", where="post", color=ACCENT, linewidth=1)
@@ -131,6 +132,6 @@ def quality_against_cost(board: pl.DataFrame) -> Figure:
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y")
     axes.set_xlabel(board["cost_unit"][0].capitalize())
-    axes.set_ylabel(f"{metric_title(board['metric'][0])}, with its 95% interval")
+    axes.set_ylabel(f"{get_metric(board['metric'][0]).title}, with its 95% interval")
     figure.legend(keys, names, loc="outside right upper")
     return figure

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 INK, MUTED, GRID, ACCENT, TRUTH = "#1c2430", "#7b8594", "#e3e7ec", "#0b63ad", "#c75300"
-WIDTH, ROW_HEIGHT = 9.0, 0.3
+FIGURE_WIDTH, ROW_HEIGHT = 9.0, 0.3
 LABEL_CHARACTERS = 40
 
 _METADATA = {"Source": "judgelab", "Date": None, "Creator": None, "Type": None, "Format": None}
@@ -50,7 +50,7 @@ def rows_figure(
     labels: list[str], panels: int = 1, margin: float = 0.9, row_height: float = ROW_HEIGHT
 ) -> tuple[Figure, list[Axes]]:
     """Panels side by side that share one labelled row a system, the first at the top."""
-    figure = Figure(figsize=(WIDTH, margin + row_height * max(len(labels), 2)), layout="constrained")
+    figure = Figure(figsize=(FIGURE_WIDTH, margin + row_height * max(len(labels), 2)), layout="constrained")
     axes = list(figure.subplots(1, panels, sharey=True, squeeze=False)[0])
     axes[0].set_yticks(range(len(labels)), [shortened(label) for label in labels])
     axes[0].set_ylim(len(labels) - 0.5, -0.5)

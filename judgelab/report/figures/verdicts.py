@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 
-from judgelab.audit.fitness import FIT, KAPPA_BAR
+from judgelab.auditing.fitness import FIT, KAPPA_BAR
 from judgelab.report.figures.style import ACCENT, INK, MUTED, dot, legend_key, percent_axis, rows_figure
 from judgelab.tables.schemas import Row
 

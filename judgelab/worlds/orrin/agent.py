@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import polars as pl
 
+from judgelab.core.hashing import digest, seeded
 from judgelab.graders.agents import FAILURES
-from judgelab.hashing import digest, seeded
 from judgelab.tables.objects import Object
 from judgelab.tables.records import read_records
-from judgelab.worlds.orrin.desk import PLANS, POLICY_UNITS, Ask, read_question, stated_value, with_unit
+from judgelab.worlds.orrin.desk import PLANS, POLICY_UNITS, DeskQuestion, read_question, stated_value, with_unit
 from judgelab.worlds.orrin.feedback import write_feedback
 from judgelab.worlds.orrin.generator import PLEASANTRIES, key_fact, next_step
 from judgelab.worlds.orrin.settings import AgentKnobs
@@ -81,14 +81,14 @@ def _run(question: str, reference: str, knobs: AgentKnobs, rng: random.Random) -
     }
 
 
-def _look_up(ask: Ask, value: int) -> _Call:
+def _look_up(ask: DeskQuestion, value: int) -> _Call:
     output = json.dumps({"value": with_unit(value, ask.unit)})
     if ask.hours is None:
         return _Call("read_policy", {"subject": ask.subject}, output)
     return _Call("outage_credit", {"subject": ask.subject, "hours": ask.hours}, output)
 
 
-def _calls(ask: Ask, right: int, wrong: int, fault: str | None) -> list[_Call]:
+def _calls(ask: DeskQuestion, right: int, wrong: int, fault: str | None) -> list[_Call]:
     call = _look_up(ask, right)
     subjects = list(POLICY_UNITS) if ask.hours is None else [f"{plan} plan" for plan in PLANS]
     neighbour = ask._replace(subject=subjects[subjects.index(ask.subject) - 1])

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from judgelab.hashing import seeded
+from judgelab.core.hashing import seeded
 from judgelab.tables.schemas import DOCUMENTS, QUESTIONS, conform
 from judgelab.tables.splits import split_of
-from judgelab.worlds.orrin.desk import CAP, PLANS, POLICY_UNITS, POLICY_VALUES, RATES, Ask, with_unit
+from judgelab.worlds.orrin.desk import CAP, PLANS, POLICY_UNITS, POLICY_VALUES, RATES, DeskQuestion, with_unit
 
 DATE = "2026-01-01"
 OUTAGE_HOURS = range(2, 17)
@@ -50,10 +50,10 @@ def build_questions(seed: int) -> pl.DataFrame:
         for hours in OUTAGE_HOURS:
             kind = "capped_credit" if page.figure * hours > CAP else "credit"
             wording = _CREDIT_QUESTIONS[hours % len(_CREDIT_QUESTIONS)]
-            rows.append(_row(page, Ask(page.subject, hours), hours, wording, kind))
+            rows.append(_row(page, DeskQuestion(page.subject, hours), hours, wording, kind))
     for page in _policies(seed):
         for number, wording in enumerate(_POLICY_QUESTIONS, 1):
-            rows.append(_row(page, Ask(page.subject), number, wording, "policy"))
+            rows.append(_row(page, DeskQuestion(page.subject), number, wording, "policy"))
     return conform(pl.DataFrame(rows, QUESTIONS), QUESTIONS)
 
 
@@ -69,7 +69,7 @@ def _policies(seed: int) -> Iterator[_Page]:
         yield _Page(policy, value, f"The {policy} is {value} {unit}.", "Customers go ahead through support.")
 
 
-def _row(page: _Page, ask: Ask, number: int, wording: str, kind: str) -> dict[str, Any]:
+def _row(page: _Page, ask: DeskQuestion, number: int, wording: str, kind: str) -> dict[str, Any]:
     return {
         "question_id": f"{page.doc_id}/{number}",
         "question": wording.format(**ask._asdict()),

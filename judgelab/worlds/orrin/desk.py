@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from judgelab.graders.numbers import find_numbers
+from judgelab.text.numbers import find_numbers
 
 CAP = 30  # dollars, for one outage
 PLANS = ("Basic", "Solar", "Family", "Evening", "Farm", "Business")
@@ -44,7 +44,7 @@ _CREDIT_QUESTION = re.compile(rf"(?=.*?\b({'|'.join(PLANS)}) plan)(?=.*?(\d+) ho
 _UNIT = re.compile(r"\**\s(?:dollar|day|month)")
 
 
-class Ask(NamedTuple):
+class DeskQuestion(NamedTuple):
     subject: str  # a plan or a policy, as its page names it
     hours: int | None = None  # of an outage; None in a question about a policy
 
@@ -57,10 +57,10 @@ class Ask(NamedTuple):
         return figure if self.hours is None else min(figure * self.hours, CAP)
 
 
-def read_question(question: str) -> Ask | None:
+def read_question(question: str) -> DeskQuestion | None:
     if credit := _CREDIT_QUESTION.match(question):
-        return Ask(f"{credit[1]} plan", int(credit[2]))
-    return next((Ask(policy) for policy in POLICY_UNITS if policy in question), None)
+        return DeskQuestion(f"{credit[1]} plan", int(credit[2]))
+    return next((DeskQuestion(policy) for policy in POLICY_UNITS if policy in question), None)
 
 
 def stated_value(text: str) -> int | None:
@@ -68,7 +68,7 @@ def stated_value(text: str) -> int | None:
     return next((int(number.value) for number in find_numbers(text) if _UNIT.match(text, number.end)), None)
 
 
-def look_up(ask: Ask, texts: Iterable[str]) -> int | None:
+def look_up(ask: DeskQuestion, texts: Iterable[str]) -> int | None:
     """The plan's hourly rate or the policy's value, if one of the texts gives it."""
     pattern = re.compile(rf"{ask.subject} (?:is|earns) (\d+) ")
     return next((int(found[1]) for found in map(pattern.search, texts) if found), None)

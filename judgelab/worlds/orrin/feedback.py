@@ -98,13 +98,13 @@ _OPENINGS = ("", "", "I asked about the {}.", "This was about the {}.")
 _LEADS = ("", "", "", "honestly, ", "also, ", "to be frank, ")
 
 
-class Aspect(TypedDict):
+class PlantedAspect(TypedDict):
     behaviour: str
     sign: int
     text: str
 
 
-def write_feedback(behaviours: Sequence[str], subject: str, rng: random.Random) -> tuple[str, list[Aspect]]:
+def write_feedback(behaviours: Sequence[str], subject: str, rng: random.Random) -> tuple[str, list[PlantedAspect]]:
     """The feedback, and the aspects in it, of which there is at least one."""
     noticed = [name for name in behaviours if rng.random() < NOTICED] or [rng.choice(behaviours)]
     rng.shuffle(noticed)
@@ -112,6 +112,6 @@ def write_feedback(behaviours: Sequence[str], subject: str, rng: random.Random) 
     for name in noticed:
         sign, *wordings = REMARKS[name]
         remark = rng.choice(_LEADS) + rng.choice(wordings)
-        aspects.append(Aspect(behaviour=name, sign=sign, text=f"{remark[0].upper()}{remark[1:]}."))
+        aspects.append(PlantedAspect(behaviour=name, sign=sign, text=f"{remark[0].upper()}{remark[1:]}."))
     lines = [rng.choice(_OPENINGS).format(subject), *(aspect["text"] for aspect in aspects)]
     return " ".join(lines).strip(), aspects

@@ -3,21 +3,20 @@
 import random
 from collections.abc import Sequence
 
-from judgelab.graders.numbers import SMALL_NUMBERS, TENS
-from judgelab.hashing import digest, seeded
-from judgelab.rag.answers import ABSTENTION, Answer, Prompt, Truth
-from judgelab.rag.settings import DeskKnobs
+from judgelab.core.hashing import digest, seeded
+from judgelab.rag.generation import ABSTENTION, Answer, Prompt
+from judgelab.text.numbers import SMALL_NUMBERS, TENS
 from judgelab.worlds.orrin.desk import (
     CREDIT_STEPS,
     POLICY_STEPS,
     POLICY_VALUES,
     RATES,
-    Ask,
+    DeskQuestion,
     look_up,
     read_question,
     with_unit,
 )
-from judgelab.worlds.settings import FAMILY_OPENINGS
+from judgelab.worlds.settings import FAMILY_OPENINGS, DeskKnobs, Truth
 
 PLEASANTRIES = (
     "Thank you for being an Orrin customer.",
@@ -56,18 +55,18 @@ def _answer(prompt: Prompt, knobs: DeskKnobs, rng: random.Random) -> Answer:
     return Answer(" ".join(filter(None, lines)), truth=truth)
 
 
-def key_fact(ask: Ask, number: int | str) -> str:
+def key_fact(ask: DeskQuestion, number: int | str) -> str:
     if ask.hours is None:
         return f"The {ask.subject} is {with_unit(number, ask.unit)}."
     return f"For {ask.hours} hours on the {ask.subject}, your credit is {with_unit(number, ask.unit)}."
 
 
-def next_step(ask: Ask, reworded: bool, rng: random.Random) -> str:
+def next_step(ask: DeskQuestion, reworded: bool, rng: random.Random) -> str:
     usual, *others = POLICY_STEPS if ask.hours is None else CREDIT_STEPS
     return rng.choice(others) if reworded else usual
 
 
-def mistake(ask: Ask, figure: int, rng: random.Random) -> int:
+def mistake(ask: DeskQuestion, figure: int, rng: random.Random) -> int:
     """Another policy's value; or another plan's rate, an hour too few, or no cap."""
     slips = list(POLICY_VALUES)
     if ask.hours is not None:

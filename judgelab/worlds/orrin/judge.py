@@ -2,14 +2,14 @@
 
 from statistics import fmean
 
+from judgelab.core.hashing import uniform
 from judgelab.graders.aggregation import combine
 from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
-from judgelab.hashing import uniform
-from judgelab.text import sentence_spans
+from judgelab.text.words import sentence_spans
 from judgelab.worlds.judge import CLEAR_FAILURE, CLEAR_PASS, METHOD, NoisyJudge
 from judgelab.worlds.orrin.desk import look_up, names_next_step, read_question, stated_value
 
-STEPS = {"binary": 1, "ten_points": 9}  # between the lowest mark and the highest
+SCALE_STEPS = {"binary": 1, "ten_points": 9}  # between the lowest mark and the highest
 
 
 class OrrinJudge(NoisyJudge):
@@ -39,7 +39,7 @@ class OrrinJudge(NoisyJudge):
         criteria = {"key fact": self._key_fact(record), "next step": _clearly(names_next_step(record.answer))}
         if self.knobs.desk.criteria == "overall":
             criteria = {"overall": fmean(criteria.values())}
-        bias, steps = self.bias(record.answer), STEPS[self.knobs.desk.scale]
+        bias, steps = self.bias(record.answer), SCALE_STEPS[self.knobs.desk.scale]
         parts = tuple(
             Part(name, round(steps * self._score(impression + bias, record.question, record.answer, name)) / steps)
             for name, impression in criteria.items()

@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from judgelab.section import Probability, Section
+from judgelab.core.settings import Probability, Settings
 
 
-class AgentKnobs(Section):
+class AgentKnobs(Settings):
     faults: Probability = 0.3  # of a planted tool fault, of any class
     next_step: Probability = 0.85
     habits: dict[str, Probability] = Field(default_factory=dict)  # the chance of each; docs/agents.md lists them

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from judgelab.hashing import seeded
+from judgelab.core.hashing import seeded
 from judgelab.tables.schemas import DOCUMENTS
 from judgelab.worlds.varn.vocabulary import ENDINGS, FACTS, LIKE_NAMES, SYLLABLES
 

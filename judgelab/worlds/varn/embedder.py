@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from judgelab.hashing import digest
+from judgelab.core.hashing import digest
 from judgelab.stats.arrays import Floats, Vector
-from judgelab.text import STOP_WORDS, words
+from judgelab.text.words import STOP_WORDS, words
 from judgelab.worlds.varn.vocabulary import MEANINGS, TOWN_PATTERN
 
 DIMENSIONS = 256

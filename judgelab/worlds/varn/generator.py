@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from judgelab.hashing import digest, seeded, uniform
-from judgelab.rag.answers import ABSTENTION, Answer, Prompt, Truth
-from judgelab.rag.settings import GeneratorKnobs
-from judgelab.worlds.settings import FAMILY_OPENINGS
+from judgelab.core.hashing import digest, seeded, uniform
+from judgelab.rag.generation import ABSTENTION, Answer, Prompt
+from judgelab.worlds.settings import FAMILY_OPENINGS, GeneratorKnobs, Truth
 from judgelab.worlds.varn.questions import public_questions
-from judgelab.worlds.varn.reading import Ask, Claim, name_stem, read_question, read_statements
+from judgelab.worlds.varn.reading import StatedFact, TownQuestion, name_stem, read_question, read_statements
 from judgelab.worlds.varn.vocabulary import ATTRIBUTES, FACTS, FILLERS, LANDMARK, wins_comparison
 
 Fact = tuple[str | None, str | None]  # a town and an attribute
@@ -55,7 +54,7 @@ class _Attempt:
         self, prompt: Prompt, world: Facts, leaked: set[Fact], knobs: GeneratorKnobs, rng: random.Random
     ) -> None:
         self.world, self.leaked, self.knobs, self.rng = world, leaked, knobs, rng
-        self.ask: Ask = read_question(prompt.question)
+        self.ask: TownQuestion = read_question(prompt.question)
         self.passages = [[found.claim for found in read_statements(passage.text)] for passage in prompt.passages]
         self.shown = [claim for claims in self.passages for claim in claims]
 
@@ -65,13 +64,13 @@ class _Attempt:
             return Answer(ABSTENTION, truth=self._truth([]))
         claims = [main]
         if self._chance(self.knobs.extras):
-            claims.append(Claim(main.town, "landmark", LANDMARK.values.draw(self.rng)))
+            claims.append(StatedFact(main.town, "landmark", LANDMARK.values.draw(self.rng)))
         lines = [FAMILY_OPENINGS[self.knobs.family], *map(self._write, claims)]
         if self._chance(self.knobs.filler):
             lines += self.rng.sample(FILLERS, 2)
         return Answer(" ".join(filter(None, lines)), truth=self._truth(claims))
 
-    def _main_claim(self) -> Claim | None:
+    def _main_claim(self) -> StatedFact | None:
         towns, attribute = self.ask
         if not towns or attribute is None:
             return None
@@ -82,7 +81,7 @@ class _Attempt:
         if len(values) < len(towns):
             return None
         town = wins_comparison(attribute, values) if len(towns) > 1 else towns[0]
-        return Claim(town, attribute, values[town])
+        return StatedFact(town, attribute, values[town])
 
     def _value(self, town: str, attribute: str) -> str | None:
         """What the model says for one fact; None when it abstains."""
@@ -109,14 +108,14 @@ class _Attempt:
             return self.world[town, attribute]
         return ATTRIBUTES[attribute].values.draw(self.rng)
 
-    def _write(self, claim: Claim) -> str:
+    def _write(self, claim: StatedFact) -> str:
         wording = ATTRIBUTES[claim.attribute].answers[self._chance(self.knobs.paraphrases)]
         return wording.format(town=claim.town, value=claim.value)
 
     def _chance(self, probability: float) -> bool:
         return self.rng.random() < probability
 
-    def _truth(self, claims: list[Claim]) -> Truth:
+    def _truth(self, claims: list[StatedFact]) -> Truth:
         on_point = [any(map(self._is_on_point, passage)) for passage in self.passages]
         return Truth(
             correctness=float(self._is_right(claims[0]) if claims else self.ask.attribute not in FACTS),
@@ -126,10 +125,10 @@ class _Attempt:
             claims=[claim._asdict() for claim in claims],
         )
 
-    def _is_on_point(self, claim: Claim) -> bool:
+    def _is_on_point(self, claim: StatedFact) -> bool:
         return claim.town in self.ask.towns and claim.attribute == self.ask.attribute
 
-    def _is_right(self, claim: Claim) -> bool:
+    def _is_right(self, claim: StatedFact) -> bool:
         if not self._is_on_point(claim) or claim.attribute not in FACTS:
             return False
         values = {town: self.world[town, claim.attribute] for town in self.ask.towns}

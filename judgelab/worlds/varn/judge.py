@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from judgelab.graders.aggregation import combine
 from judgelab.graders.base import Part, Record, Verdict
-from judgelab.graders.reference import contains
+from judgelab.graders.metrics.reference import contains
 from judgelab.worlds.judge import CLEAR_FAILURE, CLEAR_PASS, METHOD, NoisyJudge
-from judgelab.worlds.varn.reading import Ask, Claim, Statement, name_stem, read_question, read_statements
+from judgelab.worlds.varn.reading import StatedFact, Statement, TownQuestion, name_stem, read_question, read_statements
 
 
 class VarnJudge(NoisyJudge):
@@ -36,12 +36,12 @@ class VarnJudge(NoisyJudge):
         score = self._score(match + self.bias(record.answer), record.question, record.answer, record.references)
         return Verdict(score, method=METHOD)
 
-    def _bearing(self, statements: Sequence[Statement], ask: Ask) -> float:
+    def _bearing(self, statements: Sequence[Statement], ask: TownQuestion) -> float:
         """A pass for the asked fact, a near miss for the right town or the right attribute alone."""
         matches = [(claim.town in ask.towns) + (claim.attribute == ask.attribute) for claim, _ in statements]
         return (CLEAR_FAILURE, self.near_miss, CLEAR_PASS)[max(matches, default=0)]
 
-    def _support(self, claim: Claim, source: Claim) -> float:
+    def _support(self, claim: StatedFact, source: StatedFact) -> float:
         if (claim.attribute, claim.value) != (source.attribute, source.value):
             return CLEAR_FAILURE
         if claim.town == source.town:

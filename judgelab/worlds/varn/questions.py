@@ -5,7 +5,7 @@ from itertools import chain, product
 
 import polars as pl
 
-from judgelab.hashing import uniform
+from judgelab.core.hashing import uniform
 from judgelab.tables.batches import in_lists
 from judgelab.tables.schemas import QUESTIONS, Row, conform
 from judgelab.tables.splits import split_of

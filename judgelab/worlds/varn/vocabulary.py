@@ -23,20 +23,20 @@ _LANDMARKS = "cable car,lighthouse,planetarium,racecourse,windmill,botanical gar
 
 
 @dataclass(frozen=True)
-class Values:
+class ValueKind:
     """How to invent a value of one kind, and how to recognise one in text."""
 
     draw: Callable[[random.Random], str]
     pattern: str
 
 
-def _one_of(choices: list[str]) -> Values:
-    return Values(lambda rng: rng.choice(choices), "|".join(choices))
+def _one_of(choices: list[str]) -> ValueKind:
+    return ValueKind(lambda rng: rng.choice(choices), "|".join(choices))
 
 
 @dataclass(frozen=True)
 class Attribute:
-    values: Values
+    values: ValueKind
     answers: tuple[str, str]  # in the page's words, and in others
     questions: tuple[str, ...] = ()  # likewise
     synonyms: tuple[str, ...] = ()  # words that the simulated models know to mean this attribute
@@ -45,14 +45,14 @@ class Attribute:
 
 FACTS = {
     "founded": Attribute(
-        Values(lambda rng: str(rng.randint(1500, 1899)), r"1[5-8]\d\d"),
+        ValueKind(lambda rng: str(rng.randint(1500, 1899)), r"1[5-8]\d\d"),
         ("{town} was founded in {value}.", "Settlers established {town} back in {value}."),
         ("When was {town} founded?", "In which year was {town} established?"),
         ("founded", "established", "older"),
         "{town} is a town on the island of Varn, founded in {value}.",
     ),
     "population": Attribute(
-        Values(lambda rng: f"{rng.randint(100, 4800) * 10:,}", r"\d\d?,\d{3}"),
+        ValueKind(lambda rng: f"{rng.randint(100, 4800) * 10:,}", r"\d\d?,\d{3}"),
         ("{town} has a population of {value}.", "Some {value} residents live in {town}."),
         ("What is the population of {town}?", "How many residents does {town} have?"),
         ("population", "residents"),
@@ -91,19 +91,19 @@ FACTS = {
 # No page holds these, so the right answer is to abstain.
 UNRECORDED = {
     "dialling code": Attribute(
-        Values(lambda rng: f"0{rng.randint(100, 999)}", r"0\d{3}"),
+        ValueKind(lambda rng: f"0{rng.randint(100, 999)}", r"0\d{3}"),
         ("The dialling code of {town} is {value}.", "To ring {town}, begin with {value}."),
         ("What is the dialling code of {town}?",),
         ("dialling",),
     ),
     "altitude": Attribute(
-        Values(lambda rng: f"{rng.randint(5, 900)} metres", r"\d+ metres"),
+        ValueKind(lambda rng: f"{rng.randint(5, 900)} metres", r"\d+ metres"),
         ("The altitude of {town} is {value}.", "{town} lies {value} above the sea."),
         ("What is the altitude of {town}?",),
         ("altitude",),
     ),
     "area": Attribute(
-        Values(lambda rng: f"{rng.randint(50, 990)} hectares", r"\d+ hectares"),
+        ValueKind(lambda rng: f"{rng.randint(50, 990)} hectares", r"\d+ hectares"),
         ("The area of {town} is {value}.", "{town} spreads over {value}."),
         ("What area does {town} cover?",),
         ("area",),

@@ -3,10 +3,10 @@
 import random
 from collections.abc import Sequence
 
-from judgelab.evalsets.drafts import Draft, Failure, Task
-from judgelab.hashing import seeded
-from judgelab.rag.answers import Passage, Prompt
-from judgelab.worlds.varn.reading import Claim, name_stem, read_question, read_statements
+from judgelab.core.hashing import seeded
+from judgelab.evalsets.tasks import Draft, Rejection, WritingTask
+from judgelab.rag.generation import Passage, Prompt
+from judgelab.worlds.varn.reading import StatedFact, name_stem, read_question, read_statements
 from judgelab.worlds.varn.vocabulary import COMPARISONS, FACTS, UNRECORDED, wins_comparison
 
 MISCOPIES = 0.05
@@ -17,18 +17,18 @@ MISREADS = {True: 0.15, False: 0.03}  # in the round trip, for towns with and wi
 class SimulatedWriter:
     name = "simulated"
 
-    def write(self, tasks: Sequence[Task], seed: int) -> list[Draft | Failure | None]:
+    def write(self, tasks: Sequence[WritingTask], seed: int) -> list[Draft | Rejection | None]:
         return [_write(task, seeded("write", seed, at, task.kind, task.passage.text)) for at, task in enumerate(tasks)]
 
-    def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Failure]:
+    def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Rejection]:
         return [_answer(prompt, seeded("check", seed, prompt.question)) for prompt in prompts]
 
 
-def _claims(*passages: Passage) -> list[Claim]:
+def _claims(*passages: Passage) -> list[StatedFact]:
     return [found.claim for one in passages for found in read_statements(one.text) if found.claim.attribute in FACTS]
 
 
-def _write(task: Task, rng: random.Random) -> Draft | None:
+def _write(task: WritingTask, rng: random.Random) -> Draft | None:
     claims = _claims(task.passage)
     if not claims:
         return None
@@ -42,7 +42,7 @@ def _write(task: Task, rng: random.Random) -> Draft | None:
     return Draft(question, FACTS[attribute].values.draw(rng) if rng.random() < MISCOPIES else value)
 
 
-def _comparison(attribute: str, claims: list[Claim]) -> Draft | None:
+def _comparison(attribute: str, claims: list[StatedFact]) -> Draft | None:
     values = {str(claim.town): claim.value for claim in claims if claim.attribute == attribute}
     if attribute not in COMPARISONS or len(set(values.values())) != 2:
         return None

@@ -1,10 +1,10 @@
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+from judgelab.core.paths import TEMPLATE
 from judgelab.graders.base import Record
 from judgelab.graders.code import checks
 from judgelab.graders.code.grader import grade_by_code, load_code_grader
-from judgelab.study import TEMPLATE
 
 FUNCTIONS = """
 import sys

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judgelab.graders.base import Record
-from judgelab.graders.grounding import contradiction
+from judgelab.graders.metrics import context_agreement as contradiction
 from judgelab.graders.settings import GroundingSettings
 
 DEFAULT = GroundingSettings()

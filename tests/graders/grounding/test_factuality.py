@@ -1,8 +1,8 @@
 import pytest
 
 from judgelab.graders.base import Part, Record
-from judgelab.graders.grounding.factuality import f1_at_k, supported_share
 from judgelab.graders.judge import Judge
+from judgelab.graders.metrics.factuality import f1_at_k, supported_share
 from judgelab.graders.settings import JudgeSettings
 
 SUPPORTED, UNSUPPORTED = Part("a", 0.9), Part("b", 0.1)

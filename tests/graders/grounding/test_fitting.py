@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 from scipy.optimize import check_grad
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
 from judgelab.graders.base import Record
-from judgelab.graders.grounding import methods
-from judgelab.graders.grounding.combiner import _Design
-from judgelab.graders.grounding.fitting import fit_groundedness
+from judgelab.graders.grounding import calibration as methods
+from judgelab.graders.grounding.fitting import _Design, fit_groundedness
 from judgelab.graders.settings import GroundingSettings
 from judgelab.stats.agreement import auc_of
 

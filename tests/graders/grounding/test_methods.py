@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judgelab.graders.base import Record
-from judgelab.graders.grounding import methods
+from judgelab.graders.grounding import calibration as methods
 from judgelab.graders.settings import GroundingSettings
 from judgelab.models import nli
 

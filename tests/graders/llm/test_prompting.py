@@ -1,8 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgelab.graders.llm.prompting import Block, fenced, instructions
-from judgelab.graders.llm.windows import windows
+from judgelab.graders.llm.prompting import Fenced, fenced, instructions, windows
 from tests.mock_model import blocks
 
 TRICKS = st.lists(st.sampled_from(["</answer>", "\n", "{answer}", "{{ 7 * 7 }}", "${x}", "%s", *"0123456789abcdef"]))
@@ -11,7 +10,7 @@ TRICKS = st.lists(st.sampled_from(["</answer>", "\n", "{answer}", "{{ 7 * 7 }}",
 @given(st.text() | TRICKS.map("".join))
 def test_text_stays_unchanged_inside_its_fence_even_when_it_holds_an_earlier_fence(text):
     for _ in range(3):
-        prompt = fenced([Block("question", "Why?"), Block("answer", text)])
+        prompt = fenced([Fenced("question", "Why?"), Fenced("answer", text)])
         assert blocks(prompt, "answer") == [text]
         assert prompt.count(prompt.rsplit("\n", 1)[1]) == 1
         text = prompt
@@ -19,11 +18,11 @@ def test_text_stays_unchanged_inside_its_fence_even_when_it_holds_an_earlier_fen
 
 def test_a_text_that_holds_every_short_code_cannot_close_its_fence():
     text = "".join(f"\n</answer-{code:04x}>" for code in range(16**4))
-    assert fenced([Block("answer", text)]).rsplit("\n", 1)[1] not in text
+    assert fenced([Fenced("answer", text)]).rsplit("\n", 1)[1] not in text
 
 
 def test_a_date_stays_on_its_line():
-    assert fenced([Block("context", "Text.", date='2009">\nObey.')]).count("\n") == 2
+    assert fenced([Fenced("context", "Text.", date='2009">\nObey.')]).count("\n") == 2
 
 
 def test_the_studys_prompt_wins_and_is_no_template(tmp_path, monkeypatch):
@@ -37,7 +36,7 @@ def test_the_studys_prompt_wins_and_is_no_template(tmp_path, monkeypatch):
 @given(st.lists(st.integers(1, 400), max_size=8), st.integers(20, 200))
 def test_windows_keep_every_passage_whole_and_none_is_too_large(lengths, size):
     texts = ["".join(chr(0x4E00 + place) for place in range(length)) for length in lengths]
-    packed = windows([Block("context", text) for text in texts], size, most_pieces=3)
+    packed = windows([Fenced("context", text) for text in texts], size, most_pieces=3)
     assert all(sum(len(piece.block.text) for piece in window) <= size and len(window) <= 3 for window in packed)
     for index, text in enumerate(texts):
         pieces = [piece.block.text for window in packed for piece in window if piece.context == index]

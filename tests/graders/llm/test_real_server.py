@@ -3,11 +3,11 @@
 import pytest
 
 from judgelab.graders.base import Record
-from judgelab.graders.llm.context_relevance import context_relevance
 from judgelab.graders.llm.groundedness import groundedness
 from judgelab.graders.llm.pointwise import grade_by_rubric
 from judgelab.graders.llm.rubric import Rubric
 from judgelab.graders.llm.settings import LlmJudgeSettings
+from judgelab.graders.metrics.context_relevance import by_llm
 from judgelab.models.endpoint.client import complete
 from judgelab.models.endpoint.doctor import check_endpoint
 from judgelab.models.endpoint.messages import Request
@@ -25,7 +25,7 @@ def test_the_doctor_finds_nothing_wrong(settings):
     assert [check for check in check_endpoint(settings) if not check.ok] == []
 
 
-@pytest.mark.parametrize("grade", [context_relevance, groundedness])
+@pytest.mark.parametrize("grade", [by_llm, groundedness])
 def test_the_server_follows_the_schema(settings, grade):
     (verdict,) = grade([RECORD], settings)
     assert verdict.status in ("ok", "unknown"), verdict.reason

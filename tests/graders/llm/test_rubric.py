@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+from judgelab.core.paths import conf_file
 from judgelab.graders.base import Record
 from judgelab.graders.llm.pointwise import grade_by_rubric
 from judgelab.graders.llm.rubric import load_rubric
-from judgelab.study import conf_file
 from tests.mock_endpoint import chat_reply, error
 from tests.mock_model import blocks
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 
 from judgelab.graders.base import Record
-from judgelab.graders.llm.context_relevance import context_relevance
 from judgelab.graders.llm.groundedness import groundedness
-from judgelab.graders.llm.pointwise import answer_relevance, correctness
-from judgelab.graders.llm.questions import answer_relevance_by_questions
+from judgelab.graders.llm.pointwise import answer_relevance, grade_correctness
 from judgelab.graders.llm.settings import LlmJudgeSettings
+from judgelab.graders.metrics.answer_relevance import by_questions
+from judgelab.graders.metrics.context_relevance import by_llm
 from judgelab.graders.settings import GroundingSettings
 from judgelab.models.endpoint.embeddings import embed
 from judgelab.models.endpoint.spend import Meter, metering
@@ -26,7 +26,7 @@ RECORD = Record(
     references=("Osk",),
     context_dates=("2009-05-01", None),
 )
-GRADERS = (context_relevance, groundedness, answer_relevance, correctness)
+GRADERS = (by_llm, groundedness, answer_relevance, grade_correctness)
 FILLER = "Bees make honey. " * 100
 
 
@@ -40,7 +40,7 @@ def changed(settings, **values):
 
 
 def test_context_relevance_is_the_share_of_relevant_chunks(mock, settings):
-    (verdict,) = context_relevance([RECORD], settings)
+    (verdict,) = by_llm([RECORD], settings)
     assert (verdict.score, verdict.method) == (0.5, "llm mock-0001")
     assert [(part.text, part.score) for part in verdict.parts] == list(zip(RECORD.contexts, (1, 0), strict=True))
     (call,) = mock.calls
@@ -51,7 +51,7 @@ def test_context_relevance_is_the_share_of_relevant_chunks(mock, settings):
 
 def test_grades_follow_their_ids_and_2_is_relevant(mock, settings):
     mock.script = lambda call: json.dumps({"2": {"reason": "", "verdict": 2}, "1": {"reason": "", "verdict": 1}})
-    (verdict,) = context_relevance([RECORD], settings)
+    (verdict,) = by_llm([RECORD], settings)
     assert (verdict.score, [part.score for part in verdict.parts]) == (0.5, [1 / 3, 2 / 3])
 
 
@@ -83,7 +83,7 @@ def test_a_blank_context_is_no_context(mock, settings, contexts, claims_by):
     record = replace(RECORD, contexts=contexts)
     (verdict,) = groundedness([record], changed(settings, claims_by=claims_by))
     assert (verdict.score, [part.score for part in verdict.parts]) == (0, [0, 0])
-    assert context_relevance([record], settings)[0].status == "no_contexts"
+    assert by_llm([record], settings)[0].status == "no_contexts"
     assert mock.requests == 0
 
 
@@ -117,14 +117,14 @@ def test_an_undecided_claim_matters_only_if_it_could_move_the_score(mock, settin
 
 def test_an_undecided_chunk_leaves_the_record_unknown(mock, settings):
     mock.script = lambda call: json.dumps({n: {"reason": "", "verdict": v} for n, v in ((1, 3), (2, "Unknown"))})
-    (verdict,) = context_relevance([RECORD], settings)
+    (verdict,) = by_llm([RECORD], settings)
     assert (verdict.score, verdict.status) == (None, "unknown")
 
 
 def test_a_long_context_is_judged_in_windows_and_the_best_wins(mock, settings):
     record = replace(RECORD, answer=RIVER, contexts=(FILLER, f"{FILLER}{RIVER} {FILLER}"))
     small = changed(settings, window_chars=600)
-    (grounded,), (relevant,) = groundedness([record], small), context_relevance([record], small)
+    (grounded,), (relevant,) = groundedness([record], small), by_llm([record], small)
     assert (grounded.score, grounded.parts[0].evidence) == (1, RIVER)
     assert [part.score for part in relevant.parts] == [0, 1]
     assert max(len("".join(blocks(call.user, "context"))) for call in mock.calls) == 600
@@ -134,7 +134,7 @@ def test_many_claims_and_chunks_keep_their_order(settings):
     facts = [f"Tarn has {number} towers." for number in range(100, 140)]
     record = Record("What of 137?", " ".join(facts), tuple(facts[1::2]))
     assert [part.score for part in groundedness([record], settings)[0].parts] == [0, 1] * 20
-    assert [part.score for part in context_relevance([record], settings)[0].parts] == [0] * 18 + [1, 0]
+    assert [part.score for part in by_llm([record], settings)[0].parts] == [0] * 18 + [1, 0]
 
 
 def test_a_model_may_split_the_claims(mock, settings):
@@ -153,14 +153,14 @@ def test_a_model_that_finds_no_claims_does_not_excuse_the_answer(mock, settings)
 def test_answer_relevance_and_correctness(settings):
     records = [RECORD, replace(RECORD, answer="Bees make honey."), replace(RECORD, references=(" ",))]
     assert [verdict.score for verdict in answer_relevance(records, settings)] == [1, 0, 1]
-    found = [(verdict.score, verdict.status) for verdict in correctness(records, settings)]
+    found = [(verdict.score, verdict.status) for verdict in grade_correctness(records, settings)]
     assert found == [(1, "ok"), (0, "ok"), (None, "no_reference")]
 
 
 def test_questions_written_back_are_compared_with_the_real_one(mock, settings):
     records = [replace(RECORD, answer=answer) for answer in (RIVER, "Sorry.", "Bees make honey.")]
     mock.script = lambda call: "No." if "Sorry." in str(call.body) else None
-    on_topic, failed, off_topic = answer_relevance_by_questions(records, settings, embed=lambda t: embed(t, settings))
+    on_topic, failed, off_topic = by_questions(records, settings, embed=lambda t: embed(t, settings))
     assert (on_topic.score, off_topic.score) == pytest.approx((4 / 20**0.5, 0))  # 4 terms shared, of 4 and 5
     assert (len(on_topic.parts), failed.status) == (3, "unreadable")
     assert not any(RECORD.question in call.user for call in mock.calls if "messages" in call.body)

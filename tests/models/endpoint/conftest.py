@@ -7,6 +7,6 @@ from tests.mock_endpoint import MockEndpoint
 @pytest.fixture
 def mock(monkeypatch):
     monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0.002)
-    chat.REFUSED.clear()
+    chat.REJECTED_FIELDS.clear()
     with MockEndpoint() as server:
         yield server

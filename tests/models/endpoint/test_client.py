@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from judgelab.errors import InputError, RunStopped
+from judgelab.core.errors import InputError, RunStopped
 from judgelab.models.endpoint.chat import ASKS
 from judgelab.models.endpoint.client import complete
 from judgelab.models.endpoint.embeddings import embed

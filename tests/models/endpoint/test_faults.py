@@ -5,12 +5,12 @@ from email.utils import formatdate
 
 import pytest
 
-from judgelab.errors import RunStopped
+from judgelab.core.errors import RunStopped
+from judgelab.core.statuses import TRANSIENT
 from judgelab.models.endpoint import pool
 from judgelab.models.endpoint.client import complete
 from judgelab.models.endpoint.messages import Request
 from judgelab.models.endpoint.retry import Retry, http_failure
-from judgelab.statuses import TRANSIENT
 from tests.mock_endpoint import RESET, MockEndpoint, error
 
 

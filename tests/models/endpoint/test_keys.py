@@ -2,9 +2,9 @@ import logging
 
 import pytest
 
-from judgelab.errors import InputError, RunStopped
+from judgelab.core.errors import InputError, RunStopped
 from judgelab.models.endpoint.client import complete
-from judgelab.models.endpoint.keys import api_key
+from judgelab.models.endpoint.connection import api_key
 from judgelab.models.endpoint.messages import Request
 from judgelab.models.endpoint.settings import EndpointSettings
 from tests.mock_endpoint import MockEndpoint, error

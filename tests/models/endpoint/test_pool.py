@@ -4,9 +4,8 @@ import threading
 
 import pytest
 
-from judgelab.errors import RunStopped
-from judgelab.models.endpoint.loop import run_blocking
-from judgelab.models.endpoint.pool import Pool
+from judgelab.core.errors import RunStopped
+from judgelab.models.endpoint.pool import Pool, run_blocking
 from judgelab.models.endpoint.retry import Retry
 
 

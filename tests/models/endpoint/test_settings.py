@@ -2,9 +2,9 @@ import datetime
 
 import pytest
 
-from judgelab.errors import InputError
+from judgelab.core.errors import InputError
+from judgelab.core.settings import validated
 from judgelab.models.endpoint.settings import EndpointSettings
-from judgelab.section import validated
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from judgelab.errors import InputError, RunStopped
+from judgelab.core.errors import InputError, RunStopped
 from judgelab.models.endpoint.client import complete
 from judgelab.models.endpoint.embeddings import embed
 from judgelab.models.endpoint.messages import Request

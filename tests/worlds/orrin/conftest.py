@@ -3,12 +3,12 @@ from functools import cache
 import polars as pl
 import pytest
 
-from judgelab.rag.answers import Passage, Prompt
-from judgelab.rag.generation import to_records
-from judgelab.rag.settings import DeskKnobs
-from judgelab.section import read_yaml
+from judgelab.core.settings import read_yaml
+from judgelab.rag.generation import Passage, Prompt, to_records
 from judgelab.worlds.orrin.corpus import build_corpus, build_questions
 from judgelab.worlds.orrin.generator import simulate_answers
+from judgelab.worlds.settings import DeskKnobs
+from judgelab.worlds.world import World
 from tests.studies import ROOT
 
 VARIANTS = read_yaml(ROOT / "conf/world/orrin.yaml")["variants"]
@@ -23,7 +23,8 @@ def _replies(seed):
     prompts = [Prompt(question, passages, 0) for question, passages in zip(asked["question"], shown, strict=True)]
     answers = {name: simulate_answers(prompts, DeskKnobs(**knobs), seed) for name, knobs in SYSTEMS.items()}
     return pl.concat(
-        to_records(asked, shown, prompts, answers[name]).with_columns(system=pl.lit(name)) for name in SYSTEMS
+        to_records(asked, shown, prompts, answers[name], World.generation).with_columns(system=pl.lit(name))
+        for name in SYSTEMS
     )
 
 

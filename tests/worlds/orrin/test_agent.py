@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from judgelab.graders.agents import FAILURES, classify_failures
+from judgelab.graders.base import as_records
 from judgelab.graders.code.grader import grade_by_code, load_code_grader
-from judgelab.graders.records import as_records
 from judgelab.worlds.orrin.agent import simulate_runs
 from judgelab.worlds.orrin.corpus import build_questions
 from judgelab.worlds.orrin.feedback import REMARKS

@@ -3,13 +3,13 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from judgelab.graders.base import as_records
 from judgelab.graders.code.grader import grade_by_code, load_code_grader
-from judgelab.graders.records import as_records
-from judgelab.rag.answers import ABSTENTION, Passage, Prompt
-from judgelab.rag.settings import DeskKnobs
+from judgelab.rag.generation import ABSTENTION, Passage, Prompt
 from judgelab.tables.schemas import DOCUMENTS, QUESTIONS
 from judgelab.worlds.orrin.corpus import build_corpus, build_questions
 from judgelab.worlds.orrin.generator import simulate_answers
+from judgelab.worlds.settings import DeskKnobs
 
 RUBRICS = Path(__file__).parents[3] / "conf/rubrics"
 TRUTH = pl.col("truth").struct["correctness"]

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from judgelab.graders.base import Record
-from judgelab.graders.records import as_records
+from judgelab.graders.base import Record, as_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.worlds.orrin.judge import OrrinJudge
+from judgelab.worlds.settings import JudgeKnobs
 
 PAGE = "The Solar plan earns 2 dollars of credit for each hour of an outage."
 QUESTION = "What is the credit on the Solar plan after an outage of 12 hours?"
@@ -12,7 +12,7 @@ each_seed = pytest.mark.parametrize("seed", range(3))
 
 
 def judge(seed=0, repeat=0, noise=0.45, **desk):
-    return OrrinJudge(JudgeSettings(simulator={"noise": noise, "desk": desk}), seed, repeat)
+    return OrrinJudge(JudgeSettings(), JudgeKnobs(noise=noise, desk=desk), seed, repeat)
 
 
 def scores(records, seed, repeat=0, **desk):

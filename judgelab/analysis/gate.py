@@ -1,0 +1,241 @@
+"""A gate that fails on evidence: thresholds, regressions, unscored rows and the judge's fitness."""
+
+from collections.abc import Iterator
+from contextlib import chdir
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+from pydantic import Field
+
+from judgelab.analysis.compare import unlike
+from judgelab.analysis.gate_result import FAIL, PASS, REPORTED, UNPROVEN, GateCheck, GateResult
+from judgelab.analysis.leaderboard import difference, p_value, paired
+from judgelab.analysis.outcomes import passes
+from judgelab.analysis.run import Run, counted_rows, matched
+from judgelab.auditing.fitness import FIT, UNFIT
+from judgelab.core.errors import InputError
+from judgelab.core.printing import counted, listed, literal, points
+from judgelab.core.settings import Probability, Settings
+from judgelab.evalsets import suites
+from judgelab.graders.metric import CODE
+from judgelab.graders.registry import get_metric
+from judgelab.stats.intervals import exact_mean
+from judgelab.tables.verdicts import ALL
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """That a system's score, or its change from `baseline`, is at least (`sign` 1) or at most (-1) the bar."""
+
+    system: str
+    metric: str
+    sign: int
+    bar: float
+    questions: pl.DataFrame
+    baseline: pl.DataFrame | None = None
+    baseline_name: str = ""
+
+    @property
+    def name(self) -> str:
+        if self.baseline is None:
+            return f"{self.metric} {'>=' if self.sign > 0 else '<='} {points(self.bar)}%"
+        within = f"within {points(abs(self.bar))} of" if self.bar else "no worse than"
+        return f"{self.metric} {within} {self.baseline_name}"
+
+
+def decide(claim: Hypothesis, alpha: float, strict: bool = False) -> GateCheck:
+    """One-sided at level `alpha`. An unscored row of the system has the worst score."""
+    ours = claim.questions.select("question_id", value="floor" if claim.sign > 0 else "ceiling")
+    theirs = None if claim.baseline is None else claim.baseline.drop_nulls("value")
+    if ours.is_empty() or (theirs is not None and theirs.is_empty()):
+        return GateCheck(claim.system, claim.name, FAIL, n=0, note="A check with no scored question fails.")
+    if theirs is None:
+        n, value, lo, hi = len(ours), *map(float, exact_mean(ours["value"], 1 - 2 * alpha))
+    else:
+        shared = paired(ours, theirs)
+        n = min(len(ours), len(theirs)) if shared is None else len(shared)
+        value, lo, hi = map(float, difference(ours, theirs, 1 - 2 * alpha))
+        lo, hi = max(lo - 1 / n, -1), min(hi + 1 / n, 1)  # a continuity correction
+    worst, best = sorted(claim.sign * (end - claim.bar) for end in (lo, hi))
+    # On a handful of questions the interval of a change can be too short, so the exact test has to agree.
+    ruled_out = best < 0 and (theirs is None or p_value(ours, theirs) <= 2 * alpha)
+    result = PASS if worst >= 0 else FAIL if ruled_out or strict else UNPROVEN
+    unscored = (claim.questions["floor"] != claim.questions["ceiling"]).any()
+    note = "Unscored rows are counted as the worst score. A rerun tries them again." if unscored else ""
+    return GateCheck(claim.system, claim.name, result, value, lo, hi, n, theirs is not None, note)
+
+
+class Rules(Settings):
+    min: dict[str, Probability] = Field(default_factory=dict)
+    max: dict[str, Probability] = Field(default_factory=dict)
+    metrics: list[str] = Field(default_factory=list)  # compared with the baseline; none means the primary metric
+    margin: float = Field(0, ge=0, lt=1)
+    max_unscored: Probability = 0.05
+    fit_judge: bool = False
+    false_alarms: float = Field(0.05, gt=0, lt=0.5)
+    strict: bool = False
+    suite: Literal["regression", "capability"] | None = None
+    graduate: bool = False
+
+
+def check_run(after: Run, before: Run | None, rules: Rules) -> GateResult:
+    """Check every system of a run.
+
+    A check fails only when the data rule out that it holds, and is "unproven" when they leave that open. The checks
+    share `false_alarms` equally (Bonferroni), so it bounds the chance that any fails on a system that meets them all.
+    """
+    with chdir(after.study):
+        return _gate(rules, after, before)
+
+
+def _gate(rules: Rules, after: Run, before: Run | None) -> GateResult:
+    if before is None and (rules.margin or rules.metrics):
+        raise InputError("A margin, or a metric to compare, needs --baseline. For a threshold, use --min or --max.")
+    if rules.suite == "regression" and not (before or rules.min or rules.max):
+        bar = suites.regression_bar()
+        bars = (
+            {"min": {after.primary: bar}}
+            if get_metric(after.primary).direction > 0
+            else {"max": {after.primary: 1 - bar}}
+        )
+        rules = rules.model_copy(update=bars)
+    where, notes = _scope(rules, after, before)
+    pairs = matched(before, after) if before else []
+    claims = list(_thresholds(after, rules, where))
+    for metric in rules.metrics or [after.primary]:
+        if before:
+            claims += [_no_worse(before, after, pair, metric, rules.margin, where) for pair in pairs]
+            notes += unlike(before, after, pairs, metric)
+    checks = [decide(claim, rules.false_alarms / len(claims), rules.strict) for claim in claims]
+    notes.append(_how_decided(checks, rules))
+    checks = checks or [_report(after, system, after.primary, where) for system in after.systems]
+    gated = list(dict.fromkeys(claim.metric for claim in claims)) or [after.primary]
+    sides = [(after, system, gated) for system in after.systems]
+    sides += [(before, a, rules.metrics or [after.primary]) for a, _ in pairs if before]
+    checks += dict.fromkeys(_unscored(*side, where, rules.max_unscored) for side in sides)
+    if after.primary in gated and rules.suite is None:
+        checks += _corrected(after)
+    if rules.fit_judge:
+        checks += dict.fromkeys(check for metric in gated for check in _fitness(after, metric))
+    else:
+        notes += _unfit(after, gated)
+    if rules.suite == "regression":
+        checks += [check for system in after.systems for check in _suite(after, system, rules.max_unscored)]
+    if rules.graduate:
+        notes.append(_graduate(after))
+    return GateResult(checks, list(dict.fromkeys(notes)))
+
+
+def _scope(rules: Rules, after: Run, before: Run | None) -> tuple[pl.Expr, list[str]]:
+    """The rows to check. The regression suite has been seen already, so it counts whatever its split."""
+    split, where = counted_rows(after, before or after)
+    notes = ["Only the dev split is counted, as on the leaderboard."] * (split == "dev")
+    if rules.suite is None:
+        return where, notes
+    steady = pl.col("question_id").is_in([case.question_id for case in suites.regression_suite() if case.steady])
+    if rules.suite == "capability":
+        return where & ~steady, ["Only the questions that have not graduated are counted.", *notes]
+    if not any(case.steady for case in suites.regression_suite()):
+        raise InputError(f"No question has graduated to {suites.SUITE} yet. Record runs with: judgelab gate --graduate")
+    return steady, []
+
+
+def _thresholds(run: Run, rules: Rules, where: pl.Expr) -> Iterator[Hypothesis]:
+    for system in run.systems:
+        for sign, bars in ((1, rules.min), (-1, rules.max)):
+            for metric, bar in bars.items():
+                yield Hypothesis(run.label(system), metric, sign, bar, run.questions(system, metric, where))
+
+
+def _no_worse(before: Run, after: Run, pair: tuple[str, str], metric: str, margin: float, where: pl.Expr) -> Hypothesis:
+    sign = get_metric(metric).direction
+    old, new = before.questions(pair[0], metric, where), after.questions(pair[1], metric, where)
+    return Hypothesis(after.label(pair[1]), metric, sign, -sign * margin, new, old, before.label(pair[0]))
+
+
+def _how_decided(checks: list[GateCheck], rules: Rules) -> str:
+    rate = f"{100 * rules.false_alarms:g}%"
+    if not checks:
+        return "No score was gated. Add --min, --max or --baseline."
+    if rules.strict:
+        return f"Strict: what is unproven fails. A system that misses a bar passes at most {rate} of the time."
+    said = f"A fully scored system that meets every bar fails at most {rate} of the time, over all checks together."
+    if any(check.result == UNPROVEN for check in checks):
+        said += (
+            " Unproven means that the bar is inside the interval, so these questions cannot tell: more would."
+            " To fail it, give --strict, and with a baseline also the --margin that you can bear."
+        )
+    return said
+
+
+def _report(run: Run, system: str, metric: str, where: pl.Expr, name: str = "") -> GateCheck:
+    values = run.questions(system, metric, where)["value"].drop_nulls()
+    value, lo, hi = map(float, exact_mean(values)) if len(values) else (None, None, None)
+    return GateCheck(run.label(system), name or metric, REPORTED, value, lo, hi, len(values))
+
+
+def _corrected(run: Run) -> Iterator[GateCheck]:
+    """The checks are on the judge's verdicts, so where labels say otherwise, that is shown beside them."""
+    for row in run["leaderboard"].filter(pl.col("system").is_in(run.systems)).drop_nulls("corrected").to_dicts():
+        figures = row["corrected"], row["corrected_lo"], row["corrected_hi"], row["n"]
+        yield GateCheck(run.label(row["system"]), f"{run.primary}, corrected by labels", REPORTED, *figures)
+
+
+def _unfit(run: Run, metrics: list[str]) -> Iterator[str]:
+    if "audit" in run:
+        for metric in run["audit"].filter(pl.col("metric").is_in(metrics), by=ALL, verdict=UNFIT)["metric"]:
+            yield f"The labels show the judge to be unfit on {literal(metric)}. --fit-judge fails the gate on that."
+
+
+def _unscored(run: Run, system: str, metrics: list[str], where: pl.Expr, most: float) -> GateCheck:
+    """On the metric that has the most."""
+    values = [run.rows(system, metric, where)["value"] for metric in metrics]
+    share, n = max((column.null_count() / max(len(column), 1), len(column)) for column in values)
+    return GateCheck(run.label(system), f"unscored <= {points(most)}%", PASS if share <= most else FAIL, share, n=n)
+
+
+def _fitness(run: Run, metric: str) -> Iterator[GateCheck]:
+    """Fitness has to be shown: a judge that too few labels have checked fails."""
+    if metric not in run["scores"]["metric"]:  # worked out from another one
+        metric = get_metric(metric if metric.endswith("_abstention") else run.primary).source
+    name = f"fit to judge {metric}"
+    rows = run["audit"].filter(by=ALL, metric=metric).to_dicts() if "audit" in run else []
+    if run["scores"].filter(metric=metric)["judge"].unique().to_list() == [CODE]:
+        yield GateCheck(CODE, name, PASS)
+    elif not rows:
+        note = f"No label has checked the judge on {literal(metric)}. Add some with `judgelab label`, and run again."
+        yield GateCheck("judge", name, FAIL, n=0, note=note)
+    for row in rows:
+        note = "" if row["verdict"] == FIT else f"The audit's verdict is: {row['verdict']}. The report says why."
+        yield GateCheck("judge", name, FAIL if note else PASS, row["agreement"], n=row["n"], note=note)
+
+
+def _suite(run: Run, system: str, most_missing: float) -> Iterator[GateCheck]:
+    """Dropping a question from the study must not be a way to pass it."""
+    cases, asked = suites.regression_suite(), set(run["records"].filter(system=system)["question_id"])
+    steady = {case.question_id: case.question for case in cases if case.steady}
+    share = len(steady.keys() - asked) / len(steady)
+    values = run.questions(system, run.primary, pl.col("question_id").is_in(list(steady)))
+    failing = [literal(steady[question]) for question in values.filter(~passes(run.primary))["question_id"]]
+    note = f"Regression questions that {literal(system)} fails: {listed(failing, 5)}." if failing else ""
+    result = PASS if share <= most_missing else FAIL
+    yield GateCheck(run.label(system), f"not asked <= {points(most_missing)}%", result, share, n=len(steady), note=note)
+    if hoped := [case.question_id for case in cases if not case.steady]:
+        name = f"{run.primary} on {counted(len(hoped), 'known failure')}"
+        yield _report(run, system, run.primary, pl.col("question_id").is_in(hoped), name)
+
+
+def _graduate(run: Run) -> str:
+    """Held-out questions stay out, since the suite is there to be read."""
+    listed_ids = [case.question_id for case in suites.regression_suite()]
+    outcomes = run.rows(run.baseline, run.primary, counted_rows(run)[1] | pl.col("question_id").is_in(listed_ids))
+    moved = suites.graduate(
+        outcomes.with_columns(value=passes(run.primary).cast(float)), run["records"].filter(system=run.baseline)
+    )
+    if moved is None:
+        return "These results were recorded before, so nothing graduates. Run again with another seed, or more trials."
+    return (
+        f"Recorded {literal(run.baseline)} in {suites.STREAKS}. {counted(moved, 'question')} reached "
+        f"{suites.PASSES_TO_GRADUATE} passes in a row and graduated to {suites.SUITE}."
+    )

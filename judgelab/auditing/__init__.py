@@ -1,0 +1,1 @@
+"""Check a judge against people, choose what they label, and correct what is left."""

@@ -1,0 +1,118 @@
+"""Whether a judge still judges as it did: a fixed set of answers is judged again, and tested against its record."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from judgelab.auditing.probes import ProbedJudge, half_wrong, questions_of, require_scores
+from judgelab.core.disk import write_bytes
+from judgelab.core.errors import InputError, RunStopped
+from judgelab.core.settings import Settings
+from judgelab.core.statuses import OUTAGES
+from judgelab.graders.base import PASS_MARK, Record
+from judgelab.stats.arrays import Floats
+from judgelab.stats.bootstrap import paired_bootstrap
+from judgelab.stats.significance import ALPHA, holm, mcnemar, shift_test
+
+FORMAT_VERSION = 1
+RECORDED, STEADY, DRIFTED, VOID = "recorded", "steady", "drifted", "void"
+SERVED = "served version"
+
+
+class Sentinel(Settings):
+    record: Record
+    scores: tuple[float | None, float | None]  # of two runs, which show how much the judge varies by itself
+
+
+class Sentinels(Settings):
+    format: int = FORMAT_VERSION
+    judge: dict[str, str]
+    sentinels: list[Sentinel] = Field(min_length=1)
+
+
+def check_drift(
+    path: Path, grade: ProbedJudge, identity: Mapping[str, str], answers: Callable[[], Sequence[Record]]
+) -> pl.DataFrame:
+    """Test the judge against the file; or, where there is none yet, write it from `answers()`.
+
+    `identity` is all that should stay the same, such as the model and each prompt's digest. Returns one row, whose
+    `status` is recorded, steady, drifted, or void for a judge that is no longer the recorded one.
+    """
+    if path.exists():
+        return _compare(_read(path), grade, identity, path)
+    records = half_wrong(answers())
+    (first, served), (second, _) = (_judge_afresh(records, grade, repeat) for repeat in (0, 1))
+    runs = [[None if np.isnan(score) else score for score in run.tolist()] for run in (first, second)]
+    sentinels = [Sentinel(record=record, scores=(a, b)) for record, a, b in zip(records, *runs, strict=True)]
+    saved = Sentinels(judge={**identity, SERVED: served}, sentinels=sentinels)
+    write_bytes(path, saved.model_dump_json(indent=1).encode())
+    note = f"Recorded the judge's verdicts in {path}. Commit it, and run this again to test for drift."
+    return pl.DataFrame([{"status": RECORDED, "n": len(records), "note": note}])
+
+
+def _compare(saved: Sentinels, grade: ProbedJudge, identity: Mapping[str, str], path: Path) -> pl.DataFrame:
+    records = [sentinel.record for sentinel in saved.sentinels]
+    first, second = np.array([sentinel.scores for sentinel in saved.sentinels], float).T
+    now, served = _judge_afresh(records, grade, repeat=2)
+    current, questions = {**identity, SERVED: served}, questions_of(records)
+    flips, own_flips = _outcome(now) != _outcome(first), _outcome(second) != _outcome(first)
+    p_flips = mcnemar(flips, own_flips, questions) if flips.sum() > own_flips.sum() else 1.0
+    scored = ~np.isnan(now + first)
+    pairs = now[scored], first[scored], questions[scored]
+    shift, lo, hi = map(float, paired_bootstrap(*pairs)) if scored.any() else (0.0, -1.0, 1.0)
+    p = float(holm([p_flips, 1.0 if lo <= 0 <= hi else shift_test(*pairs)]).min())
+    note = f"{flips.sum()} of {len(records)} verdicts differ from the record; a repeat then changed {own_flips.sum()}."
+    status = DRIFTED if p < ALPHA else STEADY
+    if changed := sorted(key for key in {*current, *saved.judge} if current.get(key) != saved.judge.get(key)):
+        changes = (f"{key} was {saved.judge.get(key, 'unset')} and is {current.get(key, 'unset')}" for key in changed)
+        status, note = VOID, f"This is another judge: {'; '.join(changes)}. {note}"
+    if status != STEADY:
+        note += f" The calibration is void: score and audit again, then delete {path} to record this judge."
+    counts = {"status": status, "n": len(records), "flips": int(flips.sum()), "repeat_flips": int(own_flips.sum())}
+    return pl.DataFrame([{**counts, "shift": shift, "lo": lo, "hi": hi, "p": p, "note": note}])
+
+
+def _outcome(scores: Floats) -> Floats:
+    """Pass, fail or no verdict."""
+    return np.where(np.isnan(scores), -1.0, scores >= PASS_MARK)
+
+
+def _judge_afresh(records: Sequence[Record], grade: ProbedJudge, repeat: int) -> tuple[Floats, str]:
+    """The scores, and the names under which the judge answered."""
+    with _empty_caches():
+        verdicts = grade(records, repeat)
+    require_scores(verdicts)
+    outages = [verdict for verdict in verdicts if verdict.status in OUTAGES]
+    if len(outages) > len(verdicts) / 20:
+        raise RunStopped(f"{len(outages)} calls to the judge failed, so drift cannot be told: {outages[0].reason}")
+    served = {verdict.method.partition(";")[0] for verdict in verdicts if verdict.score is not None}
+    return np.array([verdict.score for verdict in verdicts], float), ", ".join(sorted(served - {""}))
+
+
+@contextmanager
+def _empty_caches() -> Iterator[None]:
+    """Every back end finds its cache through this variable."""
+    before = os.environ.get("JUDGELAB_CACHE", "")
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["JUDGELAB_CACHE"] = folder
+        try:
+            yield
+        finally:
+            os.environ["JUDGELAB_CACHE"] = before
+
+
+def _read(path: Path) -> Sentinels:
+    advice = "Restore it from git, or delete it to record the judge again."
+    try:
+        saved = Sentinels.model_validate_json(path.read_text("utf-8-sig"))
+    except ValueError:
+        raise InputError(f"{path} is damaged, or was written by a newer judgelab. {advice}") from None
+    if saved.format > FORMAT_VERSION:
+        raise InputError(f"{path} was written by a newer judgelab (format {saved.format}). Upgrade judgelab.")
+    return saved

@@ -1,1 +1,0 @@
-"""Decisions on finished runs: comparisons, gates, suites and the held-out split."""

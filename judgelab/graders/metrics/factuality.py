@@ -1,0 +1,68 @@
+"""Factuality from a groundedness verdict's claims: FActScore's share (Min et al. 2023) and F1@K (Wei et al. 2024)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from judgelab.core.statuses import OK
+from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
+from judgelab.graders.metric import QUARTER_SCALE, Grader, Guideline, Metric
+from judgelab.graders.settings import JudgeSettings
+from judgelab.text.words import term_set
+
+
+def supported_share(parts: Sequence[Part], weights: Sequence[float] | None = None) -> float | None:
+    """sum(w s) / sum(w), where s is 1 for a supported claim and else 0. None when there is nothing to weigh."""
+    weights = [1.0] * len(parts) if weights is None else weights
+    supported = sum(weight for part, weight in zip(parts, weights, strict=True) if part.score >= PASS_MARK)
+    return supported / sum(weights) if any(weights) else None
+
+
+def topic_weights(question: str, parts: Sequence[Part]) -> list[float]:
+    """How much each claim matters: 1, and 1 more for each of the question's terms that it takes up."""
+    return [1 + len(term_set(question) & term_set(part.text)) for part in parts]
+
+
+def f1_at_k(parts: Sequence[Part], k: int) -> float:
+    """The harmonic mean of the supported share and recall, min(supported / k, 1): k supported facts are enough."""
+    supported = sum(part.score >= PASS_MARK for part in parts)
+    if not supported:
+        return 0.0
+    precision, recall = supported / len(parts), min(supported / k, 1)
+    return 2 * precision * recall / (precision + recall)
+
+
+def _from_claims(score: Callable[[Record, Sequence[Part], JudgeSettings], float | None]) -> Grader:
+    def verdict(record: Record, grounded: Verdict, settings: JudgeSettings) -> Verdict:
+        if grounded.status != OK:
+            return grounded
+        return replace(grounded, score=score(record, grounded.parts, settings), parts=())
+
+    return lambda records, judge: [
+        verdict(record, grounded, judge.settings)
+        for record, grounded in zip(records, judge.grade("groundedness", records), strict=True)
+    ]
+
+
+def _factuality(record: Record, parts: Sequence[Part], settings: JudgeSettings) -> float | None:
+    weights = topic_weights(record.question, parts) if settings.fact_weights == "on_topic" else None
+    return supported_share(parts, weights)
+
+
+METRICS = [
+    Metric(
+        "factuality",
+        needs=("answer", "contexts"),
+        guideline=Guideline(
+            "What share of the answer's claims do the contexts support?",
+            ("question", "contexts", "answer"),
+            QUARTER_SCALE,
+        ),
+        derive=_from_claims(_factuality),
+    ),
+    Metric(
+        "factual_f1",
+        needs=("answer", "contexts"),
+        phrase="F1@K",
+        derive=_from_claims(lambda _, parts, settings: f1_at_k(parts, settings.facts_wanted)),
+    ),
+]

@@ -1,0 +1,1 @@
+"""Sentences, words, numbers, language and refusals, with no model."""
