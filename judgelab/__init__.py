@@ -3,46 +3,47 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from judgelab.core.errors import InputError, RunStopped
+from judgelab.core.errors import InputError as InputError
+from judgelab.core.errors import RunStopped as RunStopped
 
 if TYPE_CHECKING:
-    from judgelab.api import compare, gate, score
-    from judgelab.arena.ranking import rank
-    from judgelab.auditing.agreement import audit
-    from judgelab.auditing.estimation import estimate
-    from judgelab.auditing.sampling import sample
-    from judgelab.induction.feedback import induce_from_feedback
-    from judgelab.induction.ratings import induce_from_ratings
+    from judgelab.analysis.selection import selection as selection
+    from judgelab.analysis.summary import summarise as summarise
+    from judgelab.api import compare as compare
+    from judgelab.api import gate as gate
+    from judgelab.api import score as score
+    from judgelab.arena.ranking import rank as rank
+    from judgelab.auditing.agreement import audit as audit
+    from judgelab.auditing.disagreements import disagreements as disagreements
+    from judgelab.auditing.estimation import estimate as estimate
+    from judgelab.auditing.sampling import sample as sample
+    from judgelab.induction.feedback import induce_from_feedback as induce_from_feedback
+    from judgelab.induction.ratings import induce_from_ratings as induce_from_ratings
 
-__all__ = [
-    "InputError",
-    "RunStopped",
-    "audit",
-    "compare",
-    "estimate",
-    "gate",
-    "induce_from_feedback",
-    "induce_from_ratings",
-    "rank",
-    "sample",
-    "score",
-]
-
-# Imported on first use, so that `import judgelab` is instant.
-_HOMES = {
-    "audit": "judgelab.auditing.agreement",
-    "compare": "judgelab.api",
-    "gate": "judgelab.api",
-    "estimate": "judgelab.auditing.estimation",
-    "induce_from_feedback": "judgelab.induction.feedback",
-    "induce_from_ratings": "judgelab.induction.ratings",
-    "rank": "judgelab.arena.ranking",
-    "sample": "judgelab.auditing.sampling",
-    "score": "judgelab.api",
+# Each is imported on first use, so that `import judgelab` is instant.
+_MODULES = {
+    "audit": "auditing.agreement",
+    "compare": "api",
+    "disagreements": "auditing.disagreements",
+    "estimate": "auditing.estimation",
+    "gate": "api",
+    "induce_from_feedback": "induction.feedback",
+    "induce_from_ratings": "induction.ratings",
+    "rank": "arena.ranking",
+    "sample": "auditing.sampling",
+    "score": "api",
+    "selection": "analysis.selection",
+    "summarise": "analysis.summary",
 }
+__all__ = ["InputError", "RunStopped"]
+__all__ += list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'judgelab' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(f"judgelab.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

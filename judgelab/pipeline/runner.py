@@ -19,7 +19,7 @@ from judgelab.models.cache import recomputing
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.pipeline import run_state
 from judgelab.pipeline.fingerprint import code_fingerprint, content_digest
-from judgelab.pipeline.stage import LAZY_INPUTS, PER_VARIANT, Stage, stages
+from judgelab.pipeline.stage import PER_VARIANT, Stage, stages
 from judgelab.pipeline.store import Files, Scratch, StoreEntry, locked_entry, store_root
 from judgelab.tables.parquet import Content, scan_table
 
@@ -105,8 +105,7 @@ class Runner:
                 return entry.files()
             if params and self.stores:
                 say(f"{stage.name}: computing {variant}".rstrip())
-            tables = {path.stem: _as_input(path) for path in inputs.values()}
-            outputs = stage.module.run(params and stage.module.Params.model_validate(params), **tables)
+            outputs = stage.compute(params, inputs)
             self.computed.append((stage.name, variant))
             if self.stores and has_transient_errors(outputs):
                 run_state.ask_for_retry(stage.name)
@@ -134,10 +133,6 @@ def _without_operations(params: Any) -> Any:
 
 def _as_files(outputs: Mapping[str, Content]) -> dict[str, Content]:
     return {name if isinstance(output, bytes) else f"{name}.parquet": output for name, output in outputs.items()}
-
-
-def _as_input(path: Path) -> pl.DataFrame | pl.LazyFrame:
-    return scan_table(path) if path.stem in LAZY_INPUTS else scan_table(path).collect().rechunk()
 
 
 def _rows_of(table: pl.LazyFrame, variant: str) -> pl.LazyFrame:
