@@ -83,6 +83,7 @@ def _row(group: pl.DataFrame, scale: Scale, weighting: Weighting, facets: list[s
     return {
         "n": len(votes),
         **_columns(figures, len(votes)),
+        **({} if representative else {"unrepresentative": True}),
         "kind": scale.kind,
         "unscored": unscored,
         "verdict": verdict,

@@ -9,6 +9,7 @@ import polars as pl
 from judgelab.auditing.figures import Figure, Figures
 from judgelab.auditing.votes import Scale
 from judgelab.stats.significance import ALPHA, holm, rate_is_higher
+from judgelab.tables.schemas import Row
 
 FIT, UNFIT, UNSURE = "fit", "unfit", "too few labels to say"
 NEAR_THE_BAR = "It is so near the bar that more may not settle it."
@@ -53,6 +54,12 @@ def fitness(figures: Figures) -> tuple[str, int | None, str]:
         return UNSURE, None, f"Too few labels to say: {reason} {NEAR_THE_BAR}"
     leaning = f"It leans {UNFIT if below else FIT}; about {needed:,} labels in all would settle it."
     return UNSURE, needed, f"Too few labels to say: {reason} {leaning}"
+
+
+def is_too_close(row: Row) -> bool:
+    """Whether an audit's verdict is open because the judge is so near the bar that more labels may not settle it."""
+    has_no_remedy = row["verdict"] == UNSURE and row.get("labels_needed") is None
+    return has_no_remedy and row["kappa"] is not None and not row.get("unrepresentative")
 
 
 def _kappa_bar(figures: Figures) -> tuple[Figure, str]:

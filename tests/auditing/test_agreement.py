@@ -6,6 +6,7 @@ from scipy.stats import kendalltau, spearmanr
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from judgelab.auditing.agreement import audit
+from judgelab.auditing.fitness import is_too_close
 from judgelab.auditing.sampling import sample
 from judgelab.core.errors import InputError
 from judgelab.stats.agreement import kappa, nominal
@@ -68,6 +69,14 @@ def test_the_labels_that_it_asks_for_settle_the_verdict():
     assert f"about {few['labels_needed']} labels" in few["note"]
     draws = np.random.default_rng(0).multinomial(few["labels_needed"], np.array([14, 1, 2, 13]) / 30, size=30)
     assert np.mean([one(confusion(*counts))["verdict"] == "fit" for counts in draws]) >= 0.7
+
+
+def test_only_a_judge_near_the_bar_is_too_close_to_call():
+    assert is_too_close(one(confusion(80, 20, 20, 80)))
+    for counts in [(14, 1, 2, 13), (20, 0, 0, 0), (100, 0, 0, 100), (50, 50, 50, 50)]:
+        assert not is_too_close(one(confusion(*counts)))
+    one_verdict_labelled = one(confusion(80, 20, 20, 80).with_columns(h=pl.when(pl.col("j") == 0).then("h")))
+    assert one_verdict_labelled["unrepresentative"] and not is_too_close(one_verdict_labelled)
 
 
 def test_the_verdict_is_read_against_the_ceiling():
