@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -30,11 +31,14 @@ def cell_text(value: Any) -> str | None:
     if value is None or value != value:  # NaN is how pandas writes a missing value
         return None
     if isinstance(value, list | tuple | dict | bool):
-        return json.dumps(value, ensure_ascii=False, default=_plain)
+        return json.dumps(value, ensure_ascii=False, default=plain_value)
     return str(value)
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
+    """What JSON holds in place of a mapping, a NumPy value or any other object."""
+    if isinstance(value, Mapping):
+        return dict(value)
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 

@@ -58,6 +58,19 @@ def json_values(path: Path) -> Iterator[tuple[Any, int]]:
         raise InputError(f"{path} is empty.")
 
 
+def python_values(source: str, items: Sequence[Any]) -> Iterator[tuple[Any, int]]:
+    """Each item as it would come back from a JSON Lines file, with its number."""
+    if not items:
+        raise InputError(f"{source} is empty.")
+    for number, item in enumerate(items, start=1):
+        try:
+            yield json.loads(json.dumps(item, default=cells.plain_value, check_circular=False)), number
+        except RecursionError:
+            raise InputError(f"{source}, item {number}: {limits.DEEP_NESTING}.") from None
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{source}, item {number}: {error}.") from None
+
+
 def _fault(path: Path, line: int, start: int, error: Exception) -> InputError:
     if isinstance(error, json.JSONDecodeError):
         further = error.doc.count("\n", start, error.pos)

@@ -1,7 +1,7 @@
 """The one way in for tables, whatever their container."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, islice
@@ -16,7 +16,7 @@ from judgelab.tables import files as limits
 from judgelab.tables.batches import Spool, in_batches, in_lists
 from judgelab.tables.files import must_exist
 from judgelab.tables.grids import read_delimited, read_workbook
-from judgelab.tables.objects import json_values, objects_table, series
+from judgelab.tables.objects import json_values, objects_table, python_values, series
 from judgelab.tables.parquet import scan_table
 from judgelab.tables.table import Table, named_columns, stacked, within_limits
 
@@ -28,7 +28,7 @@ class PandasFrame(Protocol):
     def index(self) -> Any: ...
 
 
-Source = Path | str | pl.DataFrame | PandasFrame | Table
+Source = Path | str | pl.DataFrame | PandasFrame | Sequence[Mapping[str, Any]] | Table
 
 
 def read_table(source: Source) -> pl.DataFrame:
@@ -59,7 +59,12 @@ def _batches(source: Source) -> Iterator[Table]:
     if isinstance(source, Table):
         yield source
         return
-    read = _read_file(Path(source)) if isinstance(source, Path | str) else _read_frame(source)
+    if isinstance(source, Path | str):
+        read = _read_file(Path(source))
+    elif isinstance(source, Sequence):
+        read = _read_objects("The table", python_values("The table", source), "item")
+    else:
+        read = _read_frame(source)
     rows = 0
     for batch in read:
         if not rows and traces.are_spans([dict.fromkeys(batch.frame.columns)]):
@@ -129,7 +134,9 @@ def _fields(column: pl.Series) -> Iterator[pl.Series]:
 
 def _from_pandas(frame: PandasFrame) -> list[pl.Series]:
     if not hasattr(frame, "reset_index"):
-        raise InputError(f"Expected a path, or a Polars or pandas DataFrame, not a {type(frame).__name__}.")
+        raise InputError(
+            f"Expected a path, a list of dicts, or a Polars or pandas DataFrame, not a {type(frame).__name__}."
+        )
     columns = []
     for name, column in frame.reset_index(drop=not any(frame.index.names)).items():
         if column.dtype == object:
@@ -140,20 +147,23 @@ def _from_pandas(frame: PandasFrame) -> list[pl.Series]:
     return columns
 
 
-def _read_objects(path: Path) -> Iterator[Table]:
-    found = json_values(path)
+def _read_json(path: Path) -> Iterator[Table]:
+    return _read_objects(str(path), json_values(path), "line")
+
+
+def _read_objects(source: str, found: Iterator[tuple[Any, int]], unit: str) -> Iterator[Table]:
     first = list(islice(found, traces.SPANS_SAMPLED))
     values = [value for value, _ in first]
     rows = exports.unwrapped(values[0]) if len(values) == 1 else None
     for items in (values, rows or []):
         if export := _export(items):
-            yield _unpacked(str(path), [*items, *(value for value, _ in found)], *export)
+            yield _unpacked(source, [*items, *(value for value, _ in found)], *export)
             return
     if rows is not None:
-        yield objects_table(str(path), rows)
+        yield objects_table(source, rows)
         return
     for batch in in_lists(chain(first, found)):
-        yield objects_table(str(path), [value for value, _ in batch], [line for _, line in batch], "line")
+        yield objects_table(source, [value for value, _ in batch], [line for _, line in batch], unit)
 
 
 def _export(items: list[Any]) -> tuple[str, exports.Unpack] | None:
@@ -179,9 +189,9 @@ def _unpacked(source: str, items: list[Any], tool: str, unpack: exports.Unpack) 
 READERS: dict[str, Callable[[Path], Iterator[Table]]] = {
     ".csv": read_delimited,
     ".tsv": read_delimited,
-    ".json": _read_objects,
-    ".jsonl": _read_objects,
-    ".ndjson": _read_objects,
+    ".json": _read_json,
+    ".jsonl": _read_json,
+    ".ndjson": _read_json,
     ".parquet": _read_parquet,
     ".xlsx": read_workbook,
 }

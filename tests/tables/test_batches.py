@@ -1,9 +1,12 @@
 """A table that is read in batches is the table that is read whole."""
 
 import json
+from types import MappingProxyType
 
+import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from judgelab.core.errors import InputError
 from judgelab.tables import batches, objects
@@ -52,6 +55,42 @@ def test_the_size_of_a_batch_changes_nothing(tmp_path, in_twos, read, name, writ
     in_twos()
     assert read(tmp_path / name).equals(whole)
     assert read(tmp_path / name).schema == whole.schema
+
+
+@pytest.mark.parametrize("read", [read_records, read_table])
+def test_a_list_of_dicts_is_read_like_json_lines(tmp_path, in_twos, read):
+    expected = read(write_lines(tmp_path / "t.jsonl", ROWS))
+    assert_frame_equal(read(ROWS), expected)
+    in_twos()
+    assert_frame_equal(read(tuple(map(MappingProxyType, ROWS))), expected)
+
+
+def test_a_list_of_dicts_may_hold_tuples_and_numpy_values():
+    rows = [
+        {"question": "q", "answer": np.int64(7), "contexts": ("a", "b"), 5: np.float32(0.5)},
+        {"question": "r", "answer": np.nan, "contexts": np.array(["c"])},
+    ]
+    assert read_records(rows).select("answer", "contexts", "5").rows() == [("7", ["a", "b"], 0.5), (None, ["c"], None)]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [],
+        [ROWS[2], "text"],
+        [ROWS[2], {"answer": "a"}],
+        [ROWS[2], {"question": "q", "contexts": "['cut"}],
+        [ROWS[2], {"question": json.loads("[" * 200 + "]" * 200)}],
+        ROWS[:2],
+    ],
+)
+def test_a_list_of_dicts_has_the_errors_of_json_lines(tmp_path, rows):
+    path = write_lines(tmp_path / "t.jsonl", rows)
+    with pytest.raises(InputError) as from_file:
+        read_records(path)
+    with pytest.raises(InputError) as from_list:
+        read_records(rows)
+    assert str(from_list.value) == str(from_file.value).replace(str(path), "The table").replace(", line", ", item")
 
 
 def test_trials_and_types_are_settled_over_the_whole_file(tmp_path, in_twos):
