@@ -1,58 +1,91 @@
-"""The functions of the Python API that work on runs."""
+"""The functions of the Python API that make runs, or decide between them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import polars as pl
 
-from judgelab.analysis import compare as comparing
-from judgelab.analysis import gate as gating
+from judgelab.analysis.compare import Comparison, compare_runs
+from judgelab.analysis.gate import Rules, check_run
 from judgelab.analysis.gate_result import GateResult
 from judgelab.core.progress import say
 from judgelab.core.settings import validated
 from judgelab.pipeline import run_state
-from judgelab.pipeline.past_runs import Name, open_run, record_start
+from judgelab.pipeline.past_runs import RunName, open_run, record_start
 from judgelab.pipeline.study import Study
 from judgelab.tables.batches import Spool
-from judgelab.tables.parquet import Content
+from judgelab.tables.reader import Source
 from judgelab.tables.records import record_batches
-from judgelab.tables.schemas import DOCUMENTS
+from judgelab.tables.schemas import DOCUMENTS, RECORD_KEY
+
+SectionKeys = Mapping[str, object] | None  # of params.yaml
+_TEXT_COLUMNS = ("question", "answer", "contexts", "references")
 
 
 def score(
-    records: Any,
+    table: Source,
     out: str | Path | None = None,
     *,
-    backend: str | None = None,
+    backend: Literal["local", "lexical", "llm", "custom"] | None = None,
     columns: Mapping[str, str] | None = None,
     limit: int | None = None,
-    **settings: Any,
+    with_text: bool = False,
+    seed: int = 0,
+    judge: SectionKeys = None,
+    metrics: Sequence[str] | SectionKeys = None,
+    labels: SectionKeys = None,
+    arena: SectionKeys = None,
+    report: SectionKeys = None,
+    budget: SectionKeys = None,
+    cluster: SectionKeys = None,
 ) -> pl.DataFrame:
-    """Score logged answers, from a Polars or pandas frame or a file. Returns one row for each record and metric.
+    """Score logged answers, and return one row for each record and metric.
 
-    `out` is a folder for the report and the tables. `backend` is the judge's: lexical, local or llm. `columns` maps
-    our column names to yours. Other keywords are sections of params.yaml, such as `judge={"metrics": ["triad"]}`.
+    `table` is a list of dicts, a Polars or pandas frame, or a file. `columns` maps our column names to yours, and
+    `limit` scores a random sample. `out` is a folder for the report and the tables; without it none is written.
+    `with_text` puts each record's question, answer, contexts and references beside its scores.
+
+    `backend` picks the judge, and `metrics` lists what to score. The keywords from `judge` on take the keys of that
+    section of params.yaml, such as `judge={"model": "qwen3", "base_url": "http://localhost:11434/v1"}`.
     """
     folder = Path(out) if out else None
     if folder:
         record_start(folder)
-    source = Path(records) if isinstance(records, str | Path) else records
-    settings = {"questions.limit": limit, **settings, **({"judge.backend": backend} if backend else {})}
-    name = source if isinstance(source, Path) else "Records"
+    names = [metrics] if isinstance(metrics, str) else metrics
+    settings = {
+        "judge": judge,
+        "judge.backend": backend,
+        "metrics" if isinstance(metrics, Mapping) else "judge.metrics": names,
+        "questions.limit": limit,
+        "seed": seed,
+        "labels": labels,
+        "arena": arena,
+        "report": report,
+        "budget": budget,
+        "cluster": cluster,
+    }
+    name = table if isinstance(table, str | Path) else "Records"
     study = Study.open(name, columns=columns or {}, settings=settings, out=folder)
     run_state.begin_run()
-    logs = Spool(record_batches(source, study.config.world.columns)).scan()
-    given: dict[str, Content] = {"logs": logs, "documents": DOCUMENTS.to_frame(), "facts": pl.DataFrame()}
-    run = study.complete(given, saves=bool(folder))
+    logs = Spool(record_batches(table, study.config.world.columns)).scan()
+    run = study.complete({"logs": logs, "documents": DOCUMENTS.to_frame(), "facts": pl.DataFrame()}, saves=bool(folder))
     say(study.answer(run, saved=bool(folder)))
     study.conclude(run)
-    return run["scores"]
+    if not with_text:
+        return run["scores"]
+    texts = run.scan("records").select(*RECORD_KEY, *_TEXT_COLUMNS).collect()
+    return run["scores"].join(texts, on=RECORD_KEY, how="left", maintain_order="left")
 
 
 def compare(
-    a: Name = None, b: Name = None, *, metric: str | None = None, held_out: bool = False, thresholdout: bool = False
-) -> comparing.Comparison:
+    a: RunName = None,
+    b: RunName = None,
+    *,
+    metric: str | None = None,
+    held_out: bool = False,
+    thresholdout: bool = False,
+) -> Comparison:
     """How `b` differs from `a`. Each is a variant of the last run, a run's folder, or a git revision.
 
     `b` defaults to the last run. With neither, the best variant on dev is compared with the baseline, or if it
@@ -60,10 +93,41 @@ def compare(
     `held_out` opens the held-out split and records that; `thresholdout` answers from it through noise.
     """
     before = None if a is None and b is None else open_run(a)
-    return comparing.compare_runs(before, open_run(b), metric, held_out, thresholdout)
+    return compare_runs(before, open_run(b), metric, held_out, thresholdout)
 
 
-def gate(run: Name = None, *, baseline: Name = None, **options: Any) -> GateResult:
-    """Check every system of a run. `run` and `baseline` are named as for `compare`."""
-    rules = validated(gating.Rules, options, "gate")
-    return gating.check_run(open_run(run), None if baseline is None else open_run(baseline), rules)
+def gate(
+    run: RunName = None,
+    *,
+    min: Mapping[str, float] | None = None,
+    max: Mapping[str, float] | None = None,
+    baseline: RunName = None,
+    metrics: Sequence[str] = (),
+    margin: float = 0,
+    max_unscored: float = 0.05,
+    fit_judge: bool = False,
+    false_alarms: float = 0.05,
+    strict: bool = False,
+    suite: Literal["regression", "capability"] | None = None,
+    graduate: bool = False,
+) -> GateResult:
+    """Check every system of a run against thresholds and a baseline. The result's `passed` is the verdict.
+
+    `run` and `baseline` are named as for `compare`. `min` and `max` map a metric to its threshold. `metrics` are
+    compared with the baseline (by default the primary one), and may drop by `margin`. The other keywords are the
+    options of `judgelab gate`.
+    """
+    options = {
+        "min": min or {},
+        "max": max or {},
+        "metrics": metrics,
+        "margin": margin,
+        "max_unscored": max_unscored,
+        "fit_judge": fit_judge,
+        "false_alarms": false_alarms,
+        "strict": strict,
+        "suite": suite,
+        "graduate": graduate,
+    }
+    rules = validated(Rules, options, "gate")
+    return check_run(open_run(run), None if baseline is None else open_run(baseline), rules)

@@ -1,19 +1,26 @@
 """A gate as an assertion, for pytest or any other test runner."""
 
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec
 
 from judgelab.analysis.gate_result import GateResult
 from judgelab.api import gate
 
+P = ParamSpec("P")
 
-def assert_passes(run: str | Path | None = None, **options: Any) -> GateResult:
-    """Fail with the gate's table unless the run passes: `assert_passes("out", min={"correctness": 0.8})`.
 
-    The options are those of `judgelab gate`, such as `max`, `baseline`, `margin`, `metrics` and `suite`.
-    """
-    __tracebackhide__ = True
-    result = gate(run, **options)
-    if not result.passed:
-        raise AssertionError(repr(result))
-    return result
+def _as_assertion(check: Callable[P, GateResult]) -> Callable[P, GateResult]:
+    @wraps(check, assigned=())  # so that editors and help() show the gate's own signature
+    def assert_passes(*args: P.args, **options: P.kwargs) -> GateResult:
+        """Fail with the gate's table unless the run passes: `assert_passes("out", min={"correctness": 0.8})`."""
+        __tracebackhide__ = True
+        result = check(*args, **options)
+        if not result.passed:
+            raise AssertionError(repr(result))
+        return result
+
+    return assert_passes
+
+
+assert_passes = _as_assertion(gate)

@@ -18,7 +18,7 @@ from judgelab.tables.parquet import is_ours
 # DVC may skip any stage, the last one too. So of a run that it has in hand, dvc.lock tells whether it ended.
 State = Literal["started", "with DVC", "finished"]
 _FILE = Path(PRIVATE, "run.v1")
-Name = str | Path | None
+RunName = str | Path | None
 
 
 def record_state(folder: Path, state: State) -> None:
@@ -48,7 +48,7 @@ def require_finished(folder: Path) -> None:
         )
 
 
-def open_run(name: Name = None) -> Run:
+def open_run(name: RunName = None) -> Run:
     """A variant of the last run, a run's or a study's folder, or a git revision; the last two may end in `:variant`."""
     run = _find(name)
     if run.folder:
@@ -56,7 +56,7 @@ def open_run(name: Name = None) -> Run:
     return run
 
 
-def _find(name: Name) -> Run:
+def _find(name: RunName) -> Run:
     if name == "":  # an unset variable in CI must not make a run its own baseline
         raise InputError("The name of a run is empty.")
     text = "" if name is None else str(name)

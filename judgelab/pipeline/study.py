@@ -63,7 +63,8 @@ class Study:
                 # In a study's folder, the only setting taken from it is where `label` keeps labels.
                 "labels": {"file": read_params().labels.file} if is_study(Path()) else {},
             }
-            config = parse_config(merged(values, nested(settings)), "score")
+            given = {key: value for key, value in settings.items() if value is not None}
+            config = parse_config(merged(values, nested(given)), "score")
         return cls(config, out).overridden(overrides)
 
     def overridden(self, overrides: Sequence[str] | None) -> Self:
