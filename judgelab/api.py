@@ -15,6 +15,7 @@ from judgelab.pipeline import run_state
 from judgelab.pipeline.past_runs import RunName, open_run, record_start
 from judgelab.pipeline.study import Study
 from judgelab.tables.batches import Spool
+from judgelab.tables.parquet import Content
 from judgelab.tables.reader import Source
 from judgelab.tables.records import record_batches
 from judgelab.tables.schemas import DOCUMENTS, RECORD_KEY
@@ -69,9 +70,8 @@ def score(
     study = Study.open(name, columns=columns or {}, settings=settings, out=folder)
     run_state.begin_run()
     logs = Spool(record_batches(table, study.config.world.columns)).scan()
-    run = study.complete({"logs": logs, "documents": DOCUMENTS.to_frame(), "facts": pl.DataFrame()}, saves=bool(folder))
-    say(study.answer(run, saved=bool(folder)))
-    study.conclude(run)
+    given: dict[str, Content] = {"logs": logs, "documents": DOCUMENTS.to_frame(), "facts": pl.DataFrame()}
+    run = study.complete(given, saves=bool(folder), show=say)
     if not with_text:
         return run["scores"]
     texts = run.scan("records").select(*RECORD_KEY, *_TEXT_COLUMNS).collect()

@@ -7,8 +7,7 @@ import shutil
 import pytest
 import typer.main
 
-from judgelab.cli.examples import examples_of
-from judgelab.cli.main import app
+from judgelab.cli.main import app, examples_of
 from judgelab.core.settings import known_keys
 from judgelab.pipeline.composing import GROUPS
 from judgelab.pipeline.config import parse_config

@@ -1,12 +1,16 @@
 """Imports point one way, and starting up loads nothing heavy."""
 
 import ast
+import re
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 
-from tests.studies import ROOT
+from tests.studies import ROOT, judgelab, shell, write_inputs
+
+LEXICAL = ["generate=lexical", "judge=lexical"]
 
 # Each package imports only those before it.
 LAYERS = """stats core text tables models rag graders arena auditing evalsets analysis labelling induction worlds report
@@ -42,3 +46,22 @@ def test_help_loads_nothing_heavy():
     code = "import sys, judgelab.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"polars", "numpy", "pydantic", "hydra", "matplotlib"}.isdisjoint(loaded)
+
+
+def test_only_one_module_outside_the_worlds_imports_them():
+    outside = [found for package in set(LEVEL) - {"worlds"} for found in imports(package)]
+    importers = {file for file, name in outside if name[:2] == ["judgelab", "worlds"]}
+    assert importers == {"simulation.py"}
+
+
+def test_a_real_study_holds_and_loads_nothing_of_the_simulator(here):
+    write_inputs()
+    assert judgelab("init", "study", "--documents", "docs", "--questions", "questions.jsonl", *LEXICAL).status == 0
+    code = "import sys; from judgelab.cli.main import app; app(standalone_mode=False); print(*sys.modules)"
+    loaded = shell(f'python -c "{code}" run variants.only.retrieve.method=bm25', "study").out
+    assert "judgelab.pipeline.stages.report" in loaded
+    assert "judgelab.worlds" not in loaded
+    files = [file for file in (here / "study").rglob("*") if file.is_file() and "/." not in str(file.relative_to(here))]
+    texts = {f.name: str(pl.read_parquet_schema(f)) if f.suffix == ".parquet" else f.read_text() for f in files}
+    assert {"params.yaml", "records.parquet", "index.html"} <= texts.keys()
+    assert [name for name, text in texts.items() if re.search(r"(?i)\b(varn|orrin|towns?|simulator)\b", text)] == []

@@ -8,7 +8,6 @@ from judgelab.core.disk import write_bytes
 from judgelab.core.errors import whole_process
 from judgelab.core.hashing import digest
 from judgelab.core.paths import DATA
-from judgelab.evalsets.held_out import uses
 from judgelab.pipeline import run_state
 from judgelab.pipeline.budget import resources
 from judgelab.pipeline.config import parse_config, read_params
@@ -39,8 +38,7 @@ def _write_plan() -> None:
     check_study_graph()
     # DVC deletes a stage's outputs before it runs, and every other stage waits for this one.
     results_in(None).check(*study_outputs(Path()), inputs=inputs_of(config))
-    if config.opens_held_out:
-        uses()
+    Study(config).check()
     run_state.begin_run(_run_name())
     for stage in stages().values():  # as after `dvc pull`, where no run here has seen the errors
         present = {path.stem: scan_table(path) for path in stage.outputs if is_ours(path)}
@@ -68,7 +66,6 @@ def _run(stage: Stage) -> None:
     if stage.name == "report":
         if not dvc_is_behind(Path()):
             record_state(DATA, "finished")
-        print(study.answer(run))
         study.conclude(run)
 
 

@@ -69,7 +69,8 @@ def _update(section: Any, before: Values, after: Values) -> None:
 
 def _yaml() -> YAML:
     yaml = YAML()
-    yaml.width, yaml.preserve_quotes = 120, True
+    yaml.width = 10_000  # no line is folded
+    yaml.preserve_quotes = True
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.representer.add_representer(
         type(None), lambda self, _: self.represent_scalar("tag:yaml.org,2002:null", "null")

@@ -15,12 +15,11 @@ _PLANNING = ("judgelab.pipeline.config", "judgelab.pipeline.resolve", "judgelab.
 _IMPORT = re.compile(r"^\s*(?:from (judgelab[\w.]*) import (\([^)]*\)|.*)|import (judgelab[\w.]*))", re.MULTILINE)
 _PLUGINS = re.compile(r'modules_in\("(judgelab[\w.]*)"\)')
 # Python's own tokenizer would take a second over the library, on every run.
-_TOKEN = re.compile(
-    r'''(?P<docstring>(?:\A|(?<=:\n))\ *"""(?s:.*?)"""$)
-    | (?P<string>"""(?s:.*?)""" | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*')
-    | \ *\#.*''',
-    re.VERBOSE | re.MULTILINE,
+_STRING_OR_COMMENT = re.compile(
+    r"""(?P<string>"{3}(?s:.*?)"{3} | '{3}(?s:.*?)'{3} | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*') | \ *\#.*""",
+    re.VERBOSE,
 )
+_DOCSTRING = re.compile(r'(?:\A|(?<=:\n)) *"{3}.*"{3}$', re.MULTILINE)
 
 
 @cache
@@ -46,8 +45,8 @@ def library_files(*modules: str, skipping: str = "") -> set[Path]:
 
 
 def without_comments(source: str) -> str:
-    code = _TOKEN.sub(lambda token: (token["string"] or "").replace("\n", "\\n"), source)
-    return "\n".join(line for line in code.splitlines() if line.strip())
+    code = _STRING_OR_COMMENT.sub(lambda token: (token["string"] or "").replace("\n", "\\n"), source)
+    return re.sub(r"\n\s*\n", "\n", _DOCSTRING.sub("", code)).strip()
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -19,7 +19,7 @@ from judgelab.models.cache import recomputing
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.pipeline import run_state
 from judgelab.pipeline.fingerprint import code_fingerprint, content_digest
-from judgelab.pipeline.stage import PER_VARIANT, Stage, stages
+from judgelab.pipeline.stage import LAZY_INPUTS, PER_VARIANT, Outputs, Stage, stages
 from judgelab.pipeline.store import Files, Scratch, StoreEntry, locked_entry, store_root
 from judgelab.tables.parquet import Content, scan_table
 
@@ -105,7 +105,7 @@ class Runner:
                 return entry.files()
             if params and self.stores:
                 say(f"{stage.name}: computing {variant}".rstrip())
-            outputs = stage.compute(params, inputs)
+            outputs = _compute(stage, params, Run(inputs))
             self.computed.append((stage.name, variant))
             if self.stores and has_transient_errors(outputs):
                 run_state.ask_for_retry(stage.name)
@@ -113,6 +113,14 @@ class Runner:
                 entry.write(_as_files(outputs))
                 return entry.files()
         return self._scratch.keep(_as_files(outputs))
+
+
+def _compute(stage: Stage, values: Any, inputs: Run) -> Outputs:
+    params, run = values and stage.module.Params.model_validate(values), stage.module.run
+    if getattr(stage.module, "READS_RUN", False):
+        return cast(Outputs, run(params, inputs))
+    names = [path.stem for path in stage.inputs]
+    return cast(Outputs, run(params, **{n: inputs.scan(n) if n in LAZY_INPUTS else inputs[n] for n in names}))
 
 
 def has_transient_errors(outputs: Mapping[str, Content]) -> bool:

@@ -12,11 +12,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import polars as pl
 
-from judgelab.analysis.run import Run
 from judgelab.core.disk import path_digest
 from judgelab.core.errors import InputError
 from judgelab.core.hashing import digest
@@ -57,16 +55,6 @@ class Stage:
     @property
     def plan_file(self) -> Path:
         return PLAN_FOLDER / f"{self.name}.json"
-
-    def compute(self, values: Mapping[str, Any] | None, files: Mapping[str, Path]) -> Outputs:
-        """Call the module's `run`, with its Params made from `values`."""
-        params, run = values and self.module.Params.model_validate(values), Run(files)
-        names = [path.stem for path in files.values()]
-        if getattr(self.module, "READS_RUN", False):
-            outputs: Outputs = self.module.run(params, run)
-        else:
-            outputs = self.module.run(params, **{n: run.scan(n) if n in LAZY_INPUTS else run[n] for n in names})
-        return outputs
 
 
 @cache

@@ -1,6 +1,6 @@
 """A study: a config, and the one way to run it. Every command that computes goes through here."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -30,6 +30,8 @@ from judgelab.tables.schemas import SCORES
 
 if TYPE_CHECKING:
     from judgelab.pipeline.simulation import World
+
+Printer = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -99,8 +101,8 @@ class Study:
         """Run that stage and those that it needs. `given` tables stand in for the stages that would make them."""
         return self.runner.run(make_plan(self.config, stages_needed(until, set(given))), given)
 
-    def complete(self, given: Mapping[str, Content] = {}, saves: bool = True) -> Run:
-        """Run every stage, and write the results unless `saves` is false. Call `conclude` once they are shown."""
+    def complete(self, given: Mapping[str, Content] = {}, saves: bool = True, show: Printer = print) -> Run:
+        """Run every stage, write the results unless `saves` is false, and conclude."""
         if saves:
             self.check()
         plan = make_plan(self.config, stages_needed("report", set(given)))
@@ -111,6 +113,7 @@ class Study:
             record_state(self.out or DATA, "started")
             publish(run.files, self.out)
             record_state(self.out or DATA, "finished")
+        self.conclude(run, show)
         return run
 
     def check(self) -> None:
@@ -119,16 +122,13 @@ class Study:
             raise InputError(f"{self.out} is a file. --out takes a folder.")
         check_outputs(self.out, inputs_of(self.config))
         if self.config.opens_held_out:
-            uses()  # the log that the run will add to must be ours
+            uses()  # refuses a file of the user's in place of the held-out log
 
-    def answer(self, run: Run, saved: bool = True) -> str:
-        """The report's first screen as text."""
-        page = (self.out or Path("reports")).absolute() / "index.html"
+    def conclude(self, run: Run, show: Printer = print) -> None:
+        """Show the report's first screen and end the run. The run fails if too many rows went unscored."""
         text = run.files["answer.txt"].read_text(encoding="utf-8")
-        return f"\n{text}\nReport: {page}" if saved else f"\n{text}"
-
-    def conclude(self, run: Run) -> None:
-        """End the run. It fails, with its report written, when too many rows went unscored."""
+        page = (self.out or Path("reports")).absolute() / "index.html"
+        show(f"\n{text}\nReport: {page}" if "index.html" in run.files else f"\n{text}")
         summary, settings = run["summary"], self.config.metrics
         if self.config.opens_held_out:
             systems = summary["system"].unique(maintain_order=True).to_list()

@@ -1,19 +1,24 @@
 """What is computed again after each kind of change."""
 
+import ast
+import io
 import shutil
 import subprocess
 import sys
+import tokenize
 
 import pytest
 
 from judgelab.pipeline import store
-from judgelab.pipeline.fingerprint import library_files
+from judgelab.pipeline.fingerprint import library_files, without_comments
 from judgelab.pipeline.runner import Runner
 from judgelab.pipeline.stage import stages
 from tests.studies import LEXICAL, ROOT, environment, run, shell, write_inputs
 
 VARIANTS = {"a": {}, "b": {"retrieve.method": "hybrid"}}
 PER_VARIANT = {"index", "retrieve", "generate", "judge"}
+
+DOCUMENTED = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def computed(values=None, variants=VARIANTS):
@@ -113,3 +118,21 @@ def test_an_interrupted_stage_leaves_no_entry_and_reruns_cleanly(cache, monkeypa
         computed()
     assert {path.suffix for path in (cache / "store" / "index").iterdir()} <= {".partial", ".lock"}
     assert computed() == jobs("index retrieve generate judge")
+
+
+def test_a_fingerprint_drops_comments_and_docstrings_and_nothing_else():
+    """Python's own tokenizer is the reference."""
+
+    def tokens(source):
+        found = tokenize.generate_tokens(io.StringIO(source).readline)
+        return [token for token in found if token.string.strip()]
+
+    for file in (ROOT / "judgelab").rglob("*.py"):
+        source = file.read_text()
+        documented = (node for node in ast.walk(ast.parse(source)) if isinstance(node, DOCUMENTED))
+        docstrings = {node.body[0].lineno for node in documented if ast.get_docstring(node) is not None}
+        code = [
+            token for token in tokens(source) if token.type != tokenize.COMMENT and token.start[0] not in docstrings
+        ]
+        expected = [token.string.replace("\n", "\\n") for token in code]
+        assert [token.string for token in tokens(without_comments(source))] == expected, file
