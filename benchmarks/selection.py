@@ -12,9 +12,9 @@ import itertools
 import numpy as np
 import polars as pl
 
-from judgelab.analysis.gate import Hypothesis, decide
+from judgelab.analysis.gate import Hypothesis
 from judgelab.analysis.leaderboard import rank_systems
-from judgelab.analysis.outcomes import outcomes_of
+from judgelab.analysis.outcomes import by_question, outcomes_of
 from judgelab.analysis.selection import selection
 from judgelab.analysis.summary import summarise
 from judgelab.pipeline.config import parse_config
@@ -65,9 +65,8 @@ def chosen(values: np.ndarray, truths: np.ndarray) -> dict[str, float]:
 
 
 def fails(old: np.ndarray, new: np.ndarray, alpha: float = 0.05) -> bool:
-    before, after = (pl.DataFrame(dict.fromkeys(["value", "floor", "ceiling"], side)) for side in (old, new))
-    claim = Hypothesis("", "", 1, 0, after.with_row_index("question_id"), before.with_row_index("question_id"))
-    return decide(claim, alpha).result == "fail"
+    before, after = (by_question(pl.DataFrame({"value": side}).with_row_index("question_id")) for side in (old, new))
+    return Hypothesis("", "", "correctness", 1, 0, after, before).test(alpha).result == "fail"
 
 
 def dropped(values: np.ndarray, mean: float) -> np.ndarray:

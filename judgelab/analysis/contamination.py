@@ -2,14 +2,14 @@
 
 from collections import Counter
 from datetime import date
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 from pydantic import Field, StringConstraints, field_serializer, field_validator, model_validator
 
-from judgelab.analysis.leaderboard import question_values
+from judgelab.analysis.outcomes import questions_by_system
 from judgelab.core.errors import InputError, did_you_mean
 from judgelab.core.printing import counted, points
 from judgelab.core.settings import Settings
@@ -24,24 +24,16 @@ from judgelab.tables.schemas import DOCUMENTS, Row
 
 # A shorter string could turn up in an answer by chance.
 Canary = Annotated[str, StringConstraints(strip_whitespace=True, min_length=8)]
-GapScale = Literal["points", "passes", "failures"]
 # Two pseudo-questions, shared among the four outcomes of a pair, keep rates off 0 and 1 (Agresti and Min 2005).
 _PADDING, _PADDING_WEIGHTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], float), np.full(4, 0.5)
 CONTAMINATION = pl.Schema(
-    {
-        "system": pl.String(),
-        "closed_book": pl.Boolean(),
-        "reference": pl.String(),
-        "verdict": pl.String(),  # leak, unclear, no sign, reference or not compared
-        "finding": pl.String(),
-        **dict.fromkeys(["n_public", "n_private", "n_repeats", "canaries"], pl.Int64()),
-        **dict.fromkeys(["public", "private", "repeats", "gap", "gap_lo", "gap_hi"], pl.Float64()),
-        **dict.fromkeys(["excess", "excess_lo", "excess_hi"], pl.Float64()),  # the difference in differences
-        **{f"same_{kind}": pl.Int64() for kind in DUPLICATE_KINDS},  # private questions that repeat a public one
-    }
+    {"system": str, "closed_book": bool, "reference": str, "verdict": str, "finding": str}
+    | dict.fromkeys(["n_public", "n_private", "n_repeats", "canaries"], int)
+    | dict.fromkeys(["public", "private", "repeats", "gap", "gap_lo", "gap_hi"], float)
+    | dict.fromkeys(["excess", "excess_lo", "excess_hi"], float)  # the difference in differences
+    | {f"same_{kind}": int for kind in DUPLICATE_KINDS}  # private questions that repeat a public one
 )
 MOST_REGIONS, SMALLEST_TOPIC = 40, 10
-_SETS = ("public", "private", "repeats")
 _PUBLICITY = {"public": True, "private": False}
 
 
@@ -92,47 +84,32 @@ def excess_gap(values: ArrayLike, public: ArrayLike, regions: ArrayLike, confide
     same mix of regions. Every test must agree, so together they err no more often than one (Berger 1982).
     """
     values, public = np.asarray(values, float), np.asarray(public, bool)
-    even, z = np.ones(len(public)), z_value(confidence)
-    matched = _same_mix(public, np.unique(np.asarray(regions), return_inverse=True)[1])
-    scales: tuple[GapScale, ...] = ("points", "passes", "failures")
-    tests = [
-        _difference(values, public, weights, scale) for weights in (even, matched) if weights.any() for scale in scales
-    ]
-    centre, error = tests[0]
+    region, z = np.unique(np.asarray(regions), return_inverse=True)[1], z_value(confidence)
+    # Overlap weights (Li, Morgan and Zaslavsky 2018): a question counts by the other set's share of its region.
+    share = (np.bincount(region, public) / np.bincount(region))[region]
+    overlap = np.where(public, 1 - share, share)
+    tests: list[tuple[float, float]] = []
+    for weights in (np.ones(len(public)), overlap):
+        if weights.any():
+            first, first_variance = _leads(values[public], weights[public])
+            second, second_variance = _leads(values[~public], weights[~public])
+            tests += zip(first - second, z * np.sqrt(first_variance + second_variance), strict=True)
+    centre, margin = tests[0]  # unweighted, in points
     leads = values[:, 0] - values[:, 1]
     estimate = float(leads[public].mean() - leads[~public].mean())
-    lo, hi = min(centre - z * error, estimate), max(centre + z * error, estimate)
-    return Excess(estimate, lo, hi, all(size > z * spread for size, spread in tests))
+    lo, hi = min(centre - margin, estimate), max(centre + margin, estimate)
+    return Excess(estimate, lo, hi, all(size > needed for size, needed in tests))
 
 
-def _same_mix(public: np.ndarray, regions: np.ndarray) -> Floats:
-    """Overlap weights (Li, Morgan and Zaslavsky 2018): a question counts by the other set's share of its region."""
-    share = (np.bincount(regions, public) / np.bincount(regions))[regions]
-    weights: Floats = np.where(public, 1 - share, share)
-    return weights
-
-
-def _difference(values: Floats, public: np.ndarray, weights: Floats, scale: GapScale) -> tuple[float, float]:
-    """The difference in differences and its standard error."""
-    (first, first_variance), (second, second_variance) = (
-        _lead(values[part], weights[part], scale) for part in (public, ~public)
-    )
-    return first - second, float(np.sqrt(first_variance + second_variance))
-
-
-def _lead(values: Floats, weights: Floats, scale: GapScale) -> tuple[float, float]:
-    """How far the system is ahead of the reference on the same questions, and its variance by the delta method."""
+def _leads(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The system's lead over the reference in points, log passes and log failures, and the delta method's variances."""
     weights = weights * weights.sum() / (weights**2).sum()  # they now add up to the effective number of questions
-    values, shares = np.vstack([values, _PADDING]), np.append(weights, _PADDING_WEIGHTS) / (weights.sum() + 2)
-    rates = shares @ values
-    levels, slopes = {
-        "points": (rates, np.ones(2)),
-        "passes": (np.log(rates), 1 / rates),
-        "failures": (-np.log1p(-rates), 1 / (1 - rates)),
-    }[scale]
-    influence = ((values - rates) * slopes) @ [1, -1]
-    counts = np.append(weights**2, _PADDING_WEIGHTS)
-    return float(levels[0] - levels[1]), float(counts @ influence**2 / (weights.sum() + 2) ** 2)
+    values, total = np.vstack([values, _PADDING]), weights.sum() + _PADDING_WEIGHTS.sum()
+    rates = np.append(weights, _PADDING_WEIGHTS) @ values / total
+    levels = np.array([rates, np.log(rates), -np.log1p(-rates)])
+    slopes = np.array([np.ones(2), 1 / rates, 1 / (1 - rates)])
+    influence = (values - rates) @ (slopes * [1, -1]).T
+    return levels[:, 0] - levels[:, 1], np.append(weights**2, _PADDING_WEIGHTS) @ influence**2 / total**2
 
 
 def contamination(
@@ -141,7 +118,7 @@ def contamination(
     """One row a system; none unless the settings name public questions or canaries.
 
     `gap` is the score on public questions less that on private ones, and `excess` is that gap less the reference's.
-    The intervals of all excesses hold together (Bonferroni).
+    The excesses' intervals hold together (Bonferroni). `verdict` is leak, unclear, no sign, reference or not compared.
     """
     if not (settings.public or settings.dated or settings.canaries):
         return CONTAMINATION.to_frame()
@@ -150,7 +127,7 @@ def contamination(
     repeats = Counter(questions["repeat"])
     scored = {
         system: values.join(questions, on="question_id", maintain_order="left")
-        for system, values in question_values(outcomes, primary).items()
+        for system, values in questions_by_system(outcomes.drop_nulls("value"), primary).items()
     }
     no_context = (pl.col("contexts").list.len() == 0).fill_null(False).all()
     closed_book = dict(records.group_by("system", maintain_order=True).agg(no_context).iter_rows())
@@ -179,10 +156,8 @@ def question_sets(records: pl.DataFrame, settings: ContaminationSettings) -> pl.
     questions = questions.filter(pl.col("answerable").fill_null(True), pl.col("slice").ne_missing(canaries.SLICE))
     is_public = _is_public(questions, settings)
     public, private = questions.filter(is_public), questions.filter(~is_public)
-    pairs = (
-        duplicate_questions(private, public).group_by("first").agg(pl.col("kind").cast(pl.Enum(DUPLICATE_KINDS)).min())
-    )
-    kinds = dict(pairs.iter_rows())
+    strongest = pl.col("kind").cast(pl.Enum(DUPLICATE_KINDS)).min()
+    kinds = dict(duplicate_questions(private, public).group_by("first").agg(strongest).iter_rows())
     repeat = pl.Series([kinds.get(at) for at in range(len(private))], dtype=pl.String)
     name = pl.when(pl.col("repeat").is_null()).then(pl.lit("private")).otherwise(pl.lit("repeats"))
     private = private.with_columns(repeat=repeat).with_columns(set=name)
@@ -223,7 +198,7 @@ def _references(closed_book: dict[str, bool], clean: list[str]) -> dict[str, str
 
 
 def _gap(scored: pl.DataFrame) -> Row:
-    values = {name: scored.filter(set=name)["value"] for name in _SETS}
+    values = {name: scored.filter(set=name)["value"] for name in ("public", "private", "repeats")}
     row: Row = {name: part.mean() for name, part in values.items()}
     row |= {f"n_{name}": len(part) for name, part in values.items()}
     if row["n_public"] and row["n_private"]:
@@ -244,20 +219,16 @@ def _verdict(row: Row, settings: ContaminationSettings) -> tuple[str, str]:
         return "leak", f"It recited {counted(row['canaries'], 'canary string')} that it was not shown."
     if row["system"] in settings.reference:
         return "reference", "It is taken to be clean: its gap shows how much easier the public questions are."
+    if not (settings.public or settings.dated):
+        return "not compared", "It recited no canary. That does not show it to be clean."
+    if row["reference"] is None:
+        kind = "closed-book variant" if row["closed_book"] else "variant with contexts"
+        return "not compared", f"A gap alone shows no leak. Name a clean {kind} in metrics.contamination.reference."
     if "excess" not in row:
-        return "not compared", _why_not_compared(row, settings)
+        return "not compared", "It and its reference need scores on both public and private questions."
     lead = f"Public questions lift it {points(row['excess'])} points more than they lift {row['reference']}"
     if row["suspect"]:
         return "leak", f"{lead}. Its strength and the mix of topics do not explain that: trust its private score."
     if row["excess_lo"] > 0:
         return "unclear", f"{lead}, but its strength or the mix of topics could explain that."
     return "no sign", f"Public questions cannot be shown to lift it more than they lift {row['reference']}."
-
-
-def _why_not_compared(row: Row, settings: ContaminationSettings) -> str:
-    if not (settings.public or settings.dated):
-        return "It recited no canary. That does not show it to be clean."
-    if row["reference"] is None:
-        kind = "closed-book variant" if row["closed_book"] else "variant with contexts"
-        return f"A gap alone shows no leak. Name a clean {kind} in metrics.contamination.reference."
-    return "It and its reference need scores on both public and private questions."

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import chdir
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import polars as pl
 from pydantic import Field
 
-from judgelab.analysis.compare import unlike
+from judgelab.analysis.compare import caveats
+from judgelab.analysis.contrast import contrast
 from judgelab.analysis.gate_result import FAIL, PASS, REPORTED, UNPROVEN, GateCheck, GateResult
-from judgelab.analysis.leaderboard import difference, p_value, paired
 from judgelab.analysis.outcomes import passes
 from judgelab.analysis.run import Run, counted_rows, matched
 from judgelab.auditing.fitness import FIT, UNFIT
@@ -24,46 +23,34 @@ from judgelab.stats.intervals import exact_mean
 from judgelab.tables.verdicts import ALL
 
 
-@dataclass(frozen=True)
-class Hypothesis:
+class Hypothesis(NamedTuple):
     """That a system's score, or its change from `baseline`, is at least (`sign` 1) or at most (-1) the bar."""
 
     system: str
+    name: str
     metric: str
     sign: int
     bar: float
     questions: pl.DataFrame
     baseline: pl.DataFrame | None = None
-    baseline_name: str = ""
 
-    @property
-    def name(self) -> str:
-        if self.baseline is None:
-            return f"{self.metric} {'>=' if self.sign > 0 else '<='} {points(self.bar)}%"
-        within = f"within {points(abs(self.bar))} of" if self.bar else "no worse than"
-        return f"{self.metric} {within} {self.baseline_name}"
-
-
-def decide(claim: Hypothesis, alpha: float, strict: bool = False) -> GateCheck:
-    """One-sided at level `alpha`. An unscored row of the system has the worst score."""
-    ours = claim.questions.select("question_id", value="floor" if claim.sign > 0 else "ceiling")
-    theirs = None if claim.baseline is None else claim.baseline.drop_nulls("value")
-    if ours.is_empty() or (theirs is not None and theirs.is_empty()):
-        return GateCheck(claim.system, claim.name, FAIL, n=0, note="A check with no scored question fails.")
-    if theirs is None:
-        n, value, lo, hi = len(ours), *map(float, exact_mean(ours["value"], 1 - 2 * alpha))
-    else:
-        shared = paired(ours, theirs)
-        n = min(len(ours), len(theirs)) if shared is None else len(shared)
-        value, lo, hi = map(float, difference(ours, theirs, 1 - 2 * alpha))
-        lo, hi = max(lo - 1 / n, -1), min(hi + 1 / n, 1)  # a continuity correction
-    worst, best = sorted(claim.sign * (end - claim.bar) for end in (lo, hi))
-    # On a handful of questions the interval of a change can be too short, so the exact test has to agree.
-    ruled_out = best < 0 and (theirs is None or p_value(ours, theirs) <= 2 * alpha)
-    result = PASS if worst >= 0 else FAIL if ruled_out or strict else UNPROVEN
-    unscored = (claim.questions["floor"] != claim.questions["ceiling"]).any()
-    note = "Unscored rows are counted as the worst score. A rerun tries them again." if unscored else ""
-    return GateCheck(claim.system, claim.name, result, value, lo, hi, n, theirs is not None, note)
+    def test(self, alpha: float, strict: bool = False) -> GateCheck:
+        """One-sided at level `alpha`. An unscored row of the system has the worst score."""
+        ours = self.questions.with_columns(value="floor" if self.sign > 0 else "ceiling")
+        change = None if self.baseline is None else contrast(self.baseline, ours, self.metric, 1 - 2 * alpha)
+        if not (n := change.n if change else len(ours)):
+            return GateCheck(self.system, self.name, FAIL, n=0, note="A check with no scored question fails.")
+        if change:  # with a continuity correction
+            value, lo, hi = change.difference, max(change.lo - 1 / n, -1), min(change.hi + 1 / n, 1)
+        else:
+            value, lo, hi = map(float, exact_mean(ours["value"], 1 - 2 * alpha))
+        worst, best = sorted(self.sign * (end - self.bar) for end in (lo, hi))
+        # On a handful of questions the interval of a change can be too short, so the exact test has to agree.
+        ruled_out = best < 0 and (not change or change.p <= 2 * alpha)
+        result = PASS if worst >= 0 else FAIL if ruled_out or strict else UNPROVEN
+        unscored = ours["unscored"].sum()
+        note = "Unscored rows are counted as the worst score. A rerun tries them again." if unscored else ""
+        return GateCheck(self.system, self.name, result, value, lo, hi, n, bool(change), note)
 
 
 class Rules(Settings):
@@ -85,34 +72,25 @@ def check_run(after: Run, before: Run | None, rules: Rules) -> GateResult:
     A check fails only when the data rule out that it holds, and is "unproven" when they leave that open. The checks
     share `false_alarms` equally (Bonferroni), so it bounds the chance that any fails on a system that meets them all.
     """
+    if before is None and (rules.margin or rules.metrics):
+        raise InputError("A margin, or a metric to compare, needs --baseline. For a threshold, use --min or --max.")
     with chdir(after.study):
         return _gate(rules, after, before)
 
 
 def _gate(rules: Rules, after: Run, before: Run | None) -> GateResult:
-    if before is None and (rules.margin or rules.metrics):
-        raise InputError("A margin, or a metric to compare, needs --baseline. For a threshold, use --min or --max.")
-    if rules.suite == "regression" and not (before or rules.min or rules.max):
-        bar = suites.regression_bar()
-        bars = (
-            {"min": {after.primary: bar}}
-            if get_metric(after.primary).direction > 0
-            else {"max": {after.primary: 1 - bar}}
-        )
-        rules = rules.model_copy(update=bars)
     where, notes = _scope(rules, after, before)
-    pairs = matched(before, after) if before else []
-    claims = list(_thresholds(after, rules, where))
-    for metric in rules.metrics or [after.primary]:
-        if before:
+    pairs, compared = matched(before, after) if before else [], rules.metrics or [after.primary]
+    claims = list(_thresholds(after, rules, where, has_baseline=before is not None))
+    if before:
+        for metric in compared:
             claims += [_no_worse(before, after, pair, metric, rules.margin, where) for pair in pairs]
-            notes += unlike(before, after, pairs, metric)
-    checks = [decide(claim, rules.false_alarms / len(claims), rules.strict) for claim in claims]
+            notes += caveats(before, after, pairs, metric)
+    checks = [claim.test(rules.false_alarms / len(claims), rules.strict) for claim in claims]
     notes.append(_how_decided(checks, rules))
     checks = checks or [_report(after, system, after.primary, where) for system in after.systems]
     gated = list(dict.fromkeys(claim.metric for claim in claims)) or [after.primary]
-    sides = [(after, system, gated) for system in after.systems]
-    sides += [(before, a, rules.metrics or [after.primary]) for a, _ in pairs if before]
+    sides = [(after, system, gated) for system in after.systems] + [(before, a, compared) for a, _ in pairs if before]
     checks += dict.fromkeys(_unscored(*side, where, rules.max_unscored) for side in sides)
     if after.primary in gated and rules.suite is None:
         checks += _corrected(after)
@@ -130,28 +108,35 @@ def _gate(rules: Rules, after: Run, before: Run | None) -> GateResult:
 def _scope(rules: Rules, after: Run, before: Run | None) -> tuple[pl.Expr, list[str]]:
     """The rows to check. The regression suite has been seen already, so it counts whatever its split."""
     split, where = counted_rows(after, before or after)
-    notes = ["Only the dev split is counted, as on the leaderboard."] * (split == "dev")
+    notes = ["Only the dev split is counted, as on the leaderboard."] if split == "dev" else []
     if rules.suite is None:
         return where, notes
-    steady = pl.col("question_id").is_in([case.question_id for case in suites.regression_suite() if case.steady])
+    steady = [case.question_id for case in suites.regression_suite() if case.steady]
+    in_suite = pl.col("question_id").is_in(steady)
     if rules.suite == "capability":
-        return where & ~steady, ["Only the questions that have not graduated are counted.", *notes]
-    if not any(case.steady for case in suites.regression_suite()):
+        return where & ~in_suite, ["Only the questions that have not graduated are counted.", *notes]
+    if not steady:
         raise InputError(f"No question has graduated to {suites.SUITE} yet. Record runs with: judgelab gate --graduate")
-    return steady, []
+    return in_suite, []
 
 
-def _thresholds(run: Run, rules: Rules, where: pl.Expr) -> Iterator[Hypothesis]:
+def _thresholds(run: Run, rules: Rules, where: pl.Expr, has_baseline: bool) -> Iterator[Hypothesis]:
+    bars = [(1, *bar) for bar in rules.min.items()] + [(-1, *bar) for bar in rules.max.items()]
+    if rules.suite == "regression" and not (bars or has_baseline):
+        sign, rate = get_metric(run.primary).direction, suites.regression_bar()
+        bars = [(sign, run.primary, rate if sign > 0 else 1 - rate)]
     for system in run.systems:
-        for sign, bars in ((1, rules.min), (-1, rules.max)):
-            for metric, bar in bars.items():
-                yield Hypothesis(run.label(system), metric, sign, bar, run.questions(system, metric, where))
+        for sign, metric, bar in bars:
+            name = f"{metric} {'>=' if sign > 0 else '<='} {points(bar)}%"
+            yield Hypothesis(run.label(system), name, metric, sign, bar, run.questions(system, metric, where))
 
 
 def _no_worse(before: Run, after: Run, pair: tuple[str, str], metric: str, margin: float, where: pl.Expr) -> Hypothesis:
-    sign = get_metric(metric).direction
-    old, new = before.questions(pair[0], metric, where), after.questions(pair[1], metric, where)
-    return Hypothesis(after.label(pair[1]), metric, sign, -sign * margin, new, old, before.label(pair[0]))
+    (a, b), sign = pair, get_metric(metric).direction
+    within = f"within {points(margin)} of" if margin else "no worse than"
+    name = f"{metric} {within} {before.label(a)}"
+    old, new = before.questions(a, metric, where), after.questions(b, metric, where)
+    return Hypothesis(after.label(b), name, metric, sign, -sign * margin, new, old)
 
 
 def _how_decided(checks: list[GateCheck], rules: Rules) -> str:
@@ -189,7 +174,7 @@ def _unfit(run: Run, metrics: list[str]) -> Iterator[str]:
 
 
 def _unscored(run: Run, system: str, metrics: list[str], where: pl.Expr, most: float) -> GateCheck:
-    """On the metric that has the most."""
+    """The share of unscored rows, on the metric where it is highest."""
     values = [run.rows(system, metric, where)["value"] for metric in metrics]
     share, n = max((column.null_count() / max(len(column), 1), len(column)) for column in values)
     return GateCheck(run.label(system), f"unscored <= {points(most)}%", PASS if share <= most else FAIL, share, n=n)
@@ -197,8 +182,8 @@ def _unscored(run: Run, system: str, metrics: list[str], where: pl.Expr, most: f
 
 def _fitness(run: Run, metric: str) -> Iterator[GateCheck]:
     """Fitness has to be shown: a judge that too few labels have checked fails."""
-    if metric not in run["scores"]["metric"]:  # worked out from another one
-        metric = get_metric(metric if metric.endswith("_abstention") else run.primary).source
+    if metric not in run["scores"]["metric"]:  # it is derived: from its source, or as pass@k from the primary metric
+        metric = get_metric(metric).scored_as or get_metric(run.primary).source
     name = f"fit to judge {metric}"
     rows = run["audit"].filter(by=ALL, metric=metric).to_dicts() if "audit" in run else []
     if run["scores"].filter(metric=metric)["judge"].unique().to_list() == [CODE]:
@@ -221,18 +206,17 @@ def _suite(run: Run, system: str, most_missing: float) -> Iterator[GateCheck]:
     note = f"Regression questions that {literal(system)} fails: {listed(failing, 5)}." if failing else ""
     result = PASS if share <= most_missing else FAIL
     yield GateCheck(run.label(system), f"not asked <= {points(most_missing)}%", result, share, n=len(steady), note=note)
-    if hoped := [case.question_id for case in cases if not case.steady]:
-        name = f"{run.primary} on {counted(len(hoped), 'known failure')}"
-        yield _report(run, system, run.primary, pl.col("question_id").is_in(hoped), name)
+    if known := [case.question_id for case in cases if not case.steady]:
+        name = f"{run.primary} on {counted(len(known), 'known failure')}"
+        yield _report(run, system, run.primary, pl.col("question_id").is_in(known), name)
 
 
 def _graduate(run: Run) -> str:
     """Held-out questions stay out, since the suite is there to be read."""
     listed_ids = [case.question_id for case in suites.regression_suite()]
     outcomes = run.rows(run.baseline, run.primary, counted_rows(run)[1] | pl.col("question_id").is_in(listed_ids))
-    moved = suites.graduate(
-        outcomes.with_columns(value=passes(run.primary).cast(float)), run["records"].filter(system=run.baseline)
-    )
+    passed = outcomes.with_columns(value=passes(run.primary).cast(float))
+    moved = suites.graduate(passed, run["records"].filter(system=run.baseline))
     if moved is None:
         return "These results were recorded before, so nothing graduates. Run again with another seed, or more trials."
     return (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import polars as pl
 
@@ -72,23 +72,19 @@ class GateResult:
         return pl.DataFrame(self.checks, GateCheck._fields, orient="row", infer_schema_length=None)
 
     def junit(self) -> bytes:
-        root = ElementTree.Element("testsuites")
+        root = Element("testsuites")
         counts = {"tests": str(len(self.checks)), "failures": str(len(self.failures)), "errors": "0"}
-        suite = ElementTree.SubElement(root, "testsuite", counts, name="judgelab gate")
+        suite = SubElement(root, "testsuite", counts, name="judgelab gate")
         for check in self.checks:
-            case = ElementTree.SubElement(
-                suite, "testcase", classname=one_line(check.system), name=one_line(check.check)
-            )
-            shown = as_text(GateResult([check], [])._grid())
+            case = SubElement(suite, "testcase", classname=one_line(check.system), name=one_line(check.check))
+            shown = as_text(_grid([check]))
             if check.result == FAIL:
-                ElementTree.SubElement(
-                    case, "failure", message=one_line(f"{check.check}: {check.figures[0]}")
-                ).text = shown
+                SubElement(case, "failure", message=one_line(f"{check.check}: {check.figures[0]}")).text = shown
             else:
-                ElementTree.SubElement(case, "system-out").text = shown
-        ElementTree.SubElement(suite, "system-out").text = "\n".join(self.notes)
-        ElementTree.indent(root)
-        return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
+                SubElement(case, "system-out").text = shown
+        SubElement(suite, "system-out").text = "\n".join(self.notes)
+        indent(root)
+        return bytes(tostring(root, encoding="utf-8", xml_declaration=True))
 
     def _blocks(self) -> Iterator[Block]:
         total = counted(sum(check.result != REPORTED for check in self.checks), "check")
@@ -98,13 +94,11 @@ class GateResult:
             yield f"The gate passed, but left {unproven} of {total} unproven."
         else:
             yield f"The gate passed its {total}."
-        yield from self._grid()
+        yield from _grid(self.checks)
         yield from self.notes
 
-    def _grid(self) -> Iterator[Block]:
-        rows = [
-            (check.result.replace(FAIL, "FAIL"), Theirs(check.system), Theirs(check.check), *check.figures)
-            for check in self.checks
-        ]
-        yield Grid(("result", "system", "check", "value", "interval", "n"), rows)
-        yield from dict.fromkeys(check.note for check in self.checks if check.note)
+
+def _grid(checks: list[GateCheck]) -> Iterator[Block]:
+    rows = [("FAIL" if c.result == FAIL else c.result, Theirs(c.system), Theirs(c.check), *c.figures) for c in checks]
+    yield Grid(("result", "system", "check", "value", "interval", "n"), rows)
+    yield from dict.fromkeys(check.note for check in checks if check.note)

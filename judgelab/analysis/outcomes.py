@@ -10,7 +10,7 @@ from judgelab.core.statuses import NOT_APPLICABLE, OK
 from judgelab.graders.base import PASS_MARK
 from judgelab.graders.metric import built_in
 from judgelab.graders.registry import get_metric
-from judgelab.tables.batches import distinct, height
+from judgelab.tables.batches import Frame, distinct, height
 from judgelab.tables.schemas import RECORD_KEY, TRUE_METRICS
 
 OUTCOMES_AT_ONCE = 500_000
@@ -44,12 +44,23 @@ def outcomes_of(scores: pl.DataFrame | pl.LazyFrame, records: pl.DataFrame | pl.
         .join(records.lazy().select(*RECORD_KEY, "answerable", "truth"), on=RECORD_KEY, maintain_order="left")
     )
     truths = [pl.when(pl.col("metric") == name).then(pl.col("truth").struct[name]) for name in TRUE_METRICS]
-    # The two rates of abstaining mean opposite things, so they are also given apart.
+    # Abstaining is right on an unanswerable question and wrong on any other, so each is also a metric of its own.
     kind = pl.when("answerable").then(pl.lit("wrong_abstention")).otherwise(pl.lit("right_abstention"))
-    apart = outcomes.filter(pl.col("metric") == "abstained", pl.col("answerable").is_not_null()).with_columns(
-        metric=kind
-    )
+    apart = outcomes.filter(metric="abstained").drop_nulls("answerable").with_columns(metric=kind)
     return pl.concat([outcomes, apart]).with_columns(truth=pl.coalesce(truths)).drop("answerable").collect()
+
+
+def by_question(outcomes: Frame, *groups: str, **more: pl.Expr) -> Frame:
+    """Each question's mean `value` over its trials; `floor` and `ceiling` count its unscored rows as 0, or 1."""
+    value = pl.col("value")
+    bounds = {"floor": value.fill_null(0).mean(), "ceiling": value.fill_null(1).mean()}
+    questions = outcomes.group_by(*groups, "question_id", maintain_order=True)
+    return questions.agg(value.mean(), unscored=value.null_count(), **bounds, **more)
+
+
+def questions_by_system(outcomes: pl.DataFrame, metric: str) -> dict[str, pl.DataFrame]:
+    questions = by_question(outcomes.filter(metric=metric), "system")
+    return {system: table for (system,), table in questions.partition_by("system", as_dict=True).items()}
 
 
 def passes(metric: str) -> pl.Expr:
@@ -60,7 +71,7 @@ def outcomes_by_metrics(scores: pl.LazyFrame, records: pl.LazyFrame) -> Iterator
     """The outcomes in parts, each with all the rows of as many metrics as fit."""
     at_once = max(OUTCOMES_AT_ONCE // max(height(records), 1), 1)
     for part in _by_metrics(scores, at_once):
-        # Cut again, since abstentions bring rows of further metrics.
+        # Split again, since `abstained` adds the rows of two more metrics.
         yield from map(pl.LazyFrame.collect, _by_metrics(outcomes_of(part, records).lazy(), at_once))
 
 
@@ -75,16 +86,12 @@ def choose_primary(primary: str, outcomes: pl.DataFrame | pl.LazyFrame, records:
     rows = dict(outcomes.lazy().group_by("metric", maintain_order=True).len().collect().iter_rows())
     if not rows:
         raise InputError("None of judge.metrics can be scored on these records.")
-    if primary == "auto":
-        usual = [metric for metric in ("correctness", "triad", "ndcg") if 2 * rows.get(metric, 0) >= records]
-        return (
-            usual[0]
-            if usual
-            else max(rows, key=lambda metric: (get_metric(metric).source != "abstained", rows[metric]))
-        )
-    if primary not in rows:
+    if primary in rows:
+        return primary
+    if primary != "auto":
         raise InputError(f"metrics.primary is {primary!r}, which was not scored. {did_you_mean(primary, rows)}")
-    return primary
+    usual = (metric for metric in ("correctness", "triad", "ndcg") if 2 * rows.get(metric, 0) >= records)
+    return next(usual, max(rows, key=lambda metric: (get_metric(metric).source != "abstained", rows[metric])))
 
 
 def over_trials(outcomes: pl.DataFrame, primary: str) -> pl.DataFrame:

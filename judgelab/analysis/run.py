@@ -7,7 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.analysis.outcomes import outcomes_of, over_trials
+from judgelab.analysis.contrast import Contrast, Decision, contrast, decide
+from judgelab.analysis.outcomes import by_question, outcomes_of, over_trials
 from judgelab.analysis.summary import overall
 from judgelab.core.errors import InputError, did_you_mean
 from judgelab.core.paths import study_of
@@ -15,6 +16,9 @@ from judgelab.tables.batches import distinct
 from judgelab.tables.cells import name_key
 from judgelab.tables.parquet import is_ours, scan_table
 from judgelab.tables.schemas import Row
+
+DEV, HELD_OUT = pl.col("split") == "dev", pl.col("split") == "held_out"
+_NO_LABELS = {"record_hash": str, "other_hash": str, "metric": str, "value": float, "annotator": str}
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,11 @@ class Run:
         splits = records.group_by("question_id").agg(pl.first("split")).collect()
         return pl.concat([outcomes, trials]).join(splits, on="question_id", maintain_order="left")
 
+    @property
+    def labels(self) -> pl.DataFrame:
+        """People's labels of its records. It has no rows if there are none."""
+        return self["labels"] if "labels" in self else pl.DataFrame(schema=_NO_LABELS)
+
     @cached_property
     def keeps_held_out(self) -> bool:
         """Whether its leaderboard left a split out, as one of several variants does."""
@@ -95,13 +104,24 @@ class Run:
         return self.outcomes.filter(where, system=system, metric=metric)
 
     def questions(self, system: str, metric: str, where: pl.Expr) -> pl.DataFrame:
-        """Each question's mean `value`, and its `floor` and `ceiling` had its unscored rows scored 0, or 1."""
-        value = pl.col("value")
-        return (
-            self.rows(system, metric, where)
-            .group_by("question_id", maintain_order=True)
-            .agg(value.mean(), floor=value.fill_null(0).mean(), ceiling=value.fill_null(1).mean())
-        )
+        return by_question(self.rows(system, metric, where))
+
+    def contrast(
+        self, a: str, b: str, metric: str | None = None, where: pl.Expr | None = None, before: "Run | None" = None
+    ) -> Contrast:
+        """System b against system a, which may be of the run `before`. By default on the primary metric."""
+        before, metric = before or self, metric or self.primary
+        where = counted_rows(before, self)[1] if where is None else where
+        return contrast(before.questions(a, metric, where), self.questions(b, metric, where), metric)
+
+    def decide(self, metric: str, where: pl.Expr) -> Decision:
+        systems = {system: self.questions(system, metric, where) for system in self.systems}
+        return decide({name: table for name, table in systems.items() if len(table)}, metric, self.baseline)
+
+    @cached_property
+    def decision(self) -> Decision:
+        """On the primary metric. It never opens a held-out split."""
+        return self.decide(self.primary, counted_rows(self)[1])
 
 
 def matched(before: Run, after: Run) -> list[tuple[str, str]]:
@@ -116,5 +136,5 @@ def matched(before: Run, after: Run) -> list[tuple[str, str]]:
 
 
 def counted_rows(*runs: Run) -> tuple[str, pl.Expr]:
-    """The split that may be looked at freely, and the filter for it."""
-    return ("dev", pl.col("split") == "dev") if any(run.keeps_held_out for run in runs) else ("all", pl.lit(True))
+    """The split to count, and its filter: only dev, if any of the runs keeps a held-out split closed."""
+    return ("dev", DEV) if any(run.keeps_held_out for run in runs) else ("all", pl.lit(True))

@@ -1,4 +1,4 @@
-"""How much of the winner's score is luck."""
+"""The winner's curse: how much of the best system's score is luck."""
 
 from collections.abc import Iterator
 from math import sqrt
@@ -6,45 +6,34 @@ from math import sqrt
 import numpy as np
 import polars as pl
 
+from judgelab.analysis.outcomes import by_question
 from judgelab.core.printing import interval, percent, points
 from judgelab.graders.registry import get_metric
 from judgelab.stats.selection import expected_best, rerun_variance, winner_estimate
 
-SELECTION = pl.Schema(
-    {
-        "system": pl.String(),
-        "variants": pl.Int64(),
-        "observed": pl.Float64(),
-        "estimate": pl.Float64(),
-        "lo": pl.Float64(),
-        "hi": pl.Float64(),
-        "rerun_sd": pl.Float64(),
-        "noise_floor": pl.Float64(),
-        "noise_from": pl.String(),
-    }
-)
+_SCORES = dict.fromkeys(["observed", "estimate", "lo", "hi", "rerun_sd", "noise_floor"], float)
+SELECTION = pl.Schema({"system": str, "variants": int, **_SCORES, "noise_from": str})
 
 
 def selection(outcomes: pl.DataFrame, board: pl.DataFrame) -> pl.DataFrame:
-    """SELECTION: one row about the winner, or none where there was nothing to choose between.
+    """One row about the winner, or none where there was nothing to choose between.
 
     `estimate` is its `observed` score without the luck of having been chosen. `noise_floor` is what the best of as
     many reruns of one variant would gain by luck alone. `noise_from` is "trials", or "variants" where each question
-    was answered once: how they disagree then stands in for reruns, which errs high.
+    was answered once: the variance between variants then stands in for that between reruns, and overstates it.
     """
     systems = board.drop_nulls("estimate")["system"]
     if len(systems) < 2:
         return SELECTION.to_frame()
-    scored = outcomes.filter(pl.col("metric") == board["metric"][0]).drop_nulls("value")
-    cells = scored.group_by("system", "question_id", maintain_order=True).agg(
-        pl.col("value").mean(), chance=pl.col("value").var() / pl.len()
-    )
+    metric = board["metric"][0]
+    scored = outcomes.filter(metric=metric).drop_nulls("value")
+    cells = by_question(scored, "system", variance=pl.col("value").var() / pl.len())
     values = cells.pivot("system", index="question_id", values="value", on_columns=systems)[:, 1:].to_numpy()
-    chance = cells["chance"].drop_nulls().to_numpy()
-    from_trials = 2 * len(chance) > len(cells)
-    variance = chance.mean() if from_trials else rerun_variance(values)
+    within = cells["variance"].drop_nulls().to_numpy()
+    from_trials = 2 * len(within) > len(cells)
+    variance = within.mean() if from_trials else rerun_variance(values)
     sd = sqrt(variance * np.mean(1 / np.isfinite(values).sum(axis=0)))
-    winner = systems[0], len(systems), board["estimate"][0], *_without_luck(values, board["metric"][0])
+    winner = systems[0], len(systems), board["estimate"][0], *_without_luck(values, metric)
     noise = sd, expected_best(len(systems), sd), "trials" if from_trials else "variants"
     return pl.DataFrame([(*winner, *noise)], SELECTION, orient="row")
 

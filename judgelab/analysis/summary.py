@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from judgelab.analysis.outcomes import by_question
 from judgelab.core.errors import InputError, did_you_mean
 from judgelab.stats.intervals import bounded_mean
 from judgelab.stats.style import length_controlled
@@ -11,8 +12,6 @@ from judgelab.tables.batches import distinct, in_batches
 from judgelab.tables.schemas import RECORD_KEY
 from judgelab.tables.verdicts import ALL, BLANK
 from judgelab.text.words import sentence_spans
-
-SUFFIX = "_at_equal_length"
 
 
 def summarise(outcomes: pl.DataFrame, records: pl.DataFrame | pl.LazyFrame, slice_columns: list[str]) -> pl.DataFrame:
@@ -39,28 +38,17 @@ def overall(summary: pl.DataFrame) -> pl.DataFrame:
 
 def _estimates(outcomes: pl.LazyFrame) -> pl.DataFrame:
     group, value = ("system", "metric", "by", "slice"), pl.col("value")
-    questions = outcomes.group_by(*group, "question_id", maintain_order=True).agg(
-        pl.col("value", "score", "truth").mean(),
-        rows=pl.len(),
-        unscored=value.null_count(),
-        floor=value.fill_null(0).mean(),
-        ceiling=value.fill_null(1).mean(),
-    )
-    table = (
-        questions.group_by(group, maintain_order=True)
-        .agg(
-            estimate=value.mean(),
-            variance=value.var(ddof=0),
-            n=value.count(),
-            rows=pl.col("rows").sum(),
-            unscored=pl.col("unscored").sum(),
-            floor=pl.col("floor").mean(),
-            ceiling=pl.col("ceiling").mean(),
-            mean_score=pl.col("score").mean(),
-            truth=pl.col("truth").mean(),
-        )
-        .collect()
-    )
+    questions = by_question(outcomes, *group, rows=pl.len(), score=pl.mean("score"), truth=pl.mean("truth"))
+    groups = questions.group_by(group, maintain_order=True)
+    table = groups.agg(
+        value.mean().alias("estimate"),
+        value.var(ddof=0).alias("variance"),
+        value.count().alias("n"),
+        pl.sum("rows", "unscored"),
+        pl.mean("floor", "ceiling"),
+        pl.mean("score").alias("mean_score"),
+        pl.mean("truth"),
+    ).collect()
     known = table.select(pl.col("estimate", "variance").fill_null(0), pl.col("n").clip(lower_bound=1))
     _, lo, hi = bounded_mean(known["estimate"], known["variance"], known["n"])
     ends = [pl.when(pl.col("n") > 0).then(pl.Series(end)).alias(name) for name, end in (("lo", lo), ("hi", hi))]
@@ -83,7 +71,7 @@ def at_equal_length(outcomes: pl.LazyFrame, records: pl.LazyFrame, slopes: Mappi
         shifts = means.with_columns(shift=length_controlled(0, means["sentences"], slope))
         table = summarise(rows, records, []).join(shifts, on="system", maintain_order="left")
         moved = (pl.col("estimate", "lo", "hi", "floor", "ceiling") + pl.col("shift")).clip(0, 1)
-        tables.append(table.with_columns(moved, metric=pl.lit(metric + SUFFIX)).drop("sentences", "shift"))
+        tables.append(table.with_columns(moved, metric=pl.lit(f"{metric}_at_equal_length")).drop("sentences", "shift"))
     return tables
 
 

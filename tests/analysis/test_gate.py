@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 from judgelab import gate
-from judgelab.analysis.gate import Hypothesis, decide
+from judgelab.analysis.gate import Hypothesis
+from judgelab.analysis.outcomes import by_question
 from judgelab.auditing.agreement import audit
 from judgelab.evalsets.suites import add_to_regression_suite, regression_suite
 from judgelab.tables.parquet import to_parquet, write_whole
@@ -22,13 +23,15 @@ EIGHTY = [1] * 160 + [0] * 40
 
 
 def questions(values):
-    value = pl.col("value")
-    table = pl.DataFrame({"value": values}, {"value": float}).with_row_index("question_id")
-    return table.with_columns(floor=value.fill_null(0), ceiling=value.fill_null(1))
+    return by_question(pl.DataFrame({"value": values}, {"value": float}).with_row_index("question_id"))
+
+
+def checked(values, sign=1, bar=0, baseline=None, alpha=0.05):
+    return Hypothesis("app", "check", "correctness", sign, bar, questions(values), baseline).test(alpha)
 
 
 def regressed(old, new, alpha=0.05):
-    return decide(Hypothesis("new", "correctness", 1, 0, questions(new), questions(old)), alpha).result == "fail"
+    return checked(new, baseline=questions(old), alpha=alpha).result == "fail"
 
 
 @pytest.mark.parametrize(
@@ -80,14 +83,14 @@ def test_losing_a_score_never_turns_a_failure_into_a_pass(rows, bar):
     lost = [None if row[2] else value for row, value in zip(rows, new, strict=True)]
     assert regressed(old, lost) >= regressed(old, new)
     for sign in (1, -1):
-        whole, holed = (decide(Hypothesis("a", "m", sign, bar, questions(side)), 0.05).result for side in (new, lost))
+        whole, holed = (checked(side, sign, bar).result for side in (new, lost))
         assert (holed == "fail") >= (whole == "fail")
 
 
 @pytest.mark.parametrize("n", [5, 20, 150])
 def test_a_system_exactly_at_its_bar_fails_within_the_stated_rate(n):
-    claims = (Hypothesis("a", "m", 1, 0, questions([1] * k + [0] * (n - k))) for k in range(n + 1))
-    highs, bars = np.array([decide(claim, 0.05).hi for claim in claims]), np.linspace(0.001, 1, 1000)[:, None]
+    checks = (checked([1] * k + [0] * (n - k)) for k in range(n + 1))
+    highs, bars = np.array([check.hi for check in checks]), np.linspace(0.001, 1, 1000)[:, None]
     assert 0.03 < (binom.pmf(np.arange(n + 1), n, bars) * (highs < bars)).sum(axis=1).max() <= 0.05
 
 
