@@ -15,7 +15,6 @@ from judgelab.tables.schemas import RECORD_KEY
 from judgelab.text.words import terms
 
 SHORT_REFERENCE_CHARACTERS = 40  # a longer reference is a paraphrase, which no document need hold word for word
-_USED = ("correctness", "triad", "recall", "context_recall", "abstained", *EDGES)
 
 
 class Cause(NamedTuple):
@@ -75,17 +74,16 @@ CAUSES = {
 def trace(records: pl.LazyFrame, outcomes: pl.LazyFrame, documents: pl.DataFrame, primary: str) -> pl.DataFrame:
     """For each record: `passed`, `found` (whether retrieval brought the answer), and the `cause` of a failure."""
     table = records.select(*RECORD_KEY, "split", "answerable").collect()
-    for metric in _USED:
-        rows = outcomes.filter(pl.col("metric") == metric)
-        rows = rows.select(*RECORD_KEY, pl.col("value").alias(metric), pl.col("score").alias(f"{metric}_score"))
-        table = table.join(rows.collect(), on=RECORD_KEY, how="left", maintain_order="left")
+    for metric in ("correctness", "triad", "recall", "context_recall", "abstained", *EDGES):
+        columns = pl.col("value").alias(metric), pl.col("score").alias(f"{metric}_score")
+        rows = outcomes.filter(metric=metric).select(*RECORD_KEY, *columns).collect()
+        table = table.join(rows, on=RECORD_KEY, how="left", maintain_order="left")
     success = pl.col("triad") if primary == "triad" else pl.coalesce("correctness", "triad")
     if table["abstained"].is_null().all():
         success = pl.coalesce(success, pl.col("recall").floor())  # a study of retrieval alone
     found = pl.coalesce(pl.col("recall") == 1, pl.col("context_recall") >= PASS_MARK, pl.col("context_relevance") > 0)
-    table = table.with_columns(
-        passed=success > PASS_MARK, found=pl.when(pl.col("answerable").ne_missing(False)).then(found)
-    )
+    answerable = pl.col("answerable").fill_null(True)
+    table = table.with_columns(passed=success > PASS_MARK, found=pl.when(answerable).then(found))
     absent, rest, causes = _absent_from(documents, records, table), table, []
     for batch in in_batches(records):
         own, rest = rest[: len(batch)], rest[len(batch) :]
@@ -138,9 +136,8 @@ def _cause() -> pl.Expr:
         ("stale_source", pl.col("stale")),
         ("not_used", pl.col("found")),
     ]
-    return pl.coalesce(
-        "agent_failure", *(pl.when(broken).then(pl.lit(cause)) for cause, broken in steps), pl.lit("unexplained")
-    )
+    causes = (pl.when(broken).then(pl.lit(cause)) for cause, broken in steps)
+    return pl.coalesce("agent_failure", *causes, pl.lit("unexplained"))
 
 
 def _last_gold_rank(records: pl.DataFrame) -> pl.Series:
@@ -150,7 +147,7 @@ def _last_gold_rank(records: pl.DataFrame) -> pl.Series:
 
 
 def _absent_from(documents: pl.DataFrame, records: pl.LazyFrame, table: pl.DataFrame) -> pl.Expr:
-    """Whether a question with no gold documents has only short references, none of which stands in any document."""
+    """Whether a question with no gold documents has only short references, none of which occurs in any document."""
     references = pl.col("references").list.eval(pl.element().str.to_lowercase())
     missed = records.select("references").collect().filter(table["recall"].is_null() & ~table["found"])
     sought = missed.select(references.explode().drop_nulls().unique())
@@ -166,9 +163,8 @@ def _follows_older_source(table: pl.DataFrame) -> pl.Series:
     """Whether a failed answer shares more words with an older context than with any of the newest."""
     stale = [False] * len(table)
     suspects = table.with_row_index().filter(~pl.col("passed"), pl.col("context_dates").list.n_unique() > 1)
-    for row, question, answer, contexts, dates in suspects[
-        "index", "question", "answer", "contexts", "context_dates"
-    ].iter_rows():
+    columns = suspects["index", "question", "answer", "contexts", "context_dates"]
+    for row, question, answer, contexts, dates in columns.iter_rows():
         said, newest = {*terms(answer or "")} - {*terms(question)}, max(date or "" for date in dates)
         shared = {False: 0, True: 0}
         for context, date in zip(contexts, dates, strict=False):

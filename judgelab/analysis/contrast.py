@@ -65,7 +65,7 @@ class Contrast(NamedTuple):
 
 def contrast(a: pl.DataFrame, b: pl.DataFrame, metric: str, confidence: float = 1 - ALPHA) -> Contrast:
     """Paired on the shared questions, with McNemar's exact test. Systems that share too few are compared unpaired."""
-    unscored = int(a["unscored"].sum() + b["unscored"].sum())
+    unscored = int(a["unscored"].sum()) + int(b["unscored"].sum())
     old, new = (side.select("question_id", "value").drop_nulls("value") for side in (a, b))
     if old.is_empty() or new.is_empty():
         return Contrast(metric, confidence, unscored)

@@ -73,4 +73,5 @@ def with_frontier(board: pl.DataFrame) -> pl.DataFrame:
             quality = get_metric(board["metric"][0]).direction * priced["estimate"].to_numpy()
             frontier = on_frontier(quality, priced["cost"].to_numpy()) & np.isfinite(quality)
             return priced.with_columns(frontier=pl.Series(frontier))
-    return board.with_columns(cost=pl.lit(None, float), cost_unit=pl.lit(None, str), frontier=pl.lit(None, bool))
+    unknown = board.with_columns(cost=None, cost_unit=None, frontier=None)
+    return unknown.cast({"cost": pl.Float64, "cost_unit": pl.String, "frontier": pl.Boolean})

@@ -13,30 +13,9 @@ from judgelab.core.hashing import uniform
 from judgelab.core.statuses import OK
 from judgelab.graders.base import Verdict, as_records, hashes_of
 
-OUTCOME = pl.Schema(
-    {
-        # Each order's verdict is a, b or tie. It names the answer, not its place, and is null where none was given.
-        "a_shown_first": pl.String(),
-        "b_shown_first": pl.String(),
-        "score_a": pl.Float64(),
-        "status": pl.String(),
-        "reason": pl.String(),
-    }
-)
-BATTLES = pl.Schema(
-    {
-        "question_id": pl.String(),
-        "trial": pl.Int32(),
-        **dict.fromkeys(("model_a", "model_b", "record_hash_a", "record_hash_b", "judge"), pl.String()),
-        **OUTCOME,
-        **{f"{feature}_{side}": pl.Int64() for feature in STYLE_FEATURES for side in "ab"},
-    }
-)
-SCORE_OF = {"a": FIRST, "tie": TIE, "b": SECOND}
-NAME_OF: dict[float | None, str] = {score: name for name, score in SCORE_OF.items()}
-
 
 class BattleOutcome(NamedTuple):
+    # Each order's verdict is a, b or tie. It names the answer, not its position, and is None where none was given.
     a_shown_first: str | None
     b_shown_first: str | None
     score_a: float | None
@@ -44,7 +23,15 @@ class BattleOutcome(NamedTuple):
     reason: str
 
 
-_IDENTICAL = BattleOutcome(None, None, TIE, OK, "The answers are the same.")
+OUTCOME = pl.Schema(dict.fromkeys(BattleOutcome._fields, str) | {"score_a": float})
+BATTLES = pl.Schema(
+    {"question_id": pl.String(), "trial": pl.Int32()}
+    | dict.fromkeys(("model_a", "model_b", "record_hash_a", "record_hash_b", "judge"), pl.String())
+    | dict(OUTCOME)
+    | {f"{feature}_{side}": pl.Int64() for feature in STYLE_FEATURES for side in "ab"}
+)
+SCORE_OF = {"a": FIRST, "tie": TIE, "b": SECOND}
+NAME_OF: dict[float | None, str] = {score: name for name, score in SCORE_OF.items()}
 
 
 def judge_battles(
@@ -79,12 +66,8 @@ def choose_battles(records: pl.DataFrame, settings: ArenaSettings, baseline: str
     rows = records.select("system", *key).with_row_index("row")
     a, b = (rows.rename({"system": f"model_{side}", "row": f"row_{side}"}) for side in "ab")
     pairs = _pairs_of_systems(sorted(rows["system"].unique()), settings, baseline)
-    battles = (
-        pl.DataFrame(pairs, {"model_a": pl.String, "model_b": pl.String}, orient="row")
-        .with_row_index("pair")
-        .join(a, on="model_a")
-        .join(b, on=["model_b", *key])
-    )
+    battles = pl.DataFrame(pairs, {"model_a": str, "model_b": str}, orient="row").with_row_index("pair")
+    battles = battles.join(a, on="model_a").join(b, on=["model_b", *key])
     if settings.budget and battles.height > settings.budget:
         draws = [uniform(seed, *battle) for battle in battles.select(*key, "model_a", "model_b").iter_rows()]
         turn = pl.col("draw").rank("ordinal").over("pair")
@@ -116,7 +99,7 @@ def judge_pairs(
 
 
 def _showings(pair: AnswerPair, order: Order, seed: int) -> tuple[AnswerPair | None, AnswerPair | None]:
-    """What the judge sees with a first, and with b first. None is not asked."""
+    """What the judge sees with a first, and with b first. None is an order that it is not asked."""
     a, b, names = pair
     if a.answer.strip() == b.answer.strip():
         return None, None
@@ -128,7 +111,7 @@ def _showings(pair: AnswerPair, order: Order, seed: int) -> tuple[AnswerPair | N
 def _outcome(forward: Verdict | None, backward: Verdict | None, order: Order) -> BattleOutcome:
     given = [verdict for verdict in (forward, backward) if verdict]
     if not given:
-        return _IDENTICAL
+        return BattleOutcome(None, None, TIE, OK, "The answers are the same.")
     a_first = forward.score if forward else None
     b_first = 1 - backward.score if backward and backward.score is not None else None
     named = NAME_OF.get(a_first), NAME_OF.get(b_first)

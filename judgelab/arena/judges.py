@@ -1,9 +1,10 @@
-"""The judge of pairs that goes with each back end."""
+"""The pairwise judge of each back end: a language model, pointwise scores, or the user's own."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 from pydantic import Field
@@ -58,9 +59,7 @@ class AnswerPair(NamedTuple):
     names: tuple[str, str] = ("A", "B")
 
 
-class PairJudge(Protocol):
-    def __call__(self, pairs: Sequence[AnswerPair], /) -> list[Verdict]:
-        """One verdict a pair. Its score is FIRST, TIE or SECOND."""
+PairJudge = Callable[[Sequence[AnswerPair]], list[Verdict]]  # one verdict a pair, scored FIRST, TIE or SECOND
 
 
 def by_lead(lead: float, margin: float) -> float:
@@ -68,27 +67,20 @@ def by_lead(lead: float, margin: float) -> float:
     return FIRST if lead > margin else SECOND if lead < -margin else TIE
 
 
-@dataclass(frozen=True)
-class LlmPairJudge:
-    settings: JudgeSettings
-    criterion: str
-
-    def __call__(self, pairs: Sequence[AnswerPair], /) -> list[Verdict]:
-        system = f"{instructions('pairwise')}\nCriterion: {self.criterion}"
-        if self.settings.strip_style:
-            pairs = [AnswerPair(plain_record(first), plain_record(second), names) for first, second, names in pairs]
-        requests = [[_request(system, pair, repeat) for repeat in range(self.settings.repeats)] for pair in pairs]
-        replies = complete_groups(requests, self.settings, "pairs")
-        return [
-            _majority([self._verdict(pair, reply) for reply in own]) for pair, own in zip(pairs, replies, strict=True)
-        ]
-
-    def _verdict(self, pair: AnswerPair, reply: Reply) -> Verdict:
-        if failed := failure([reply], self.settings):
+def _by_llm(settings: JudgeSettings, criterion: str, pairs: Sequence[AnswerPair]) -> list[Verdict]:
+    def verdict(pair: AnswerPair, reply: Reply) -> Verdict:
+        if failed := failure([reply], settings):
             return failed
         score = {pair.names[0]: FIRST, pair.names[1]: SECOND, "tie": TIE}.get(reply.value["verdict"])
         status = UNKNOWN if score is None else OK
-        return Verdict(score, status, reply.value["reason"], method=method_of([reply], self.settings))
+        return Verdict(score, status, reply.value["reason"], method=method_of([reply], settings))
+
+    system = f"{instructions('pairwise')}\nCriterion: {criterion}"
+    if settings.strip_style:
+        pairs = [AnswerPair(plain_record(first), plain_record(second), names) for first, second, names in pairs]
+    requests = [[_request(system, pair, repeat) for repeat in range(settings.repeats)] for pair in pairs]
+    replies = complete_groups(requests, settings, "pairs")
+    return [_majority([verdict(pair, reply) for reply in own]) for pair, own in zip(pairs, replies, strict=True)]
 
 
 def _majority(verdicts: list[Verdict]) -> Verdict:
@@ -121,68 +113,51 @@ def _evidence(pair: AnswerPair) -> list[Fenced]:
     return sorted(shown, key=lambda block: (block.text, block.date or ""))
 
 
-@dataclass(frozen=True)
-class ScorePairJudge:
-    """Needs no key: the first of `metrics` that applies to both answers decides, by their pointwise scores."""
-
-    grade: Grade
-    metrics: Sequence[str]
-    margin: float
-
-    def __call__(self, pairs: Sequence[AnswerPair], /) -> list[Verdict]:
-        verdicts: dict[AnswerPair, Verdict] = {}
-        for metric in self.metrics:
-            undecided = [pair for pair in pairs if pair not in verdicts]
-            records = list(dict.fromkeys(record for pair in undecided for record in pair[:2]))
-            graded = dict(zip(records, self.grade(metric, records), strict=True))
-            for pair in undecided:
-                first, second = graded[pair.first], graded[pair.second]
-                if {first.status, second.status}.isdisjoint((*NOT_APPLICABLE, NO_SCORES)):
-                    verdicts[pair] = self._compare(metric, first, second)
-        lacking = Verdict(None, NO_SCORES, f"None of {', '.join(self.metrics)} was scored for both answers.")
-        return [verdicts.get(pair, lacking) for pair in pairs]
-
-    def _compare(self, metric: str, first: Verdict, second: Verdict) -> Verdict:
-        if first.score is None or second.score is None:
-            return first if first.score is None else second
-        reason = f"{metric} {first.score:.2f} against {second.score:.2f}."
-        return Verdict(by_lead(first.score - second.score, self.margin), reason=reason)
+def _by_scores(grade: Grade, settings: ArenaSettings, pairs: Sequence[AnswerPair]) -> list[Verdict]:
+    """The first of `settings.metrics` that applies to both answers decides, by their pointwise scores."""
+    verdicts: dict[AnswerPair, Verdict] = {}
+    for metric in settings.metrics:
+        undecided = [pair for pair in pairs if pair not in verdicts]
+        records = list(dict.fromkeys(record for pair in undecided for record in pair[:2]))
+        graded = dict(zip(records, grade(metric, records), strict=True))
+        for pair in undecided:
+            first, second = graded[pair.first], graded[pair.second]
+            if {first.status, second.status} & {*NOT_APPLICABLE, NO_SCORES}:
+                continue
+            if first.score is None or second.score is None:
+                verdicts[pair] = first if first.score is None else second
+            else:
+                reason = f"{metric} {first.score:.2f} against {second.score:.2f}."
+                verdicts[pair] = Verdict(by_lead(first.score - second.score, settings.margin), reason=reason)
+    lacking = Verdict(None, NO_SCORES, f"None of {', '.join(settings.metrics)} was scored for both answers.")
+    return [verdicts.get(pair, lacking) for pair in pairs]
 
 
-def recorded_grades(scores: pl.DataFrame) -> Grade:
-    """Looks records up in a table of scores, where repeats are averaged."""
-
-    def grade(metric: str, records: Sequence[Record]) -> list[Verdict]:
-        means = scores.filter(metric=metric).group_by("record_hash").agg(pl.mean("score"), pl.first("status"))
-        known = {hashed: Verdict(score, status if score is None else OK) for hashed, score, status in means.iter_rows()}
-        return [known.get(record_hash(record), Verdict(None, NO_SCORES)) for record in records]
-
-    return grade
+def _recorded_grades(scores: pl.DataFrame, metric: str, records: Sequence[Record]) -> list[Verdict]:
+    """Look the records up in a table of scores. Repeats are averaged."""
+    means = scores.filter(metric=metric).group_by("record_hash").agg(pl.mean("score"), pl.first("status"))
+    known = {hashed: Verdict(score, status if score is None else OK) for hashed, score, status in means.iter_rows()}
+    return [known.get(record_hash(record), Verdict(None, NO_SCORES)) for record in records]
 
 
-@dataclass(frozen=True)
-class CustomPairJudge:
+def _by_custom_judge(settings: TargetSettings, criterion: str, pairs: Sequence[AnswerPair]) -> list[Verdict]:
     """Sends one object a pair, in which side a is the one shown first. An endpoint is cached only under a version."""
 
-    settings: TargetSettings
-    criterion: str
+    def make_calls(name: str, sources: Sequence[Path]) -> list[Call]:
+        identity = (name, settings.headers_env, custom_version(settings, sources))
+        objects = (_fields(pair, criterion) for pair in pairs)
+        return [Call(digest("pair", identity, fields), (fields,), fields) for fields in objects]
 
-    def __call__(self, pairs: Sequence[AnswerPair], /) -> list[Verdict]:
-        settings = self.settings
+    cached = bool(not settings.is_http or settings.version)
+    target = Target("custom judge of pairs", "arena.judge", settings, _read, cached)
+    return list(map(_verdict, call_target(make_calls, target)))
 
-        def make_calls(name: str, sources: Sequence[Path]) -> list[Call]:
-            identity = (name, settings.headers_env, custom_version(settings, sources))
-            return [Call(digest("pair", identity, fields), (fields,), fields) for fields in map(self._fields, pairs)]
 
-        cached = bool(not settings.is_http or settings.version)
-        target = Target("custom judge of pairs", "arena.judge", settings, _read, cached)
-        return list(map(_verdict, call_target(make_calls, target)))
-
-    def _fields(self, pair: AnswerPair) -> dict[str, Any]:
-        a, b, _ = pair
-        lists = {"history": a.history, "references": a.references, "contexts_a": a.contexts, "contexts_b": b.contexts}
-        texts = {"criterion": self.criterion, "question": a.question, "answer_a": a.answer, "answer_b": b.answer}
-        return texts | {name: list(values) for name, values in lists.items()}
+def _fields(pair: AnswerPair, criterion: str) -> dict[str, Any]:
+    a, b, _ = pair
+    lists = {"history": a.history, "references": a.references, "contexts_a": a.contexts, "contexts_b": b.contexts}
+    texts = {"criterion": criterion, "question": a.question, "answer_a": a.answer, "answer_b": b.answer}
+    return texts | {name: list(values) for name, values in lists.items()}
 
 
 def _read(reply: Any) -> dict[str, Any]:
@@ -205,19 +180,17 @@ def pair_judges(
     scores: pl.DataFrame | None,
     supplied: Mapping[str, PairJudge] = {},
 ) -> dict[str, PairJudge]:
-    """A judge of pairs for each pointwise judge. One with no language model compares its own pointwise
-    scores: those in `scores`, or without that table, new ones.
-    """
+    """A pairwise judge for each pointwise one. Without `scores`, a judge that compares scores makes new ones."""
     if settings.judge.target:
-        return {"custom": CustomPairJudge(settings.judge, settings.criterion)}
+        return {"custom": partial(_by_custom_judge, settings.judge, settings.criterion)}
 
     def pair_judge(name: str, judge: JudgeSettings) -> PairJudge:
         if judge.backend == "llm":
-            return LlmPairJudge(judge, settings.criterion)
+            return partial(_by_llm, judge, settings.criterion)
         if name in supplied:
             return supplied[name]
         own = pl.col("judge").is_in([name, CODE])
-        grade = Judge(judge).grade if scores is None else recorded_grades(scores.filter(own))
-        return ScorePairJudge(grade, settings.metrics, settings.margin)
+        grade: Grade = Judge(judge).grade if scores is None else partial(_recorded_grades, scores.filter(own))
+        return partial(_by_scores, grade, settings)
 
     return {name: pair_judge(name, judge) for name, judge in judges.items()}

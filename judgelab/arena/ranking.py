@@ -1,6 +1,6 @@
 """From a table of battles to a table of ratings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,15 +10,7 @@ import polars as pl
 from judgelab.core.errors import InputError
 from judgelab.core.printing import listed
 from judgelab.stats.arrays import Floats, Ints
-from judgelab.stats.ranking import (
-    ELO_CENTRE,
-    ELO_SCALE,
-    Battles,
-    Uncertainty,
-    fit_bradley_terry,
-    linked_groups,
-    online_elo,
-)
+from judgelab.stats.ranking import Battles, Uncertainty, fit_bradley_terry, linked_groups, on_elo_scale, online_elo
 from judgelab.stats.style import fit_with_style
 from judgelab.tables import cells
 from judgelab.tables.battles import read_battles
@@ -45,7 +37,7 @@ def style_of(answers: pl.Series) -> pl.DataFrame:
     return pl.DataFrame({"length": text.str.len_chars(), **counts}).cast(pl.Int64)
 
 
-def style_counts(battles: pl.DataFrame, source: str) -> dict[str, tuple[Floats, Floats]]:
+def _style_counts(battles: pl.DataFrame, source: str) -> dict[str, tuple[Floats, Floats]]:
     """Each feature of the two sides, from columns such as length_a and length_b, or else from the answers."""
     counts = {}
     if {"answer_a", "answer_b"} <= set(battles.columns):
@@ -79,7 +71,7 @@ class Ranking(NamedTuple):
 
 
 def rank(
-    battles: Source, *, style: bool = False, elo: float | None = None, columns: Mapping[str, str] | None = None
+    table: Source, *, style: bool = False, elo: float | None = None, columns: Mapping[str, str] | None = None
 ) -> pl.DataFrame:
     """Bradley-Terry ratings on the Elo scale, best first, from a Polars or pandas frame or a file of battles.
 
@@ -88,13 +80,13 @@ def rank(
     `elo` is a step size K, and adds online Elo ratings with their spread over orders of the battles.
     `columns` maps our column names to yours.
     """
-    source = str(battles) if isinstance(battles, str | Path) else "The table"
+    source = str(table) if isinstance(table, str | Path) else "The table"
     if elo is not None and not 0 < elo <= 400:
         raise InputError(f"elo is a step size above 0 and up to 400, such as 4 or 32, not {elo}.")
-    table = read_battles(battles, columns or {})
-    if {*BATTLE_KEY, "record_hash_a", "judge"} <= set(table.columns):
-        table = jury_verdicts(table)
-    ratings, coefficients = rate(table, source, style, elo)
+    battles = read_battles(table, columns or {})
+    if {*BATTLE_KEY, "record_hash_a", "judge"} <= set(battles.columns):
+        battles = jury_verdicts(battles)
+    ratings, coefficients = rate(battles, source, style, elo)
     if not style:
         return ratings
     said = [f"{name} {value:+.2f} ({lo:+.2f} to {hi:+.2f})" for name, value, lo, hi in coefficients.iter_rows()]
@@ -119,36 +111,35 @@ def both_sides(battles: pl.DataFrame) -> pl.DataFrame:
 def rate(table: pl.DataFrame, source: str, style: bool = False, elo: float | None = None) -> Ranking:
     """`table` has model_a, model_b and score_a. A system's battles with itself say nothing, and are left out."""
     table = table.filter(table["model_a"] != table["model_b"])
-    names, battles = number_systems(table, source)
-    wins = battles.wins
-    _require_links(names, wins, source)
+    names, battles = _number_systems(table, source)
+    _require_links(names, battles.wins, source)
     if style:
-        fit, features, covariates = fit_with_style(battles, style_counts(table, source))
+        fit, features, covariates = fit_with_style(battles, _style_counts(table, source))
     else:
         fit, features, covariates = fit_bradley_terry(battles), [], np.empty((0, table.height))
     uncertainty = Uncertainty(battles, covariates, fit)
-    rating, lo, hi = (ELO_CENTRE + ELO_SCALE * values for values in uncertainty.strengths())
+    rating, lo, hi = map(on_elo_scale, uncertainty.strengths())
     best, worst = uncertainty.rank_ranges()
     played = battles.met.sum(axis=1)
     columns = {"system": names, "rating": rating, "lo": lo, "hi": hi, "rank_lo": best, "rank_hi": worst}
-    columns |= {"battles": played.astype(int), "win_rate": wins.sum(axis=1) / played}
+    columns |= {"battles": played.astype(int), "win_rate": battles.wins.sum(axis=1) / played}
     if style:
         columns |= zip(("controlled_win_rate", "controlled_lo", "controlled_hi"), uncertainty.win_rates(), strict=True)
     if elo:
         columns |= zip(("elo", "elo_sd"), online_elo(battles, elo), strict=True)
-    ratings = pl.DataFrame(columns).with_columns(note=pl.Series(_notes(wins), dtype=pl.String))
+    ratings = pl.DataFrame(columns).with_columns(note=pl.Series(_notes(battles.wins), dtype=pl.String))
     coefficients = {"feature": pl.Series(features, dtype=pl.String), **uncertainty.coefficients()._asdict()}
     return Ranking(ratings.sort(-pl.col("rating").round(6), "system"), pl.DataFrame(coefficients))
 
 
-def number_systems(table: pl.DataFrame, source: str) -> tuple[list[str], Battles]:
+def _number_systems(table: pl.DataFrame, source: str) -> tuple[list[str], Battles]:
     """The systems' names in order, and the battles by their numbers."""
     names = sorted({*table["model_a"].unique(), *table["model_b"].unique()})
     if not names:
         raise Unrankable(f"{source} holds no verdict on a battle between two different systems.")
     if len(names) > MOST_SYSTEMS:
         raise Unrankable(f"{source} names {len(names):,} systems. At most {MOST_SYSTEMS:,} can be ranked.")
-    first, second = (_indices(table[side].cast(pl.Enum(names)).to_physical()) for side in ("model_a", "model_b"))
+    first, second = (_codes(table[side], names).to_numpy() for side in ("model_a", "model_b"))
     return names, Battles(len(names), first, second, table["score_a"].to_numpy(), _questions(table))
 
 
@@ -161,12 +152,12 @@ def _questions(table: pl.DataFrame) -> Ints | None:
     distinct = column.drop_nulls().unique(maintain_order=True)
     if len(distinct) + column.null_count() in (1, table.height):
         return None
-    codes = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
-    return _indices(codes.fill_null(len(distinct) - 1 + column.is_null().cum_sum()))
+    return _codes(column, distinct).fill_null(len(distinct) - 1 + column.is_null().cum_sum()).to_numpy()
 
 
-def _indices(codes: pl.Series) -> Ints:
-    return codes.to_numpy().astype(np.intp)
+def _codes(column: pl.Series, values: Iterable[str]) -> pl.Series:
+    """Each cell's position among the values."""
+    return column.cast(pl.Enum(values)).to_physical().cast(pl.Int64)
 
 
 def _require_links(names: list[str], wins: Floats, source: str) -> None:

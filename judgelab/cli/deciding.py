@@ -15,10 +15,8 @@ Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for 
 
 
 def compare(
-    a: Annotated[str | None, typer.Argument(metavar="A", help=f"Before: {_NAMED}.", show_default=False)] = None,
-    b: Annotated[
-        str | None, typer.Argument(metavar="B", help="After. The default is the last run.", show_default=False)
-    ] = None,
+    a: Annotated[str | None, typer.Argument(metavar="A", help=f"Before: {_NAMED}.")] = None,
+    b: Annotated[str | None, typer.Argument(metavar="B", help="After. The default is the last run.")] = None,
     metric: Annotated[str | None, typer.Option(help="The default is B's primary metric.")] = None,
     held_out: Annotated[
         bool, typer.Option("--held-out", help="Confirm a final choice on the held-out split. The use is recorded.")

@@ -61,7 +61,7 @@ def resampled_totals(
     values: ArrayLike, clusters: ArrayLike | None = None, resamples: int = RESAMPLES, seed: int = 0
 ) -> Floats:
     """The column totals of `values` (rows, columns) in each resample of whole clusters. Shape (resamples, columns)."""
-    kinds, counts = distinct_rows(cluster_totals(values, clusters))
+    kinds, counts = _distinct_rows(cluster_totals(values, clusters))
     rng, step = np.random.default_rng(seed), max(1, BATCH // len(kinds))
     return np.vstack([redraw(counts, min(step, resamples - done), rng) @ kinds for done in range(0, resamples, step)])
 
@@ -89,14 +89,14 @@ def resampled_tables(tallies: Sequence[Tally], resamples: int = RESAMPLES, seed:
 
 
 def _prior_shares(rows: int, columns: int) -> Floats:
-    """Even, but for scales of over three grades: even weight on their far corners would swamp the real errors."""
+    """Uniform, except on scales of over three grades, where weight on the far corners would swamp the real errors."""
     grades = min(rows, columns)
     steps = np.abs(np.subtract.outer(np.linspace(0, grades - 1, rows), np.linspace(0, grades - 1, columns))).ravel()
     shares = steps.clip(min=1) ** (-3 if grades > 3 else 0)
     return np.asarray(shares / shares.sum())
 
 
-def distinct_rows(values: Floats) -> tuple[Floats, Ints]:
+def _distinct_rows(values: Floats) -> tuple[Floats, Ints]:
     """Each distinct row and its count, in an order that does not depend on the order of the rows."""
     ordered = values[np.lexsort(values.T)]
     starts = np.flatnonzero(np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1)))

@@ -12,10 +12,10 @@ from judgelab.stats.bootstrap import Tally, resampled_tables
 from judgelab.stats.intervals import Interval, z_value
 
 KEPT = 30  # candidates that reach the regression
-TOP = 5  # of which the PLS recipe keeps so many
-PENALTIES = np.logspace(-2, 1, 7)  # for each row
+TOP = 5  # the weights that `pls` keeps
+PENALTIES = np.logspace(-2, 1, 7)  # ridge penalties, per row
 FOLDS = 5
-ALL_PAIRS = 250  # up to so many rows, comparing every pair is quicker than sorting
+ALL_PAIRS = 250  # up to this many rows, comparing every pair is quicker than sorting
 BOOTSTRAP_LEVELS = 25  # finer scores are grouped for the bootstrap
 # Each row is both tested on and trained on, which up to doubles the variance of a cross-validated correlation.
 REUSE = 2
@@ -68,7 +68,7 @@ def pls(x: Floats, y: Floats, generated: Flags) -> Floats:
 
 def single(x: Floats, y: Floats, generated: Flags) -> Floats:
     """The one candidate with the strongest tau, of either sign."""
-    return _scaled(np.eye(x.shape[1])[np.abs(taus_b(x, y)).argmax()], x, y)
+    return _scaled(np.eye(x.shape[1])[np.abs(_taus_b(x, y)).argmax()], x, y)
 
 
 def blend(x: Floats, y: Floats, generated: Flags) -> Floats:
@@ -118,7 +118,7 @@ def held_out_taus(data: Rated, combiner: str, repeats: int, seed: int = 0) -> tu
     return _interval(own, drawn), _interval(own - rival, drawn - drawn_rival)
 
 
-def taus_b(columns: Floats, ratings: Floats) -> Floats:
+def _taus_b(columns: Floats, ratings: Floats) -> Floats:
     """Kendall's tau-b of each column with the ratings. It is 0 where either is constant."""
     if len(ratings) > ALL_PAIRS:
         from scipy.stats import kendalltau
@@ -128,7 +128,7 @@ def taus_b(columns: Floats, ratings: Floats) -> Floats:
 
 
 def tau_b(scores: Floats, ratings: Floats) -> float:
-    return float(taus_b(scores[:, None], ratings)[0])
+    return float(_taus_b(scores[:, None], ratings)[0])
 
 
 def _chosen(data: Rated) -> str:

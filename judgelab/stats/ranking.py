@@ -40,7 +40,7 @@ class Battles:
 
     @cached_property
     def met(self) -> Floats:
-        """How many battles each two systems fought."""
+        """The number of battles between each pair of systems."""
         return np.asarray(self.wins + self.wins.T).round()
 
     @cached_property
@@ -70,12 +70,12 @@ def fit_bradley_terry(
 ) -> BradleyTerryFit:
     """Maximum likelihood by Newton's method. `style` has a row a covariate. Chains of battles must link all systems.
 
-    Where the likelihood has no maximum, because some systems never lost to the rest, `virtual_ties` gives it one.
+    Where the likelihood has no maximum, because some systems never lost to the rest, `_virtual_ties` gives it one.
     """
     count, wins = battles.systems, battles.wins
     style = np.empty((0, len(battles.score))) if style is None else style
-    virtual = virtual_ties(wins)
-    # Without covariates the totals of each pair say everything, so no step touches the battles themselves.
+    virtual = _virtual_ties(wins)
+    # Without covariates each pair's totals are sufficient statistics, so no step reads the battles themselves.
     pooled = virtual if len(style) else virtual + wins
     values = np.append(start.strengths, start.coefficients) if start else np.zeros(count + len(style))
     is_strength = np.arange(len(values)) < count
@@ -87,9 +87,9 @@ def fit_bradley_terry(
         information[:count, :count] += _laplacian(pooled * chance * chance.T)
         if len(style):
             chance = BradleyTerryFit(values[:count], values[count:], information).chances(battles, style)
-            slope += design_sums(battles, style, battles.score - chance)
-            information += design_products(battles, style, chance * (1 - chance))
-        # Adding one number to every strength changes nothing, so that direction is filled in, and then taken out.
+            slope += _design_sums(battles, style, battles.score - chance)
+            information += _design_products(battles, style, chance * (1 - chance))
+        # The information is singular, as adding a constant to all strengths changes nothing: take its pseudo-inverse.
         inverse = np.linalg.inv(information + shift) - shift
         step = inverse @ slope
         values = values + step / max(1, np.abs(step).max() / _LONGEST_STEP)
@@ -98,28 +98,28 @@ def fit_bradley_terry(
     return BradleyTerryFit(values[:count], values[count:], inverse)
 
 
-def design_sums(battles: Battles, style: Floats, weights: Floats) -> Floats:
+def _design_sums(battles: Battles, style: Floats, weights: Floats) -> Floats:
     """X'w, where a battle's row of X is +1 at its first system, -1 at its second, and then its style."""
     totals = battles.by_pair(weights)
     return np.append(totals.sum(axis=1) - totals.sum(axis=0), style @ weights)
 
 
-def design_products(battles: Battles, style: Floats, weights: Floats) -> Floats:
+def _design_products(battles: Battles, style: Floats, weights: Floats) -> Floats:
     """X' diag(w) X."""
     count = battles.systems
     products = np.zeros((count + len(style),) * 2)
     products[:count, :count] = _laplacian(battles.by_pair(weights))
     for place, covariate in enumerate(style, count):
-        products[place] = products[:, place] = design_sums(battles, style, covariate * weights)
+        products[place] = products[:, place] = _design_sums(battles, style, covariate * weights)
     return products
 
 
 def linked_groups(edges: Flags) -> Ints:
-    """A number from 0 for each system. Those that can reach each other along the edges share one."""
+    """Each system's strongly connected component, numbered from 0."""
     return np.asarray(connected_components(edges, connection="strong")[1])
 
 
-def virtual_ties(wins: Floats) -> Floats:
+def _virtual_ties(wins: Floats) -> Floats:
     """Wins to add: at most one tie a system, shared among its opponents across a gap that was only ever won one way."""
     group = linked_groups(wins > 0)
     across = (wins + wins.T > 0) & (group[:, None] != group)
@@ -132,10 +132,14 @@ def _laplacian(weights: Floats) -> Floats:
     return np.asarray(np.diag(both_ways.sum(axis=1)) - both_ways)
 
 
-def online_elo(battles: Battles, k: float, seed: int = 0) -> tuple[Floats, Floats]:
+def on_elo_scale(strengths: Floats) -> Floats:
+    return np.asarray(ELO_CENTRE + ELO_SCALE * strengths)
+
+
+def online_elo(battles: Battles, k: float) -> tuple[Floats, Floats]:
     """The ratings after the battles in their given order, and their standard deviation over shuffled orders."""
     given = np.arange(len(battles.score), dtype=np.int32)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     orders = np.column_stack([given, *(rng.permutation(given) for _ in range(SHUFFLES))])
     ratings = np.full((SHUFFLES + 1) * battles.systems, ELO_CENTRE)
     offsets = np.arange(SHUFFLES + 1) * battles.systems
@@ -152,32 +156,32 @@ def online_elo(battles: Battles, k: float, seed: int = 0) -> tuple[Floats, Float
 class Uncertainty:
     """The sandwich variance of Liang and Zeger (1986), which a bootstrap of whole questions approaches.
 
-    It runs low with few questions, so it departs in two ways. Each system gets Student's t, and the factor
+    It is biased low with few questions, so we depart from it in two ways. Each system gets Student's t and the factor
     q / (q - 1), at its own effective number of questions q. And no interval is narrower than for independent battles.
     """
 
-    def __init__(self, battles: Battles, style: Floats, fit: BradleyTerryFit, confidence: float = 0.95) -> None:
-        self.fit, self.met, self.confidence = fit, battles.met, confidence
+    def __init__(self, battles: Battles, style: Floats, fit: BradleyTerryFit) -> None:
+        self.fit, self.met = fit, battles.met
         chances = fit.chances(battles, style)
         residuals = battles.score - chances
         if battles.questions is None:
-            spread, questions = design_products(battles, style, residuals**2), self.met.sum(axis=1)
+            spread, questions = _design_products(battles, style, residuals**2), self.met.sum(axis=1)
         else:
             spread, questions = _between_questions(battles, battles.questions, style, residuals)
         self.questions = questions.clip(2)
         # Ties and fractions vary less than wins and losses. Pseudo-battles keep a width where nothing varied.
-        prior = z_value(confidence) ** 2 / 4
+        prior = z_value(0.95) ** 2 / 4
         dispersion = (residuals @ residuals + prior) / (chances.sum() - chances @ chances + prior)
         inverse = fit.inverse_information
         self.covariances = np.array([inverse @ spread @ inverse, dispersion * inverse])
 
     def strengths(self) -> Interval:
         variances = self.covariances.diagonal(axis1=1, axis2=2)[:, : len(self.met)]
-        return _around(self.fit.strengths, variances, self.questions, self.confidence)
+        return _around(self.fit.strengths, variances, self.questions)
 
     def coefficients(self) -> Interval:
         variances = self.covariances.diagonal(axis1=1, axis2=2)[:, len(self.met) :]
-        return _around(self.fit.coefficients, variances, self.questions.max(keepdims=True), self.confidence)
+        return _around(self.fit.coefficients, variances, self.questions.max(keepdims=True))
 
     def win_rates(self) -> Interval:
         """Each system's chance against the opponents that it met, at equal style. The delta method, in log odds."""
@@ -187,7 +191,7 @@ class Uncertainty:
         slopes = shares * chances * chances.T / (wins * losses)[:, None]
         gradients = np.diag(slopes.sum(axis=1)) - slopes
         variances = (gradients @ self.covariances[:, :count, :count] * gradients).sum(axis=2)
-        return Interval(*map(expit, _around(np.log(wins / losses), variances, self.questions, self.confidence)))
+        return Interval(*map(expit, _around(np.log(wins / losses), variances, self.questions)))
 
     def rank_ranges(self) -> tuple[Ints, Ints]:
         """The best and worst rank that each system may have: only a clear difference puts one ahead of another."""
@@ -195,8 +199,7 @@ class Uncertainty:
         covariances = self.covariances[:, :count, :count]
         own = covariances.diagonal(axis1=1, axis2=2)
         variances = own[:, :, None] + own[:, None, :] - 2 * covariances
-        confidence = confidence_against_best(count, self.confidence)
-        leads = _around(strengths[:, None] - strengths, variances, self.questions, confidence)
+        leads = _around(strengths[:, None] - strengths, variances, self.questions, confidence_against_best(count))
         ahead = (leads.lo > 0) & (leads.hi.T < 0)  # by the questions of either system
         return 1 + ahead.sum(axis=0), count - ahead.sum(axis=1)
 
@@ -213,7 +216,7 @@ def _between_questions(battles: Battles, questions: Ints, style: Floats, residua
 
 
 def _effective_count(weights: Any) -> Floats:
-    """Kish's (1965) number of equal rows that each column is worth."""
+    """Kish's (1965) effective sample size of each column."""
     return np.asarray(weights.sum(axis=0) ** 2 / (weights * weights).sum(axis=0).clip(1e-300))
 
 
@@ -234,7 +237,7 @@ def _by_question(battles: Battles, questions: Ints, residuals: Floats) -> tuple[
     return gained, as_first
 
 
-def _around(estimate: Floats, variances: Floats, questions: Floats, confidence: float) -> Interval:
+def _around(estimate: Floats, variances: Floats, questions: Floats, confidence: float = 0.95) -> Interval:
     clustered, independent = np.sqrt(variances.clip(0))
     student = stdtrit(questions - 1, (1 + confidence) / 2) * np.sqrt(questions / (questions - 1))
     half = np.maximum(student * clustered, z_value(confidence) * independent)

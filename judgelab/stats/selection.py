@@ -1,4 +1,4 @@
-"""Choosing the best of several noisy scores, without being fooled by the choice."""
+"""Choosing the best of several noisy scores: the winner's curse, and the Pareto frontier."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,13 +12,13 @@ SAME_COST = 1.02  # costs within this factor are equal for any purpose
 
 
 def expected_best(count: int, sd: float = 1.0) -> float:
-    """How far the largest of `count` independent normals lies above their mean, on average."""
+    """The expected maximum of `count` independent normals with mean 0."""
     edges = np.linspace(-8, 8, 801)
     below = ndtr(edges) ** count
     return sd * float(np.diff(below) @ (edges[1:] + edges[:-1]) / 2)
 
 
-def winner_estimate(values: ArrayLike, confidence: float = 0.95) -> Interval:
+def winner_estimate(values: ArrayLike) -> Interval:
     """The true score of the system with the highest mean. `values` is (questions, systems), NaN where unscored.
 
     This is choosing on half of the questions and measuring on the other half, averaged over the splits, in its
@@ -34,7 +34,7 @@ def winner_estimate(values: ArrayLike, confidence: float = 0.95) -> Interval:
     noise = np.vstack([noise, -noise])
     measured = (means - noise)[np.arange(DRAWS), (means + noise).argmax(axis=1)]
     best = means.argmax()
-    plain = bounded_mean(means[best], np.nanvar(values[:, best]), counts[best], confidence)
+    plain = bounded_mean(means[best], np.nanvar(values[:, best]), counts[best])
     luck = np.clip(means[best] - measured.mean(), 0, means[best])
     return Interval(plain.estimate - luck, np.maximum(plain.lo - luck, 0), plain.hi)
 

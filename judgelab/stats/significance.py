@@ -15,7 +15,7 @@ ALPHA = 0.05
 
 def sign_test(wins: int, losses: int) -> float:
     """The exact two-sided p-value that wins and losses are equally likely."""
-    from scipy.special import bdtr  # late, since SciPy doubles the time in which a command starts
+    from scipy.special import bdtr  # imported late, since SciPy doubles a command's start-up time
 
     return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
 
@@ -37,8 +37,8 @@ def mcnemar(first: ArrayLike, second: ArrayLike, clusters: ArrayLike | None = No
 def shift_test(first: ArrayLike, second: ArrayLike, clusters: ArrayLike | None = None) -> float:
     """The two-sided p-value that paired scores differ only by chance.
 
-    Signs find a slight shift in most rows, and sizes a large one in a few. Both are tried, and both are paid for,
-    unless they are the same test, as they are for passes and failures.
+    The signs of the differences detect a slight shift in most rows, and their sizes a large one in a few. Both tests
+    are run with a Bonferroni correction, unless they are the same test, as they are for passes and failures.
     """
     signs = np.sign((np.asarray(first, float) - np.asarray(second, float)).round(9))
     return float(bonferroni(list({mcnemar(first, second, clusters), mcnemar(signs, 0, clusters)})).min())

@@ -10,10 +10,10 @@ from judgelab.stats.intervals import Interval, bounded_mean, wilson, z_value
 
 MIN_STRATUM_LABELS = 4  # in a stratum whose variance is to be estimated
 SMALLEST_GAIN = 0.002  # the share of the scores' variance that a cut must explain
-PLAINLY = 0.01  # a pattern that random labels show this seldom is not put down to chance
+SKIP_ALPHA = 0.01  # rows count as skipped if random labels would miss them less often than this
 ASSUMED_ERROR = 0.05  # before any label, the judge is taken to err on this share of passes, and of failures
 UNSEEN_ERRORS = 4  # how many errors may hide from a group's labels
-PRIOR_LABELS = 20  # what that assumption weighs against real labels
+PRIOR_LABELS = 20  # the weight of that assumption, in labels
 # The lower one-sided 95% limit of a Poisson mean, as a share of the count, for counts of 1 to 3.
 POISSON_LIMITS = {1: 0.0513, 2: 0.3554 / 2, 3: 0.8177 / 3}
 
@@ -25,8 +25,8 @@ def _ordered(scores: Floats) -> Floats:
 def cut_scores(scores: Floats, labels: int, labelled: Flags | None = None) -> Ints:
     """Each row's stratum, from the lowest scores up. The cut that explains most variance is made first.
 
-    A stratum holds a label, and enough either are in it or would be if they were spread evenly. Without `labelled`,
-    the labels are yet to be drawn, and one is enough: an estimate merges small strata.
+    Each stratum needs a label, and MIN_STRATUM_LABELS either in fact or under an even spread. Without `labelled`, the
+    labels are yet to be drawn, and one is enough, since the estimator merges small strata.
     """
     values, position, rows = np.unique(_ordered(scores), return_inverse=True, return_counts=True)
     even = rows * labels / len(scores)
@@ -58,16 +58,16 @@ def _gains(totals: Floats, ends: Ints, fewest: int) -> Floats:
 
 
 def skipped_kinds(kinds: Ints, labelled: Flags) -> Flags:
-    """The rows of each kind that has no label, although random labels would plainly have reached it."""
+    """The rows of each kind that has no label, although random labels would almost surely have reached it."""
     rows = np.bincount(kinds)
     empty = (rows > 0) & (np.bincount(kinds, labelled) == 0)
     chance = (1 - rows / len(kinds)) ** labelled.sum() * empty.sum()
-    skipped: Flags = (empty & (chance < PLAINLY))[kinds]
+    skipped: Flags = (empty & (chance < SKIP_ALPHA))[kinds]
     return skipped
 
 
 def skipped_scores(scores: Floats, labelled: Flags) -> Flags:
-    """The rows in each stretch of scores that has no label, although random labels would plainly have reached it."""
+    """The rows in each range of scores with no label, although random labels would almost surely have reached it."""
     ordered = _ordered(scores)
     seen = np.unique(ordered[labelled])
     stretches = np.searchsorted(seen, ordered, "left") + np.searchsorted(seen, ordered, "right")
@@ -100,7 +100,7 @@ def spreads(expected: Floats, labels: Floats, sums: Floats, squares: Floats, bud
     """The standard deviation to plan for in each stratum, from its expected rate and its labels so far.
 
     An interval must allow for errors that no label has shown yet, so with a small `budget` of labels in the group no
-    stratum counts as pure, and the allotment is close to proportional.
+    stratum counts as pure, and the allocation is close to proportional.
     """
     mean = (sums + PRIOR_LABELS * expected) / (labels + PRIOR_LABELS)
     square = (squares + PRIOR_LABELS * expected) / (labels + PRIOR_LABELS)
@@ -110,7 +110,7 @@ def spreads(expected: Floats, labels: Floats, sums: Floats, squares: Floats, bud
 def priorities(importance: Floats, places: Ints) -> Floats:
     """The variance that the label in each place of a stratum removes, where `importance` is its weight x spread.
 
-    Taking rows from the highest down gives Neyman's allotment in whole numbers (Wright 2012). Every stratum's
+    Taking rows from the highest down gives Neyman's allocation in whole numbers (Wright 2012). Every stratum's
     first label comes before any second one.
     """
     return np.where(places == 0, 1 + importance, importance / np.sqrt(np.maximum(places * (places + 1.0), 1)))
@@ -166,7 +166,7 @@ def difference_interval(first: StratifiedFit, second: StratifiedFit) -> Interval
 
 
 def _combined(fits: Sequence[StratifiedFit], signs: Sequence[int]) -> tuple[float, float, float]:
-    """Two errors add: of the strata's means, from the labels; and of the strata's sizes, from the rows."""
+    """The variance has two parts: the labels estimate the strata's means, and the rows estimate their sizes."""
     signed = list(zip(fits, signs, strict=True))
     of_labels = [(each.label_clusters, sign * each.label_errors) for each, sign in signed]
     of_rows = [(each.row_clusters, sign * each.row_errors) for each, sign in signed]
