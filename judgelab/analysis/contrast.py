@@ -110,10 +110,10 @@ class Decision(NamedTuple):
         return next((against.lead for against in self.rivals.values()), None)
 
 
-def decide(systems: Mapping[str, pl.DataFrame], metric: str, baseline: str) -> Decision:
-    """The system with the best mean. On an exact tie the baseline comes first: there is no reason to leave it."""
-    means = pl.DataFrame({"system": list(systems), "mean": [side["value"].mean() for side in systems.values()]})
-    merit = get_metric(metric).direction * pl.col("mean").cast(float).round(12)
-    best, *others = means.sort(-merit, pl.col("system") != baseline, nulls_last=True, maintain_order=True)["system"]
+def decide(systems: Mapping[str, pl.DataFrame], metric: str) -> Decision:
+    """The best system has the best mean; of those with equal means, it is the first."""
+    means = pl.Series([side["value"].mean() for side in systems.values()], dtype=pl.Float64)
+    merits = pl.DataFrame({"system": list(systems), "merit": get_metric(metric).direction * means.round(12)})
+    best, *others = merits.sort("merit", descending=True, nulls_last=True, maintain_order=True)["system"]
     confidence = confidence_against_best(len(systems))
     return Decision(best, {name: contrast(systems[name], systems[best], metric, confidence) for name in others})

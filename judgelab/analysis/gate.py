@@ -38,19 +38,20 @@ class Hypothesis(NamedTuple):
         """One-sided at level `alpha`. An unscored row of the system has the worst score."""
         ours = self.questions.with_columns(value="floor" if self.sign > 0 else "ceiling")
         change = None if self.baseline is None else contrast(self.baseline, ours, self.metric, 1 - 2 * alpha)
-        if not (n := change.n if change else len(ours)):
+        n = len(ours) if change is None else change.n
+        if not n:
             return GateCheck(self.system, self.name, FAIL, n=0, note="A check with no scored question fails.")
-        if change:  # with a continuity correction
-            value, lo, hi = change.difference, max(change.lo - 1 / n, -1), min(change.hi + 1 / n, 1)
-        else:
+        if change is None:
             value, lo, hi = map(float, exact_mean(ours["value"], 1 - 2 * alpha))
+        else:  # with a continuity correction
+            value, lo, hi = change.difference, max(change.lo - 1 / n, -1), min(change.hi + 1 / n, 1)
         worst, best = sorted(self.sign * (end - self.bar) for end in (lo, hi))
         # On a handful of questions the interval of a change can be too short, so the exact test has to agree.
-        ruled_out = best < 0 and (not change or change.p <= 2 * alpha)
+        ruled_out = best < 0 and (change is None or change.p <= 2 * alpha)
         result = PASS if worst >= 0 else FAIL if ruled_out or strict else UNPROVEN
         unscored = ours["unscored"].sum()
         note = "Unscored rows are counted as the worst score. A rerun tries them again." if unscored else ""
-        return GateCheck(self.system, self.name, result, value, lo, hi, n, bool(change), note)
+        return GateCheck(self.system, self.name, result, value, lo, hi, n, change is not None, note)
 
 
 class Rules(Settings):

@@ -29,7 +29,7 @@ def rank_systems(outcomes: pl.DataFrame, summary: pl.DataFrame, primary: str, ba
     baseline = baseline if baseline is not None else outcomes["system"][0]
     if baseline not in outcomes["system"]:
         raise InputError(f"metrics.baseline is {baseline!r}, which is no variant. {did_you_mean(baseline, systems)}")
-    decision = decide(systems, primary, baseline)
+    decision = decide(systems, primary)
     rivals = [(system, *against.lead, against.more_questions) for system, against in decision.rivals.items()]
     gaps = pl.DataFrame([(decision.best, None, None, None, None), *rivals], _GAPS, orient="row").fill_nan(None)
     board = overall(summary).filter(metric=primary).drop("by", "slice").join(gaps, on="system", maintain_order="right")

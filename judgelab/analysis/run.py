@@ -116,7 +116,7 @@ class Run:
 
     def decide(self, metric: str, where: pl.Expr) -> Decision:
         systems = {system: self.questions(system, metric, where) for system in self.systems}
-        return decide({name: table for name, table in systems.items() if len(table)}, metric, self.baseline)
+        return decide({name: table for name, table in systems.items() if len(table)}, metric)
 
     @cached_property
     def decision(self) -> Decision:

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from judgelab import compare
-from judgelab.analysis.contrast import contrast, decide
+from judgelab.analysis.contrast import contrast
 from judgelab.analysis.outcomes import by_question
 from judgelab.analysis.run import Run
 from judgelab.tables.parquet import to_parquet, write_whole
@@ -47,10 +47,12 @@ def test_compare_takes_the_leaderboards_best_but_confirms_one_chosen_on_dev(writ
     assert compare(held_out=True).differences["b"][0] == "best_on_dev"
 
 
-def test_an_exact_tie_goes_to_the_baseline():
-    systems = {"a": questions([1, 0]), "none": questions([None, None]), "b": questions([0, 1])}
-    decision = decide(systems, "correctness", baseline="b")
-    assert (decision.best, decision.tied) == ("b", ["a", "none"])
+def test_an_exact_tie_goes_to_the_first_system_everywhere(write_run):
+    write_run("data", {"none": [None] * 4, "first": [1, 0, 1, 0], "base": [0, 1, 0, 1]})
+    board = opened()["leaderboard"].with_columns(is_baseline=pl.col("system") == "base")
+    write_whole(Path("data/leaderboard.parquet"), to_parquet(board))
+    assert board["system"][0] == compare().differences["b"][0] == opened().decision.best == "first"
+    assert opened().decision.tied == ["base", "none"]
 
 
 def test_a_single_system_has_no_lead(write_run):
