@@ -28,7 +28,7 @@ def distinct(table: pl.LazyFrame, column: str) -> pl.Series:
 
 
 def in_batches(table: pl.LazyFrame, times: int = 1) -> Iterator[pl.DataFrame]:
-    """At least one batch, all of one size: up to `times` the usual.
+    """At least one batch. They are of equal size, up to `times` * BATCH_ROWS rows.
 
     Filter afterwards, since a filtered table is read from its start each time.
     """

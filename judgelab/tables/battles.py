@@ -8,7 +8,7 @@ from judgelab.core.errors import InputError
 from judgelab.core.progress import say_once
 from judgelab.tables import cells
 from judgelab.tables.reader import Source, open_table
-from judgelab.tables.table import Aliases, Table, shown
+from judgelab.tables.table import Aliases, Table
 
 BATTLE_ALIASES: Aliases = {
     "model_a": ["left", "generator_1", "model_1", "system_a"],
@@ -35,10 +35,7 @@ def winner_of(score_a: pl.Expr) -> pl.Expr:
 
 def read_battles(source: Source, columns: Mapping[str, str] = {}) -> pl.DataFrame:
     """model_a, model_b and score_a (1 where a wins, 0.5 for a tie), then the other columns."""
-    table = open_table(source)
-    if table.frame.is_empty():
-        raise InputError(f"{table.source} holds no battles.")
-    table = table.mapped(columns, known=BATTLE_ALIASES).renamed(BATTLE_ALIASES)
+    table = open_table(source).non_empty("battles").mapped(columns, known=BATTLE_ALIASES).renamed(BATTLE_ALIASES)
     table.require("model_a", "model_b")
     table = table.with_columns(table.names("model_a"), table.names("model_b"), *_answers(table))
     scores = _scores(table).alias("score_a")
@@ -83,17 +80,11 @@ def winner_scores(table: Table, name: str) -> pl.Series:
     written, scores = (column.replace_strict(spellings, values) for values in (tidy, meanings))
     first, second = (table.optional(side).cast(pl.String) for side in ("model_a", "model_b"))
     named = pl.select(pl.when(written == first).then(1.0).when(written == second).then(0.0)).to_series()
-    table.refuse(
-        (named != scores) & (first != second),
-        lambda at: (
-            f"{name} is {shown(written[at])}, which names one side and the other's model. Write model_a or model_b"
-        ),
-    )
+    unclear = "names one side and the other's model. Write model_a or model_b"
+    table.refuse_cells(written, (named != scores) & (first != second), unclear)
     scores = scores.fill_null(named)
-    table.refuse(
-        written.is_not_null() & scores.is_null(),
-        lambda at: f"{name} is {shown(written[at])}, which is not a verdict. Write model_a, model_b or tie",
-    )
+    unknown = written.is_not_null() & scores.is_null()
+    table.refuse_cells(written, unknown, "is not a verdict. Write model_a, model_b or tie")
     return scores
 
 

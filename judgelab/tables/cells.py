@@ -31,8 +31,8 @@ def cell_text(value: Any) -> str | None:
     if value is None or value != value:  # NaN is how pandas writes a missing value
         return None
     if isinstance(value, list | tuple | dict | bool):
-        return json.dumps(value, ensure_ascii=False, default=plain_value)
-    return str(value)
+        value = json.dumps(value, ensure_ascii=False, default=plain_value)
+    return whole_characters(str(value))
 
 
 def plain_value(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Other tools' names for our columns. The whole header tells the tool, since one name can mean two things."""
+"""Other tools' names for our columns. A name can mean two things, so the whole header identifies the tool."""
 
 import re
 from collections.abc import Mapping
@@ -48,14 +48,14 @@ TRULENS_METRICS = ("groundedness", "answer_relevance", "context_relevance", "gro
 def in_our_names(table: Table, columns: Mapping[str, str], names: Aliases) -> Table:
     """The user's own ours=theirs pairs come first; then the names of the tool that wrote the table."""
     deepeval = "input" in table and table.find("actual_output", "expected_output", "retrieval_context")
-    trulens = _is_trulens(table)
+    trulens = "input" in table and "output" in table and table.find("app_id", "app_name", "record_json")
     table = table.mapped(columns, known=names).renamed(names)
     if trulens:
         table = _from_trulens(table)
     if "expected_chunks" in table:
         table = table.with_columns(table.lists("expected_chunks"))
     if deepeval:
-        table = table.with_columns(*(_barred(table, name) for name in ("contexts", "context") if name in table))
+        table = table.with_columns(*(_split_at_bars(table, name) for name in ("contexts", "context") if name in table))
     elif "contexts" in names:
         table = table.renamed({"contexts": ["context"]})
     # Where no system's answer is expected, a column named answer holds the right one.
@@ -65,7 +65,7 @@ def in_our_names(table: Table, columns: Mapping[str, str], names: Aliases) -> Ta
     return table
 
 
-def _barred(table: Table, name: str) -> pl.Series:
+def _split_at_bars(table: Table, name: str) -> pl.Series:
     """DeepEval joins a list's items with bars, unless the file came through pandas."""
     column = table.column(name)
     if column.dtype != pl.String:
@@ -74,10 +74,6 @@ def _barred(table: Table, name: str) -> pl.Series:
     joined = ~text.str.contains(r"""^\s*\[\s*(['"{]|\]\s*$)""").fill_null(True)
     listed = table.with_columns(text.set(joined, None)).lists(column.name)
     return text.str.split("|").zip_with(joined, listed)
-
-
-def _is_trulens(table: Table) -> bool:
-    return "input" in table and "output" in table and bool(table.find("app_id", "app_name", "record_json"))
 
 
 def _from_trulens(table: Table) -> Table:

@@ -1,21 +1,19 @@
-"""A corpus, from a table, a folder of files, a SQuAD file or a BEIR folder."""
+"""A corpus: from a table, a folder of files, or a data set such as SQuAD or BEIR."""
 
 from pathlib import Path
 
 import polars as pl
 
+from judgelab.core.disk import visible_files
 from judgelab.core.errors import InputError
 from judgelab.core.printing import listed
 from judgelab.core.progress import progress, say_once
 from judgelab.tables import cells
-from judgelab.tables import files as limits
-from judgelab.tables.beir import beir_documents, is_beir
-from judgelab.tables.files import must_exist
+from judgelab.tables.files import MAX_CELL
 from judgelab.tables.objects import objects_table
-from judgelab.tables.pages import PAGE_READERS
 from judgelab.tables.reader import open_table
+from judgelab.tables.registry import PageFormat, by_suffix, dataset_format
 from judgelab.tables.schemas import DOCUMENTS, conform
-from judgelab.tables.squad import is_squad, squad_tables
 from judgelab.tables.table import Table, shown, within_limits
 
 _MIDNIGHT = r" 00:00:00(\.0+)?$"  # how Excel and Parquet hold a day
@@ -30,9 +28,7 @@ ALIASES = {
 
 def read_documents(path: Path) -> pl.DataFrame:
     """DOCUMENTS, then the table's other columns. Without ids, documents are numbered from 1."""
-    table = _open(path).renamed(ALIASES)
-    if table.frame.is_empty():
-        raise InputError(f"{path} holds no documents.")
+    table = _open(path).non_empty("documents").renamed(ALIASES)
     if "text" not in table:
         header = ", ".join(table.frame.columns)
         raise InputError(f"{path} has no 'text' column. Its columns are: {header}. Rename the one that holds the text.")
@@ -50,42 +46,32 @@ def read_documents(path: Path) -> pl.DataFrame:
 
 
 def _open(path: Path) -> Table:
-    must_exist(path)
-    if is_beir(path):
-        return within_limits(beir_documents(path))
-    if is_squad(path):
-        return within_limits(squad_tables(path)[0])
+    if dataset := dataset_format(path):
+        return within_limits(dataset.documents(path))
     if path.is_dir():
-        return _pages(path, _visible_files(path))
-    return _pages(path.parent, [path]) if path.suffix.lower() in PAGE_READERS else open_table(path)
+        return _pages(path, visible_files(path))
+    if path.exists() and path.suffix.lower() in by_suffix(PageFormat):
+        return _pages(path.parent, {path.name: path})
+    return open_table(path)
 
 
-def _visible_files(folder: Path) -> list[Path]:
-    files = (path for path in folder.rglob("*") if path.is_file())
-    visible = [path for path in files if not any(part.startswith(".") for part in path.relative_to(folder).parts)]
-    readable = [path for path in visible if path.suffix.lower() in PAGE_READERS]
-    _note(folder, set(visible) - set(readable), f"not {', '.join(PAGE_READERS)}")
-    return sorted(readable, key=Path.as_posix)
-
-
-def _pages(folder: Path, files: list[Path]) -> Table:
-    documents, blank = [], set()
-    with progress("Reading documents", len(files)) as advance:
-        for path in files:
-            title, date, text = PAGE_READERS[path.suffix.lower()](path)
-            if len(text) > limits.MAX_CELL:
-                raise InputError(f"{path} has more text than the limit of {limits.MAX_CELL // 10**6} MB. Split it.")
-            if text:
-                doc_id = path.relative_to(folder).as_posix()
-                documents.append({"doc_id": doc_id, "title": title or path.stem, "date": date, "text": text})
+def _pages(folder: Path, files: dict[str, Path]) -> Table:
+    """One document from each file, with its relative path as the id."""
+    known = by_suffix(PageFormat)
+    readable = {name: path for name, path in sorted(files.items()) if path.suffix.lower() in known}
+    if others := sorted(files.keys() - readable.keys()):
+        say_once(f"{folder}: skipped {listed(others, 10)} (not {', '.join(known)}).")
+    documents, blank = [], []
+    with progress("Reading documents", len(readable)) as advance:
+        for name, path in readable.items():
+            page = known[path.suffix.lower()].read(path)
+            if not page["text"]:
+                blank.append(name)
+            elif len(page["text"]) > MAX_CELL:
+                raise InputError(f"{path} has more text than the limit of {MAX_CELL // 10**6} MB. Split it.")
             else:
-                blank.add(path)
+                documents.append({**page, "doc_id": name, "title": page.get("title") or path.stem})
             advance(1)
-    _note(folder, blank, "no text; a scanned PDF needs OCR first")
-    return objects_table(str(folder), documents, unit="file")
-
-
-def _note(folder: Path, skipped: set[Path], reason: str) -> None:
-    names = sorted(path.relative_to(folder).as_posix() for path in skipped)
-    if names:
-        say_once(f"{folder}: skipped {listed(names, 10)} ({reason}).")
+    if blank:
+        say_once(f"{folder}: skipped {listed(blank, 10)} (no text; a scanned PDF needs OCR first).")
+    return objects_table(str(folder), list(enumerate(documents, start=1)), "file")

@@ -12,6 +12,7 @@ import polars as pl
 
 from judgelab.tables import cells
 from judgelab.tables import files as limits
+from judgelab.tables.schemas import TEXTS
 
 Items = list[str | None]
 
@@ -79,7 +80,7 @@ def parse_objects(text: str) -> list[Any]:
 
 
 def _python_value(text: str) -> Any:
-    # NumPy parts items by line breaks. Python would join two such strings into one.
+    # NumPy separates items with line breaks. Python would join two such strings into one.
     with_commas = re.sub(r"""(?<=['"}\]])\n(?= *['"{\[])""", ",", text)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -94,8 +95,7 @@ def item_text(item: Any) -> str | None:
     """The text of a list's item: a chunk gives its text, and a chat message "role: text"."""
     key = next((key for key in TEXT_KEYS if key in item), None) if isinstance(item, dict) else None
     if key is None:
-        text = cells.cell_text(item)
-        return text and cells.whole_characters(text)
+        return cells.cell_text(item)
     text, role = content_text(item[key]), item.get("role")
     return cells.whole_characters(f"{role}: {text}") if role and text else text
 
@@ -108,10 +108,10 @@ def content_text(content: Any) -> str | None:
     return "\n".join(filter(None, parts))
 
 
-def list_series(name: str, rows: Sequence[Sequence[str | None] | None]) -> pl.Series:
+def list_series(name: str, rows: Sequence[Sequence[Any] | None], dtype: pl.DataType = TEXTS) -> pl.Series:
     import pyarrow as pa  # many times faster than Polars at reading Python's lists
 
-    return pl.Series(name, pa.array(rows, pa.large_list(pa.large_string())))
+    return pl.Series(name, pa.array(rows, pl.Series(dtype=dtype).to_arrow().type))
 
 
 def lists(column: pl.Series, prose: bool = False) -> pl.Series:

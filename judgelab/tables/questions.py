@@ -1,4 +1,4 @@
-"""Questions and their gold, from a table, a SQuAD file or a BEIR folder."""
+"""Questions and their gold, from a table or a data set such as SQuAD or BEIR."""
 
 from collections.abc import Callable, Mapping
 from hashlib import sha256
@@ -6,16 +6,15 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.core.errors import InputError, did_you_mean
 from judgelab.tables import cells
-from judgelab.tables.beir import beir_qrels, beir_questions, is_beir
 from judgelab.tables.dialects import QUESTION_NAMES, in_our_names
 from judgelab.tables.lists import BadList, parse_objects, without_blanks
 from judgelab.tables.reader import open_table
+from judgelab.tables.registry import dataset_format
 from judgelab.tables.schemas import QUESTIONS, SPANS, conform
 from judgelab.tables.splits import named_splits, split_of
-from judgelab.tables.squad import is_squad, squad_tables
 from judgelab.tables.table import Table, shown, within_limits
+from judgelab.tables.trec import check_gold
 from judgelab.text.abstention import is_abstention
 from judgelab.text.words import words
 
@@ -28,38 +27,25 @@ QUESTION_ALIASES = {
 
 
 def brings_questions(path: Path) -> bool:
-    return is_beir(path) or is_squad(path)
+    return dataset_format(path) is not None
 
 
 def read_questions(path: Path, documents: pl.DataFrame | None = None, columns: Mapping[str, str] = {}) -> pl.DataFrame:
     """QUESTIONS, then the table's other columns. Given the `documents`, every gold id must name one."""
-    table = _open(path, documents)
-    if table.frame.is_empty():
-        raise InputError(f"{path} holds no questions.")
-    table = in_our_names(table, columns, QUESTION_ALIASES)
+    dataset = dataset_format(path)
+    table = within_limits(dataset.questions(path, documents)) if dataset else open_table(path)
+    table = in_our_names(table.non_empty("questions"), columns, QUESTION_ALIASES)
     table.require("question")
     questions = question_columns(table)
     named = "question_id" if "question_id" in table else "question"
     table.refuse_repeats(questions["question_id"], lambda index: f"the {named} {shown(questions[named][index])}")
     if documents is not None:
-        _check_gold(table, questions["gold_doc_ids"], documents)
+        check_gold(table, questions["gold_doc_ids"], documents)
         if "gold_spans" in questions.columns:
             _check_spans(table, questions["gold_spans"], documents)
     if "history" not in table:
         questions = questions.drop("history")
     return conform(questions.hstack(carried(table, questions)), QUESTIONS)
-
-
-def _open(path: Path, documents: pl.DataFrame | None) -> Table:
-    if is_squad(path):
-        return within_limits(squad_tables(path)[1])
-    if not is_beir(path):
-        return open_table(path)
-    qrels = beir_qrels(path)
-    if documents is not None:
-        gold = qrels.frame.select(pl.concat_list(pl.when(pl.col("grade") > 0).then("doc_id"))).to_series()
-        _check_gold(qrels, gold, documents)
-    return within_limits(beir_questions(path, qrels))
 
 
 def question_columns(table: Table) -> pl.DataFrame:
@@ -70,15 +56,16 @@ def question_columns(table: Table) -> pl.DataFrame:
     gold = _trimmed(table.lists("gold_doc_ids"))
     has_gold = (references.list.len() + gold.list.len()) > 0
     answerable = (~_all_decline(references)).set(~has_gold, None)
+    asked = pl.DataFrame([question, history]).select(pl.concat_list("history", "question").list.join("\n")).to_series()
     columns = {
-        "question_id": _ids(table, question, history),
+        "question_id": _filled(cells.stripped(table.optional("question_id")), asked, _digest),
         "question": question,
         "references": references,
         "gold_doc_ids": gold,
         "gold_grades": _grades(table, gold),
         "answerable": table.labels("answerable").fill_null(answerable) if "answerable" in table else answerable,
         "slice": cells.stripped(table.optional("slice")).fill_null("all"),
-        "split": _splits(table, question),
+        "split": _filled(named_splits(table), question, split_of),
         "history": history,
     }
     if (spans := _spans(table)) is not None:
@@ -92,7 +79,7 @@ def carried(table: Table, ours: pl.DataFrame) -> list[pl.Series]:
 
 
 def _all_decline(references: pl.Series) -> pl.Series:
-    """A reference such as "I don't know" says that there is no answer."""
+    """Whether every reference is an abstention, such as "I don't know": then the question has no answer."""
     declining = [text for text in references.explode().drop_nulls().unique() if is_abstention(text) and words(text)]
     return references.list.eval(pl.element().is_in(declining)).list.all() & (references.list.len() > 0)
 
@@ -101,10 +88,8 @@ def _trimmed(column: pl.Series) -> pl.Series:
     return without_blanks(column).list.eval(pl.element().str.strip_chars())
 
 
-def _ids(table: Table, question: pl.Series, history: pl.Series) -> pl.Series:
-    given = cells.stripped(table.optional("question_id"))
-    asked = pl.DataFrame([question, history]).select(pl.concat_list("history", "question").list.join("\n")).to_series()
-    return _filled(given, asked, lambda text: sha256(text.encode()).hexdigest()[:16])
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
 
 
 def _filled(given: pl.Series, keys: pl.Series, make: Callable[[str], str]) -> pl.Series:
@@ -112,16 +97,6 @@ def _filled(given: pl.Series, keys: pl.Series, make: Callable[[str], str]) -> pl
     distinct = keys.filter(given.is_null()).unique()
     made = pl.Series(list(map(make, distinct.to_list())), dtype=pl.String)
     return given.fill_null(keys.replace_strict(distinct, made, default=None, return_dtype=pl.String))
-
-
-def _splits(table: Table, question: pl.Series) -> pl.Series:
-    written = cells.texts(table.optional("split"))
-    given = named_splits(written)
-    table.refuse(
-        written.is_not_null() & given.is_null(),
-        lambda index: f"split is {shown(written[index])}. Write dev or held_out, or leave it blank",
-    )
-    return _filled(given, question, split_of)
 
 
 def _grades(table: Table, gold: pl.Series) -> pl.Series:
@@ -133,7 +108,7 @@ def _grades(table: Table, gold: pl.Series) -> pl.Series:
 
 
 def _spans(table: Table) -> pl.Series | None:
-    """From a sheet too, where they are JSON. A column of that name which never names a doc_id is the user's own."""
+    """Also from JSON text. A column of that name that never mentions doc_id is the user's own, and is left alone."""
     column = table.optional("gold_spans")
     if column.dtype == SPANS:
         return column
@@ -158,30 +133,7 @@ def _read_spans(cell: str | None) -> list[dict[str, object]] | None:
 
 
 def _check_spans(table: Table, spans: pl.Series, documents: pl.DataFrame) -> None:
-    lengths = (
-        pl.element()
-        .struct["doc_id"]
-        .replace_strict(documents["doc_id"], documents["text"].str.len_chars(), default=None)
-    )
-    beyond = spans.list.eval(pl.element().struct["end"] > lengths).list.any()
+    ids, lengths = documents["doc_id"], documents["text"].str.len_chars()
+    span = pl.element().struct
+    beyond = spans.list.eval(span["end"] > span["doc_id"].replace_strict(ids, lengths, default=None)).list.any()
     table.refuse(beyond, lambda _: "a gold span ends after its document does. Has the document changed since?")
-
-
-def _check_gold(table: Table, gold: pl.Series, documents: pl.DataFrame) -> None:
-    known = documents["doc_id"]
-    unknown = gold.list.eval(pl.element().filter(~pl.element().is_in(known.implode())))
-
-    def cause(index: int) -> str:
-        doc_id = unknown[index][0]
-        return f"the gold id {shown(doc_id)} names no document. {_nearest(doc_id, known)}"
-
-    table.refuse(unknown.list.len() > 0, cause)
-
-
-def _nearest(doc_id: str, known: pl.Series) -> str:
-    """A hint, drawn from the ids that share most letter pairs with this one, since a corpus can hold millions."""
-    pairs = list({doc_id[at : at + 2] for at in range(min(len(doc_id), 200))})
-    shared = known.str.extract_many(pairs, overlapping=True).list.n_unique()
-    candidates = known.to_frame().top_k(200, by=[shared, known.str.len_chars()], reverse=[False, True]).to_series()
-    hint = did_you_mean(doc_id[:200], candidates)
-    return hint if hint.endswith("?") else f"Ids look like {shown(known[0])}."

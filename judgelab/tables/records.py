@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from judgelab.core.errors import InputError
 from judgelab.core.progress import say_once
 from judgelab.core.statuses import OK
 from judgelab.tables import cells
@@ -26,9 +25,9 @@ def read_records(source: Source, columns: Mapping[str, str] = {}) -> pl.DataFram
 
 
 def record_batches(source: Source, columns: Mapping[str, str] = {}) -> Iterator[pl.DataFrame]:
-    """The same, a batch at a time. Only the keys and the user's other columns are ever held whole.
+    """The same, a batch at a time. Only the keys and the user's other columns are held in memory for all rows.
 
-    Those need it: trials are counted over the file, and a column holds numbers only if all of its cells do.
+    That is needed because trials are counted over the file, and a column is numeric only if all of its cells are.
     """
     spool, others, has_contexts, has_systems = Spool(), [], False, False
     for batch in open_batches(source):
@@ -51,9 +50,8 @@ def record_batches(source: Source, columns: Mapping[str, str] = {}) -> Iterator[
 
 
 def _in_our_columns(table: Table, columns: Mapping[str, str]) -> Table:
-    if table.frame.is_empty():
-        raise InputError(f"{table.source} holds no records.")
-    table = with_runs(in_our_names(table, columns, {**QUESTION_NAMES, **ANSWER_NAMES, **RUN_NAMES}))
+    names = {**QUESTION_NAMES, **ANSWER_NAMES, **RUN_NAMES}
+    table = with_runs(in_our_names(table.non_empty("records"), columns, names))
     table.require("question", "answer")
     if not _written_by_us(table):
         return table.set_aside(["status", "retrieved"])
@@ -63,12 +61,14 @@ def _in_our_columns(table: Table, columns: Mapping[str, str]) -> Table:
 def _records(table: Table) -> pl.DataFrame:
     answer = cells.texts(table.column("answer"))
     system = cells.stripped(table.optional("system")).fill_null("system")
+    status = answer.is_null().replace_strict({True: "no_answer", False: OK}, return_dtype=pl.String)
+    status = table.optional("status").fill_null(status)
     runs = [column for column in table.frame if column.name in RUNS]
-    return question_columns(table).with_columns(system, answer, _status(table, answer), *_contexts(table), *runs)
+    return question_columns(table).with_columns(system, answer, status, *_contexts(table), *runs)
 
 
 def _with_models_as_systems(table: Table) -> Table:
-    """Where several models answered one question, their answers are rivals, and not trials of one system."""
+    """Where several models answered one question, each model is a system, rather than a trial of one system."""
     models = cells.one_spelling(cells.stripped(table.optional("model")))
     answered = table.frame.select("question_id", model=models).drop_nulls().unique()
     if answered["question_id"].is_unique().all():
@@ -79,11 +79,6 @@ def _with_models_as_systems(table: Table) -> Table:
 
 def _written_by_us(table: Table) -> bool:
     return table.optional("retrieved").dtype == SPANS
-
-
-def _status(table: Table, answer: pl.Series) -> pl.Series:
-    status = answer.is_null().replace_strict({True: "no_answer", False: OK}, return_dtype=pl.String).alias("status")
-    return table.optional("status").fill_null(status)
 
 
 def _trials(table: Table, records: pl.LazyFrame) -> pl.Series:
@@ -105,13 +100,13 @@ def _trials(table: Table, records: pl.LazyFrame) -> pl.Series:
 def _contexts(table: Table) -> list[pl.Series]:
     """contexts, context_dates and retrieved. A blank context is dropped, and its date and id with it."""
     contexts = table.lists("contexts")
-    dates, ids = (_beside(table, contexts, name) for name in ("context_dates", "context_doc_ids"))
+    dates, ids = (_per_context(table, contexts, name) for name in ("context_dates", "context_doc_ids"))
     spans = ids.list.eval(pl.struct(doc_id=pl.element().str.strip_chars(), start=None, end=None)).cast(SPANS)
     retrieved = table.column("retrieved") if _written_by_us(table) else spans.alias("retrieved")
     return [without_blanks(contexts), dates, retrieved]
 
 
-def _beside(table: Table, contexts: pl.Series, name: str) -> pl.Series:
+def _per_context(table: Table, contexts: pl.Series, name: str) -> pl.Series:
     """A list with an item for each context. It may be empty, or go on past the contexts that were shown."""
     items = table.lists(name)
     count, needed = items.list.len(), contexts.list.len()

@@ -1,4 +1,4 @@
-"""The one way out for tables that users open, in the container that the file's name asks for."""
+"""Writing the tables that users open, in the format that the file's suffix names."""
 
 import io
 from collections.abc import Callable
@@ -60,7 +60,7 @@ def _write_delimited(table: pl.DataFrame, buffer: io.BytesIO, separator: str) ->
     columns = [escaped(column) if column.dtype == pl.String else column for column in map(_flat, table)]
     sheet = pl.DataFrame(columns)
     sheet.columns = escaped(pl.Series(table.columns, dtype=pl.String)).to_list()
-    # Excel needs the mark to read UTF-8, and the quotes to keep a cell whole where its own separator is a semicolon.
+    # Excel needs the BOM to read UTF-8, and the quotes to keep a cell whole where its own separator is a semicolon.
     sheet.write_csv(buffer, separator=separator, include_bom=True, quote_style="non_numeric")
 
 

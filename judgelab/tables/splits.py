@@ -4,8 +4,9 @@ import polars as pl
 
 from judgelab.core.errors import InputError
 from judgelab.core.hashing import uniform
+from judgelab.tables import cells
 from judgelab.tables.batches import Frame, height
-from judgelab.tables.cells import keywords
+from judgelab.tables.table import Table
 
 HELD_OUT_SHARE = 0.2
 SPELLINGS = {
@@ -15,7 +16,7 @@ SPELLINGS = {
 
 
 def split_of(key: str) -> str:
-    """A draw that the key alone fixes, so that adding questions never moves one."""
+    """The split depends only on a hash of the key, so adding questions never moves one."""
     return "held_out" if uniform("split", key) < HELD_OUT_SHARE else "dev"
 
 
@@ -30,15 +31,19 @@ def in_split(table: Frame, split: str) -> Frame:
     return table if is_empty else rows
 
 
-def named_splits(column: pl.Series) -> pl.Series:
-    """The split that each cell names; null where it names none."""
-    return keywords(column).replace_strict(SPELLINGS, default=None, return_dtype=pl.String)
+def named_splits(table: Table) -> pl.Series:
+    """The split that each row names, or null."""
+    written = cells.texts(table.optional("split"))
+    splits = cells.keywords(written).replace_strict(SPELLINGS, default=None, return_dtype=pl.String)
+    unknown = written.is_not_null() & splits.is_null()
+    table.refuse_cells(written, unknown, "is not a split. Write dev or held_out, or leave it blank")
+    return splits
 
 
 def sample_questions(table: Frame, rows: int | None) -> Frame:
-    """Whole questions, so that systems still pair, for as long as they fit in `rows`; at least one.
+    """A sample of at most `rows` rows, in whole questions so that systems stay paired; at least one question.
 
-    The draw depends on the ids alone: a larger sample holds every smaller one, and repeats none of its work.
+    It depends only on the ids, so a larger sample contains every smaller one and can reuse its results.
     """
     if rows is None or rows >= height(table):
         return table

@@ -1,7 +1,7 @@
 """A user's table with the place of each row in its file, so that an error can point there."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
@@ -87,6 +87,9 @@ class Table:
             others = f" ({len(found) - 1:,} more like it follow)" if len(found) > 1 else ""
             raise InputError(f"{self.error(found[0], cause(found[0]))}{others}")
 
+    def refuse_cells(self, column: pl.Series, bad: pl.Series, problem: str) -> None:
+        self.refuse(bad, lambda index: f"{column.name} is {shown(column[index])}, which {problem}")
+
     def refuse_repeats(self, keys: pl.Series, describe: Callable[[int], str]) -> None:
         def cause(index: int) -> str:
             first = (keys == keys.slice(index, 1)).arg_true()[0]
@@ -103,16 +106,15 @@ class Table:
     def labels(self, name: str) -> pl.Series:
         """Booleans from 1/0, true/false, yes/no or pass/fail. A blank is null."""
         column = self.column(name)
-        return self._checked(column, cells.labels(column), "a label. Write 1/0, true/false, yes/no or pass/fail")
+        values = cells.labels(column)
+        problem = "is not a label. Write 1/0, true/false, yes/no or pass/fail"
+        self.refuse_cells(column, cells.unread(column, values), problem)
+        return values
 
     def numbers(self, name: str) -> pl.Series:
         column = self.column(name)
         values = cells.numbers(column, self.decimal_comma)
-        return self._checked(column, values, "a number that can be read in only one way. Write it as in 1234.5")
-
-    def _checked(self, column: pl.Series, values: pl.Series, expected: str) -> pl.Series:
-        unread = cells.unread(column, values)
-        self.refuse(unread, lambda index: f"{column.name} is {shown(column[index])}, which is not {expected}")
+        self.refuse_cells(column, cells.unread(column, values), "is not an unambiguous number. Write it as in 1234.5")
         return values
 
     def lists(self, name: str, prose: bool = False) -> pl.Series:
@@ -140,14 +142,11 @@ class Table:
     def drop(self, *names: str) -> Self:
         return replace(self, frame=self.frame.drop(names, strict=False))
 
-    def mapped(self, columns: Mapping[str, str], known: Iterable[str]) -> Self:
+    def mapped(self, columns: Mapping[str, str], known: Collection[str]) -> Self:
         """Apply the user's ours=theirs pairs. A column that had one of our names is kept as source_<name>."""
-        known = list(known)
         for ours in columns:
             if ours not in known:
-                raise InputError(
-                    f"--column {ours}=...: there is no column of ours {ours!r}. {did_you_mean(ours, known)}"
-                )
+                raise InputError(f"--column {ours}=...: judgelab has no column {ours!r}. {did_you_mean(ours, known)}")
         chosen = [self.column(theirs).alias(ours) for ours, theirs in columns.items()]
         rest = self.drop(*(self.column(theirs).name for theirs in columns.values()))
         return rest.set_aside(columns).with_columns(*chosen)
@@ -159,9 +158,14 @@ class Table:
         """Give each of our names to the first column that has it, or one of its aliases."""
         table = self
         for ours, others in aliases.items():
-            theirs = table.find(ours, *others) or ours
-            table = replace(table, frame=table.frame.rename({theirs: ours}, strict=False))
+            if theirs := table.find(ours, *others):
+                table = replace(table, frame=table.frame.rename({theirs: ours}))
         return table
+
+    def non_empty(self, content: str) -> Self:
+        if self.frame.is_empty():
+            raise InputError(f"{self.source} holds no {content}.")
+        return self
 
     def require(self, *names: str) -> None:
         for name in names:
@@ -196,7 +200,11 @@ def within_limits(table: Table, earlier_rows: int = 0) -> Table:
     if earlier_rows + table.frame.height > limits.MAX_ROWS:
         raise InputError(f"{table.source}: {limits.MANY_ROWS}.")
     for column in table.frame:
-        table.refuse(limits.too_long(column), lambda _: limits.LONG_CELL)
+        if column.dtype == pl.List(pl.String):
+            sizes = column.list.eval(pl.element().str.len_bytes()).list.sum()
+            table.refuse(sizes > limits.MAX_CELL, lambda _: limits.LONG_CELL)
+        elif column.dtype == pl.String:
+            table.refuse(column.str.len_bytes() > limits.MAX_CELL, lambda _: limits.LONG_CELL)
     return table
 
 

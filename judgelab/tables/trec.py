@@ -1,10 +1,10 @@
-"""Relevance judgements (qrels) and ranked runs, as TREC and BEIR write them."""
+"""Relevance judgements (qrels) and ranked runs, as TREC and BEIR write them, and checking gold document ids."""
 
 from pathlib import Path
 
 import polars as pl
 
-from judgelab.core.errors import InputError
+from judgelab.core.errors import InputError, did_you_mean
 from judgelab.tables import cells
 from judgelab.tables.files import open_text
 from judgelab.tables.table import Table, shown
@@ -47,6 +47,26 @@ def _fields(path: Path, number: str, layouts: list[tuple[str, ...]]) -> Table:
 
 
 def _split(line: str, layouts: list[tuple[str, ...]]) -> list[str]:
-    """Fields are parted by any white space, but BEIR's ids may hold spaces between its tabs."""
+    """Fields are separated by any white space, but BEIR's ids may hold spaces between its tabs."""
     by_tabs = [field.strip() for field in line.strip().split("\t")]
     return by_tabs if len(by_tabs) in map(len, layouts) else line.split()
+
+
+def check_gold(table: Table, gold: pl.Series, documents: pl.DataFrame) -> None:
+    known = documents["doc_id"]
+    unknown = gold.list.eval(pl.element().filter(~pl.element().is_in(known.implode())))
+
+    def cause(index: int) -> str:
+        doc_id = unknown[index][0]
+        return f"the gold id {shown(doc_id)} names no document. {_nearest(doc_id, known)}"
+
+    table.refuse(unknown.list.len() > 0, cause)
+
+
+def _nearest(doc_id: str, known: pl.Series) -> str:
+    """A hint, drawn from the ids that share most letter pairs with this one, since a corpus can hold millions."""
+    pairs = list({doc_id[at : at + 2] for at in range(min(len(doc_id), 200))})
+    shared = known.str.extract_many(pairs, overlapping=True).list.n_unique()
+    candidates = known.to_frame().top_k(200, by=[shared, known.str.len_chars()], reverse=[False, True]).to_series()
+    hint = did_you_mean(doc_id[:200], candidates)
+    return hint if hint.endswith("?") else f"Ids look like {shown(known[0])}."

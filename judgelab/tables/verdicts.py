@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from judgelab.tables import cells
-from judgelab.tables.table import Table, shown
+from judgelab.tables.table import Table
 
 ALL = "all"
 BLANK = "(blank)"
@@ -21,8 +21,7 @@ def verdicts(table: Table, name: str) -> pl.Series:
     else:
         values = values.fill_null(cells.labels(column).cast(pl.Float64))
         unread = cells.unread(column, values) | values.is_infinite()
-    cause = "which is not a verdict. Write a number, true/false, yes/no or pass/fail"
-    table.refuse(unread, lambda index: f"{column.name} is {shown(column[index])}, {cause}")
+    table.refuse_cells(column, unread, "is not a verdict. Write a number, true/false, yes/no or pass/fail")
     return values
 
 

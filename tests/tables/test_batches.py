@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from judgelab.core.errors import InputError
-from judgelab.tables import batches, objects
+from judgelab.tables import batches
 from judgelab.tables.batches import Spool, in_batches
 from judgelab.tables.parquet import to_parquet, write_whole
 from judgelab.tables.reader import read_table
@@ -32,7 +32,7 @@ TABLE = pl.DataFrame(
 def in_twos(monkeypatch):
     def start():
         monkeypatch.setattr(batches, "BATCH_ROWS", 2)
-        monkeypatch.setattr(objects, "_BLOCK", 8)
+        monkeypatch.setattr("judgelab.tables.formats.json._BLOCK", 8)
 
     return start
 

@@ -1,75 +1,44 @@
-"""The nested JSON that other tools export, as one flat object a row."""
+"""The nested JSON that DeepEval, promptfoo, Inspect and Label Studio export, as flat rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from judgelab.tables.lists import content_text, item_text
-from judgelab.tables.objects import Object
-
-Unpack = Callable[[list[Any]], Iterator[Object]]
+from judgelab.tables.objects import Object, dig
+from judgelab.tables.registry import ExportFormat
 
 INSPECT_VALUES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}
-WRAPPERS = ("data", "records", "rows", "items", "results", "examples", "samples", "questions", "goldens", "spans")
-
-
-def dig(value: Any, *keys: str) -> Any:
-    """value[a][b]..., or None where that leads nowhere."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def recognise(items: list[Any]) -> tuple[str, Unpack] | None:
-    """The tool that wrote these top-level objects, and the function that makes rows of them."""
-    first = items[0] if items else None
-    if isinstance(dig(first, "testRunData", "testCases") or dig(first, "testCases"), list):
-        return "DeepEval", _deepeval
-    if isinstance(dig(first, "results", "results"), list) or (dig(first, "vars") and dig(first, "provider")):
-        return "promptfoo", _promptfoo
-    samples = dig(first, "samples")
-    if isinstance(samples, list) and any(dig(sample, "epoch") for sample in samples):
-        return "Inspect", _inspect
-    if isinstance(dig(first, "annotations"), list) and ("data" in items[0] or "predictions" in items[0]):
-        return "Label Studio", _label_studio
-    return None
-
-
-def unwrapped(document: Any) -> list[Any] | None:
-    """The rows of a JSON document: a list, an object around a list, or an object of columns as pandas writes it."""
-    if not isinstance(document, dict):
-        return document if isinstance(document, list) else None
-    if not document.keys().isdisjoint(("messages", "trace", "trajectory")):
-        return None  # one run of an agent
-    columns = list(document.values())
-    for key, rows in document.items():
-        if (key in WRAPPERS or len(columns) == 1) and isinstance(rows, list) and all(isinstance(r, dict) for r in rows):
-            return rows
-    if all(isinstance(column, dict) and all(map(str.isdigit, column)) for column in columns):
-        columns = [list(column.values()) for column in columns]
-    if all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns):
-        return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
-    return None
 
 
 def _recorded(scores: Object) -> Object:
     return {f"recorded_{name}": score for name, score in scores.items()}
 
 
+def _is_deepeval(runs: list[Any]) -> bool:
+    return isinstance(dig(runs[0], "testRunData", "testCases") or dig(runs[0], "testCases"), list)
+
+
 def _deepeval(runs: list[Any]) -> Iterator[Object]:
     for run in runs:
         for case in run.get("testRunData", run)["testCases"]:
+            optional = {
+                "contexts": case.get("retrievalContext"),
+                "ideal_contexts": case.get("context"),
+                "name": case.get("name"),
+                "metadata": case.get("additionalMetadata") or case.get("metadata"),
+            }
             yield {
                 "question": case["input"],
                 "answer": case.get("actualOutput"),
                 "reference": case.get("expectedOutput"),
-                **_present(contexts=case.get("retrievalContext"), ideal_contexts=case.get("context")),
-                **_present(name=case.get("name"), metadata=case.get("additionalMetadata") or case.get("metadata")),
+                **{name: value for name, value in optional.items() if value is not None},
                 **_recorded({metric["name"]: metric.get("score") for metric in case.get("metricsData") or []}),
             }
 
 
-def _present(**fields: Any) -> Object:
-    return {name: value for name, value in fields.items() if value is not None}
+def _is_promptfoo(items: list[Any]) -> bool:
+    is_one_result = dig(items[0], "vars") and dig(items[0], "provider")
+    return bool(is_one_result) or isinstance(dig(items[0], "results", "results"), list)
 
 
 def _promptfoo(items: list[Any]) -> Iterator[Object]:
@@ -92,6 +61,11 @@ def _promptfoo(items: list[Any]) -> Iterator[Object]:
 
 def _assertion_name(result: Object) -> str:
     return str(dig(result, "assertion", "metric") or dig(result, "assertion", "type") or "assertion")
+
+
+def _is_inspect(logs: list[Any]) -> bool:
+    samples = dig(logs[0], "samples")
+    return isinstance(samples, list) and any(dig(sample, "epoch") for sample in samples)
 
 
 def _inspect(logs: list[Any]) -> Iterator[Object]:
@@ -127,8 +101,12 @@ def _inspect_scores(scores: Object) -> Iterator[tuple[str, Any]]:
             yield name, INSPECT_VALUES.get(part, part) if isinstance(part, str) else part
 
 
+def _is_label_studio(tasks: list[Any]) -> bool:
+    return isinstance(dig(tasks[0], "annotations"), list) and ("data" in tasks[0] or "predictions" in tasks[0])
+
+
 def _label_studio(tasks: list[Any]) -> Iterator[Object]:
-    """One row a person's annotation, with a column for each control. Predictions are a model's, and are left out."""
+    """One row for each human annotation, with a column for each control. A model's predictions are left out."""
     for task in tasks:
         for annotation in task.get("annotations") or []:
             if annotation.get("was_cancelled"):
@@ -149,3 +127,11 @@ def _choices(result: Object) -> list[Any]:
     value = result["value"]
     chosen = value.get(result.get("type"), next(iter(value.values())) if len(value) == 1 else value)
     return chosen if isinstance(chosen, list) else [chosen]
+
+
+FORMATS = [
+    ExportFormat("DeepEval", _is_deepeval, _deepeval),
+    ExportFormat("promptfoo", _is_promptfoo, _promptfoo),
+    ExportFormat("Inspect", _is_inspect, _inspect),
+    ExportFormat("Label Studio", _is_label_studio, _label_studio),
+]

@@ -1,14 +1,14 @@
-"""OpenInference spans, as one record a trace."""
+"""OpenInference spans, as one record for each trace."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from judgelab.tables import cells, lists
-from judgelab.tables.exports import dig
+from judgelab.tables.files import too_deep
 from judgelab.tables.messages import json_object
-from judgelab.tables.objects import Object
+from judgelab.tables.objects import Object, dig
+from judgelab.tables.registry import ExportFormat
 
 TRACE_IDS = ("context.trace_id", "trace_id", "traceId", "traceid")
 PARENT_IDS = ("parent_id", "parent_span_id", "parentSpanId")
@@ -20,23 +20,19 @@ START_TIMES = ("start_time", "startTimeUnixNano", "startTime")
 STATUS_CODES = ("status_code", "status.status_code", "status.code")
 STATUS_MESSAGES = ("status_message", "status.description", "status.message")
 FAILED = ("ERROR", "STATUS_CODE_ERROR", 2)
-SPANS_SAMPLED = 50
 _ROLES = {"question": "user", "answer": "assistant"}
 
 
-def are_spans(items: list[Any]) -> bool:
+def _are_spans(items: list[Any]) -> bool:
     """Whether these are spans: as OTLP sends them, or with attributes nested, dotted or in columns of their own."""
-    if any(isinstance(dig(item, "resourceSpans"), list) for item in items[:1]):
+    if isinstance(dig(items[0], "resourceSpans"), list):
         return True
-    flat = (dict(_flattened(item)) for item in items[:SPANS_SAMPLED] if isinstance(item, dict))
-    return any("input.value" in span and _is_span(span) for span in flat)
+    flat = (_flattened(item) for item in items if isinstance(item, dict) and not too_deep(item))
+    keys = (key for span in flat if "input.value" in span for key in span)
+    return any(key in TRACE_IDS or key.startswith(SHOWN_DOCUMENTS) for key in keys)
 
 
-def _is_span(fields: Object) -> bool:
-    return any(key in TRACE_IDS or key.startswith(SHOWN_DOCUMENTS) for key in fields)
-
-
-def trace_records(items: list[Any]) -> Iterator[Object]:
+def _records(items: list[Any]) -> Iterator[Object]:
     """The question and answer are the root span's; the contexts are what the trace's reranker or retrievers gave."""
     traces: dict[object, list[Object]] = {}
     for position, span in enumerate(_spans(items)):
@@ -101,21 +97,21 @@ def _offered(spans: list[Object]) -> list[str]:
 def _spans(items: list[Any]) -> Iterator[Object]:
     for item in items:
         if "resourceSpans" not in item:
-            yield dict(_flattened(item))
+            yield _flattened(item)
             continue
         for resource in item["resourceSpans"]:
             for span in (span for scope in resource["scopeSpans"] for span in scope["spans"]):
                 pairs = span.get("attributes", [])
-                yield dict(_flattened(span)) | {pair["key"]: next(iter(pair["value"].values()), None) for pair in pairs}
+                yield _flattened(span) | {pair["key"]: next(iter(pair["value"].values()), None) for pair in pairs}
 
 
-def _flattened(fields: Object, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flattened(fields: Object, prefix: str = "") -> Object:
+    flat: Object = {}
     for key, value in fields.items():
         name = (prefix + key).removeprefix("attributes.")
-        if isinstance(value, dict) and name not in ("input.value", "output.value"):
-            yield from _flattened(value, f"{name}.")
-        else:
-            yield name, value
+        is_nested = isinstance(value, dict) and name not in ("input.value", "output.value")
+        flat |= _flattened(value, f"{name}.") if is_nested else {name: value}
+    return flat
 
 
 def _first(fields: Object, keys: tuple[str, ...]) -> Any:
@@ -126,7 +122,7 @@ def _listed(span: Object, attribute: str) -> list[Object]:
     listed = span.get(attribute)
     if listed:
         items = lists.parse_objects(listed) if isinstance(listed, str) else listed
-        return [dict(_flattened(item)) if isinstance(item, dict) else {"document.content": item} for item in items]
+        return [_flattened(item) if isinstance(item, dict) else {"document.content": item} for item in items]
     numbered: dict[int, Object] = {}
     for key, value in span.items():
         if value is not None and (match := re.fullmatch(rf"{attribute}\.(\d+)\.(.+)", key)):
@@ -136,8 +132,8 @@ def _listed(span: Object, attribute: str) -> list[Object]:
 
 def _unwrapped(value: Any, keys: tuple[str, ...]) -> Any:
     """A chain logs its arguments and its result as a JSON object, of which one field is the text."""
-    try:
-        fields = json.loads(value) if isinstance(value, str) and value.startswith("{") else value
-    except (ValueError, RecursionError):
-        return value
+    fields = json_object(value) if isinstance(value, str) and value.startswith("{") else value
     return (_first(fields, keys) or value) if isinstance(fields, dict) else value
+
+
+FORMATS = [ExportFormat("OpenInference", _are_spans, _records)]

@@ -4,10 +4,10 @@ import logging
 import re
 from html.parser import HTMLParser
 from pathlib import Path
-from typing import NamedTuple
 
 from judgelab.core.errors import InputError, import_extra
 from judgelab.tables.files import read_text
+from judgelab.tables.registry import Page, PageFormat
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=\s*(?:#.*\n\s*)*[\w-]+:)((?s:.*?))\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _FENCED = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
@@ -23,22 +23,12 @@ _BLOCKS = {
 _DATE_METAS = {"date", "dc.date", "dcterms.date", "article:published_time", "datepublished"}
 
 
-class Page(NamedTuple):
-    title: str | None
-    date: str | None
-    text: str
-
-
-def read_plain(path: Path) -> Page:
-    return Page(None, None, read_text(path))
-
-
 def read_markdown(path: Path) -> Page:
     text = read_text(path)
     fields: dict[str, str] = {}
     if front := _FRONT_MATTER.match(text):
         fields, text = _front_matter(front[1]), text[front.end() :].strip()
-    return Page(fields.get("title") or _first_heading(text), fields.get("date"), text)
+    return {"title": fields.get("title") or _first_heading(text), "date": fields.get("date"), "text": text}
 
 
 def _front_matter(block: str) -> dict[str, str]:
@@ -67,7 +57,7 @@ def read_html(path: Path) -> Page:
     parser.close()
     parser.end_block()
     text = "\n\n".join(parser.blocks)
-    return Page(" ".join(parser.title.split()) or _first_heading(text), parser.date, text)
+    return {"title": " ".join(parser.title.split()) or _first_heading(text), "date": parser.date, "text": text}
 
 
 class _Html(HTMLParser):
@@ -129,14 +119,12 @@ def read_pdf(path: Path) -> Page:
         title = pdf.metadata and pdf.metadata.title
     except (pypdf.errors.PyPdfError, pypdf.errors.DependencyError, OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} cannot be read as a PDF ({error}). Save it again, or move it away.") from None
-    return Page(str(title) if title else None, None, text)
+    return {"title": str(title) if title else None, "text": text}
 
 
-PAGE_READERS = {
-    ".txt": read_plain,
-    ".md": read_markdown,
-    ".markdown": read_markdown,
-    ".html": read_html,
-    ".htm": read_html,
-    ".pdf": read_pdf,
-}
+FORMATS = [
+    PageFormat([".txt"], lambda path: {"text": read_text(path)}),
+    PageFormat([".md", ".markdown"], read_markdown),
+    PageFormat([".html", ".htm"], read_html),
+    PageFormat([".pdf"], read_pdf),
+]
