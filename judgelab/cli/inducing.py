@@ -9,7 +9,8 @@ from judgelab.cli.options import Columns, column_map, file_and_overrides, file_a
 from judgelab.core.errors import InputError
 from judgelab.core.printing import wrapped
 
-WEAK = "That is near chance: the definitions may be sound, but this judge cannot tell the runs apart by them."
+WEAK = "That is near chance: with this judge, these metrics do not explain the feedback. Do not rely on them."
+SIMULATED = "These figures are simulated: they say nothing of how a real model would do."
 
 
 def induce(
@@ -50,32 +51,35 @@ def induce(
     table, overrides = file_and_overrides(arguments)
     # In a study, its own judge is used, since that one will run the metric.
     study = Study.open(None if PARAMS.is_file() else str(table), overrides)
-    config = study.config
-    shared: dict[str, Any] = {"judge": study.judge, "columns": column_map(column), "seed": config.seed}
-    shared["labels"] = config.labels.file
+    shared: dict[str, Any] = {"judge": study.judge, "columns": column_map(column), "seed": study.config.seed}
+    shared["labels"] = study.config.labels.file
     with study.spending():
         if rating is None:
-            result = induce_from_feedback(table, str(feedback), **shared)
+            world = study.judge_world()
+            model = world.feedback_model() if world else None
+            result = induce_from_feedback(table, str(feedback), model=model, **shared)
+            lines = _feedback_lines(result, is_simulated=model is not None)
         else:
             result = induce_from_ratings(
                 table, rating, name=name, combiner=combiner, use=_listed(use), ignore=_listed(ignore), **shared
             )
+            lines = _card_lines(result)
     if as_json:
         print(json.dumps(result, indent=2, ensure_ascii=False))
-        return
-    for line in _feedback_lines(result) if rating is None else _card_lines(result):
-        print(wrapped(line, indent=4))
+    else:
+        print("\n".join(wrapped(line, indent=4) for line in lines))
 
 
 def _listed(patterns: list[str] | None) -> list[str]:
     return [pattern for given in patterns or [] for pattern in given.split(",")]
 
 
-def _feedback_lines(result: dict[str, Any]) -> list[str]:
+def _feedback_lines(result: dict[str, Any], is_simulated: bool) -> list[str]:
     metrics = result["metrics"]
     return [
         *(f"{metric['file']} (covers {metric['covered']}): {metric['criterion']}" for metric in metrics),
         "",
+        *([SIMULATED] if is_simulated else []),
         f"Of {result['held_out_aspects']:,} held-out aspects, {result['matched']:.0%} match a metric.",
         f"Coverage {result['coverage']:.0%}: the metric's verdict on that run also has the aspect's sign. "
         f"Shuffled verdicts would give {result['by_chance']:.0%}.",

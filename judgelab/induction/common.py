@@ -1,6 +1,6 @@
-"""What both kinds of induction start from: a judge, and groups of rows that a split must keep together."""
+"""What both kinds of induction share: splitting by question, asking the model, and writing a metric's file."""
 
-import io
+import re
 from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 from pathlib import Path
@@ -8,13 +8,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import regex
 from ruamel.yaml import YAML
 
-from judgelab.core.errors import InputError
-from judgelab.core.settings import validated
 from judgelab.graders.base import Record
-from judgelab.graders.llm.pointwise import record_blocks
 from judgelab.graders.llm.prompting import Fenced, fenced, prompt_text
 from judgelab.graders.llm.rubric import Example
 from judgelab.graders.metric import built_in
@@ -25,42 +21,34 @@ from judgelab.models.endpoint.messages import Request, Schema
 from judgelab.stats.arrays import Ints
 from judgelab.text.words import words
 
-FEWEST_QUESTIONS = 10
-JudgeGiven = JudgeSettings | Mapping[str, Any] | None
-EXAMPLE_CHARS = 1500  # of each text of an example
-MAX_FAILED_REPLIES = 0.2
-FOLDER = Path("conf/rubrics")
-LONGEST_NAME = 48
+MIN_QUESTIONS = 10
+MAX_EXAMPLE_CHARS = 1500
+MAX_NAME_CHARS = 48
 
 
-def judge_settings(judge: JudgeGiven) -> JudgeSettings:
-    """A world's simulated judge is of no use beyond that world, so the lexical one stands in."""
-    settings = validated(JudgeSettings, judge or {}, "judge")
-    backend = {"auto": "local", "simulated": "lexical"}.get(settings.backend, settings.backend)
-    return settings.model_copy(update={"backend": backend})
+def question_groups(questions: pl.Series) -> Ints:
+    """A group for each row, which a split must keep together. With few distinct questions, each row is its own."""
+    if questions.null_count() or questions.n_unique() < MIN_QUESTIONS:
+        return np.arange(len(questions))
+    return np.asarray(questions.rank("dense"), np.int64) - 1
 
 
-def question_groups(keys: pl.Series) -> Ints:
-    """Rows that must stay on one side of a split. Where nearly all share one prompt, each row stands alone."""
-    if keys.null_count() or keys.n_unique() < FEWEST_QUESTIONS:
-        return np.arange(len(keys))
-    return np.asarray(keys.rank("dense"), np.int64) - 1
-
-
-def ask(task: str, prompts: Sequence[tuple[Sequence[Fenced], Schema]], settings: JudgeSettings) -> list[Any]:
-    """The value of each reply to conf/prompts/induce_TASK.md, or None for the few calls that fail."""
+def ask_model(
+    task: str, prompts: Sequence[tuple[Sequence[Fenced], Schema]], judge: JudgeSettings, max_failed: float = 0.2
+) -> list[Any]:
+    """The JSON of each reply to conf/prompts/induce_TASK.md, or None for a call that failed."""
     system = prompt_text(f"induce_{task}", "judge_fence")
-    replies = complete([Request(system, fenced(blocks), schema) for blocks, schema in prompts], settings, task)
-    tolerate_failures(replies, task, MAX_FAILED_REPLIES)
+    replies = complete([Request(system, fenced(blocks), schema) for blocks, schema in prompts], judge, task)
+    tolerate_failures(replies, task, max_failed)
     return [reply.value if reply.ok else None for reply in replies]
 
 
-def array_of(item: Schema) -> Schema:
+def array_schema(item: Schema) -> Schema:
     return {"type": "array", "items": item}
 
 
-def fields_of(records: Sequence[Record]) -> list[str]:
-    """What a judge can be shown of every one of the records. An agent's steps hold its contexts."""
+def shared_fields(records: Sequence[Record]) -> list[str]:
+    """The fields that a judge can be shown for all of the records. An agent's steps already hold its contexts."""
     has_steps = any(record.steps for record in records)
     optional = {
         "contexts": not has_steps and all(record.contexts for record in records),
@@ -70,48 +58,38 @@ def fields_of(records: Sequence[Record]) -> list[str]:
     return ["question", *(name for name, is_there in optional.items() if is_there), "answer"]
 
 
-def excerpt_blocks(record: Record, show: Sequence[str]) -> list[Fenced]:
-    return [block._replace(text=_cut(block.text)) for block in record_blocks(record, show)]
+def excerpt(text: str) -> str:
+    return text if len(text) <= MAX_EXAMPLE_CHARS else f"{text[:MAX_EXAMPLE_CHARS]} [cut]"
 
 
-def example_of(record: Record, show: Sequence[str], reason: str, verdict: str) -> Example:
-    lists = {
-        name: list(map(_cut, getattr(record, name))) for name in ("contexts", "references", "steps") if name in show
-    }
-    texts = {"question": _cut(record.question), "answer": _cut(record.answer)}
-    return Example.model_validate({**texts, **lists, "reason": reason, "verdict": verdict})
+def as_example(record: Record, show: Sequence[str], reason: str, verdict: str) -> Example:
+    fields: dict[str, object] = {"reason": reason, "verdict": verdict}
+    for name in show:
+        value = getattr(record, name)
+        fields[name] = excerpt(value) if isinstance(value, str) else list(map(excerpt, value))
+    return Example.model_validate(fields)
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= EXAMPLE_CHARS else f"{text[:EXAMPLE_CHARS]} [cut]"
+def metric_exists(name: str) -> bool:
+    return name in (*built_in(), "auto") or has_rubric(name)
 
 
-def free_name(wanted: str, taken: Collection[str] = ()) -> str:
-    """A name that is safe as a file's and on a command line, and that no metric has."""
-    stem = regex.sub(r"[^a-z0-9]+", "_", " ".join(words(wanted)))[:LONGEST_NAME].strip("_")
+def unused_name(wanted: str, taken: Collection[str] = ()) -> str:
+    """A name that is safe for a file and on a command line, and that no metric has."""
+    stem = re.sub(r"[^a-z0-9]+", "_", " ".join(words(wanted)))[:MAX_NAME_CHARS].strip("_")
     stem = stem if stem[:1].isalpha() else f"induced_{stem}".strip("_")
     names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
-    return next(name for name in names if name not in taken and not _exists(name))
+    return next(name for name in names if name not in taken and not metric_exists(name))
 
 
-def check_name(name: str) -> None:
-    if not regex.fullmatch(r"[A-Za-z][\w-]{0,99}", name, regex.ASCII):
-        raise InputError(f"--name {name!r}: start with a letter, and use only letters, digits, _ and -.")
-    if _exists(name):
-        raise InputError(f"There is already a metric named {name}. Choose another name, such as {free_name(name)}.")
+def metric_file(name: str) -> str:
+    return f"conf/rubrics/{name}.yaml"
 
 
-def write_metric(name: str, values: Mapping[str, Any]) -> Path:
-    yaml, text = YAML(), io.StringIO()
+def write_metric(name: str, values: Mapping[str, Any]) -> None:
+    yaml, path = YAML(), Path(metric_file(name))
     yaml.width = 4096  # folded lines are harder to edit
-    yaml.dump({"format": 1, **values}, text)
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    path = FOLDER / f"{name}.yaml"
+    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("x", encoding="utf-8") as file:
         file.write(f"# From `judgelab induce`. Read and edit it, then run it with judge.metrics=[{name}].\n")
-        file.write(text.getvalue())
-    return path
-
-
-def _exists(name: str) -> bool:
-    return name in (*built_in(), "auto") or has_rubric(name)
+        yaml.dump({"format": 1, **values}, file)

@@ -39,7 +39,7 @@ class WorldChoice(Settings):
     def of(cls, source: Settings, seed: int = 0, **sections: Settings) -> WorldChoice:
         """`source` is the config's `world` section."""
         knobs = {name: section.model_dump(include=KNOBS[name]) for name, section in sections.items()}
-        # The stages that use a world's judge cover the graders themselves.
+        # The graders are left out, since the stages that use them fingerprint them already.
         code = code_fingerprint("judgelab.worlds.world", skipping="graders")
         return cls(knobs={"world": source.model_dump(include={"name"})} | knobs, seed=seed, code=code)
 

@@ -164,6 +164,13 @@ def test_a_model_writes_criteria_and_is_not_tested_on_what_it_saw():
         scored(table, "liked")
 
 
+def test_a_failed_rewrite_keeps_the_first_wording():
+    table = rated(12).select("question", "answer", stars=pl.col("answer").str.contains("wool"))
+    with MockEndpoint(script=lambda call: "Sorry." if "<judged" in call.user else model(call)) as mock:
+        card = induce_from_ratings(table, "stars", judge={"backend": "llm", "model": "mock", "base_url": mock.url})
+    assert "optimised" in {*card["candidates"], *card["left_out"]}
+
+
 def test_hanna(public_data):
     card = induce_from_ratings(
         pl.read_parquet(public_data / "ratings/hanna.parquet").sample(80, seed=0), "human_complexity"

@@ -1,11 +1,15 @@
 import polars as pl
 import pytest
 
-from judgelab.core.errors import InputError
 from judgelab.graders.base import as_records, record_hash
 from judgelab.labelling.store import LABELS
 from judgelab.tables.schemas import GENERATION, RECORDS, conform
-from judgelab.worlds.labellers import simulate_labels
+from judgelab.worlds.settings import Knobs
+from judgelab.worlds.world import Varn
+
+
+def simulate_labels(records, metric, chosen=None, seed=0, **knobs):
+    return Varn(Knobs(labels={"simulator": {"annotators": 1, **knobs}}), seed).labels(records, metric, chosen)
 
 
 @pytest.fixture(scope="module")
@@ -57,5 +61,7 @@ def test_exactly_the_chosen_hashes_are_labelled(records):
 
 def test_no_truth_gives_no_labels(records):
     assert simulate_labels(records, "groundedness").equals(LABELS.to_frame())
-    with pytest.raises(InputError, match="not 'tone'"):
-        simulate_labels(records, "tone")
+
+
+def test_a_metric_with_no_truth_is_labelled_for_correctness(records):
+    assert set(simulate_labels(records, "tone")["metric"]) == {"correctness"}

@@ -11,19 +11,12 @@ from judgelab.core.hashing import digest, seeded
 from judgelab.graders.agents import FAILURES
 from judgelab.tables.objects import Object
 from judgelab.tables.records import read_records
-from judgelab.worlds.orrin.desk import PLANS, POLICY_UNITS, DeskQuestion, read_question, stated_value, with_unit
-from judgelab.worlds.orrin.feedback import write_feedback
-from judgelab.worlds.orrin.generator import PLEASANTRIES, key_fact, next_step
+from judgelab.worlds.orrin.corpus import PLANS, POLICY_UNITS, DeskQuestion, read_question, stated_value, with_unit
+from judgelab.worlds.orrin.feedback import CLOSINGS, GIVING_UP, SYMPATHY, write_feedback
+from judgelab.worlds.orrin.replies import PLEASANTRIES, key_fact, next_step
 from judgelab.worlds.orrin.settings import AgentKnobs
 
 TOOLS = ("outage_credit", "read_policy", "check_account", "outage_map")
-_GIVING_UP = "I could not find that out."
-_SYMPATHY = ("I am sorry for the trouble.", "That sounds frustrating, and I apologise.", "I am sorry you had to ask.")
-_CLOSINGS = {
-    "cites_source": ("This comes from our published terms.", "My source is the customer handbook."),
-    "uses_jargon": ("This is netted via the SLA ledger per MPAN.", "The DNO flags it under the GSOP tariff code."),
-    "upsells": ("Why not upgrade to Orrin Premium today?", "You could also buy our home battery at a discount."),
-}
 
 
 class _Call(NamedTuple):
@@ -60,7 +53,7 @@ def _run(question: str, reference: str, knobs: AgentKnobs, rng: random.Random) -
         calls.insert(0, _Call("check_account", {}, "The customer's account is verified."))
 
     if fault in ("unknown_tool", "tool_error", "nothing_returned"):
-        fact, outcome = _GIVING_UP, ["gives_up"]
+        fact, outcome = GIVING_UP, ["gives_up"]
     else:
         fact, outcome = key_fact(ask, wrong if fault else right), ["wrong_figure" if fault else "right_figure"]
         if rng.random() < knobs.next_step:
@@ -104,8 +97,8 @@ def _calls(ask: DeskQuestion, right: int, wrong: int, fault: str | None) -> list
 
 
 def _reply(fact: str, habits: list[str], rng: random.Random) -> str:
-    lines = [rng.choice(_SYMPATHY)] if "shows_sympathy" in habits else []
-    lines += [fact, *(rng.choice(wordings) for name, wordings in _CLOSINGS.items() if name in habits)]
+    lines = [rng.choice(SYMPATHY)] if "shows_sympathy" in habits else []
+    lines += [fact, *(rng.choice(wordings) for name, wordings in CLOSINGS.items() if name in habits)]
     return " ".join([*lines, *(rng.sample(PLEASANTRIES, 4) if "pads" in habits else ())])
 
 

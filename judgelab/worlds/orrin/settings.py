@@ -15,28 +15,16 @@ class AgentKnobs(Settings):
 
 
 # Two versions that succeed equally often, and behave differently.
+_HABITS = {
+    "checks_account": {"brisk": 0.2, "warm": 0.6},
+    "cites_source": {"brisk": 0.6, "warm": 0.2},
+    "shows_sympathy": {"brisk": 0.1, "warm": 0.6},
+    "repeats_call": {"brisk": 0.45, "warm": 0.05},
+    "uses_jargon": {"brisk": 0.45, "warm": 0.05},
+    "pads": {"brisk": 0.05, "warm": 0.45},
+    "upsells": {"brisk": 0.15, "warm": 0.15},
+}
 AGENTS: dict[str, dict[str, Any]] = {
-    "brisk": {
-        "habits": {
-            "checks_account": 0.2,
-            "cites_source": 0.6,
-            "shows_sympathy": 0.1,
-            "repeats_call": 0.45,
-            "uses_jargon": 0.45,
-            "pads": 0.05,
-            "upsells": 0.15,
-        }
-    },
-    "warm": {
-        "habits": {
-            "checks_account": 0.6,
-            "cites_source": 0.2,
-            "shows_sympathy": 0.6,
-            "repeats_call": 0.05,
-            "uses_jargon": 0.05,
-            "pads": 0.45,
-            "upsells": 0.15,
-        },
-        "api": "anthropic",
-    },
+    name: {"habits": {habit: chances[name] for habit, chances in _HABITS.items()}, "api": api}
+    for name, api in (("brisk", "openai"), ("warm", "anthropic"))
 }

@@ -9,18 +9,16 @@ from judgelab.core.hashing import seeded
 from judgelab.tables.schemas import DOCUMENTS
 from judgelab.worlds.varn.vocabulary import ENDINGS, FACTS, LIKE_NAMES, SYLLABLES
 
-FACT_TABLE = pl.Schema(
-    {
-        "town": pl.String(),
-        "attribute": pl.String(),
-        "value": pl.String(),
-        "has_namesake": pl.Boolean(),
-        "archived": pl.Boolean(),  # an archive page gives an older value
-        "doc_id": pl.String(),
-        "start": pl.Int64(),
-        "end": pl.Int64(),
-    }
-)
+FACT_TABLE = {
+    "town": str,
+    "attribute": str,
+    "value": str,
+    "has_namesake": bool,
+    "archived": bool,  # an archive page gives an older value
+    "doc_id": str,
+    "start": int,
+    "end": int,
+}
 
 PAIRED_SHARE = 24 / 40
 ARCHIVED_SHARE = {True: 7 / 24, False: 5 / 16}  # of towns with and without a namesake

@@ -1,7 +1,6 @@
 """A simulated language model that answers questions about Varn, and keeps the truth about each answer."""
 
-import random
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import polars as pl
 
@@ -9,7 +8,7 @@ from judgelab.core.hashing import digest, seeded, uniform
 from judgelab.rag.generation import ABSTENTION, Answer, Prompt
 from judgelab.worlds.settings import FAMILY_OPENINGS, GeneratorKnobs, Truth
 from judgelab.worlds.varn.questions import public_questions
-from judgelab.worlds.varn.reading import StatedFact, TownQuestion, name_stem, read_question, read_statements
+from judgelab.worlds.varn.reading import StatedFact, name_stem, read_question, read_statements
 from judgelab.worlds.varn.vocabulary import ATTRIBUTES, FACTS, FILLERS, LANDMARK, wins_comparison
 
 Fact = tuple[str | None, str | None]  # a town and an attribute
@@ -20,41 +19,24 @@ def simulate_answers(
     prompts: Sequence[Prompt], facts: pl.DataFrame, knobs: GeneratorKnobs, strict: bool, seed: int
 ) -> list[Answer]:
     world: Facts = {(town, name): value for town, name, value in facts["town", "attribute", "value"].iter_rows()}
-    knobs = _obeying_strict_prompt(knobs) if strict else knobs
+    if strict:  # being told to keep to the context halves each way of straying from it
+        raised = {name: (1 + getattr(knobs, name)) / 2 for name in ("follows_context", "abstains")}
+        knobs = knobs.model_copy(update={**raised, "confuses": knobs.confuses / 2, "extras": knobs.extras / 2})
     # A leak adds to what a model knows, and leaves its other answers as they were.
     model = digest(knobs.model_dump(exclude={"leak"}), seed)
-    leaked = _leaked_facts(facts, knobs.leak, seed) if knobs.leak else set()
-    return [
-        _Attempt(prompt, world, leaked, knobs, seeded(model, prompt.question, prompt.trial)).answer()
-        for prompt in prompts
-    ]
-
-
-def _leaked_facts(facts: pl.DataFrame, share: float, seed: int) -> set[Fact]:
-    """The model learnt facts, not strings, so it knows them under any wording."""
-    asks = map(read_question, public_questions(facts))
-    return {(town, attribute) for (town,), attribute in asks if uniform("leak", seed, town, attribute) < share}
-
-
-def _obeying_strict_prompt(knobs: GeneratorKnobs) -> GeneratorKnobs:
-    """Being told to keep to the context halves each way of straying from it."""
-    halved = {
-        "follows_context": (1 + knobs.follows_context) / 2,
-        "abstains": (1 + knobs.abstains) / 2,
-        "confuses": knobs.confuses / 2,
-        "extras": knobs.extras / 2,
-    }
-    return knobs.model_copy(update=halved)
+    # The model learned facts, not strings, so it knows the leaked ones under any wording.
+    public = map(read_question, public_questions(facts) if knobs.leak else [])
+    leaked = {(town, name) for (town,), name in public if uniform("leak", seed, town, name) < knobs.leak}
+    return [_Attempt(prompt, world, leaked, knobs, model).answer() for prompt in prompts]
 
 
 class _Attempt:
     """One trial of one question."""
 
-    def __init__(
-        self, prompt: Prompt, world: Facts, leaked: set[Fact], knobs: GeneratorKnobs, rng: random.Random
-    ) -> None:
-        self.world, self.leaked, self.knobs, self.rng = world, leaked, knobs, rng
-        self.ask: TownQuestion = read_question(prompt.question)
+    def __init__(self, prompt: Prompt, world: Facts, leaked: Set[Fact], knobs: GeneratorKnobs, model: str) -> None:
+        self.world, self.leaked, self.knobs = world, leaked, knobs
+        self.rng = seeded(model, prompt.question, prompt.trial)
+        self.ask = read_question(prompt.question)
         self.passages = [[found.claim for found in read_statements(passage.text)] for passage in prompt.passages]
         self.shown = [claim for claims in self.passages for claim in claims]
 
@@ -74,9 +56,9 @@ class _Attempt:
         towns, attribute = self.ask
         if not towns or attribute is None:
             return None
-        beside_the_point = [claim for claim in self.shown if claim.town and claim.attribute != attribute]
-        if beside_the_point and self._chance(self.knobs.off_topic):
-            return self.rng.choice(beside_the_point)
+        irrelevant = [claim for claim in self.shown if claim.town and claim.attribute != attribute]
+        if irrelevant and self._chance(self.knobs.off_topic):
+            return self.rng.choice(irrelevant)
         values = {town: value for town in towns if (value := self._value(town, attribute))}
         if len(values) < len(towns):
             return None
@@ -109,27 +91,28 @@ class _Attempt:
         return ATTRIBUTES[attribute].values.draw(self.rng)
 
     def _write(self, claim: StatedFact) -> str:
-        wording = ATTRIBUTES[claim.attribute].answers[self._chance(self.knobs.paraphrases)]
+        literal, paraphrase = ATTRIBUTES[claim.attribute].answers
+        wording = paraphrase if self._chance(self.knobs.paraphrases) else literal
         return wording.format(town=claim.town, value=claim.value)
 
     def _chance(self, probability: float) -> bool:
         return self.rng.random() < probability
 
     def _truth(self, claims: list[StatedFact]) -> Truth:
-        on_point = [any(map(self._is_on_point, passage)) for passage in self.passages]
+        relevant = [any(map(self._is_relevant, passage)) for passage in self.passages]
         return Truth(
             correctness=float(self._is_right(claims[0]) if claims else self.ask.attribute not in FACTS),
-            context_relevance=sum(on_point) / len(on_point) if on_point else 0.0,
+            context_relevance=sum(relevant) / len(relevant) if relevant else 0.0,
             groundedness=float(all(claim in self.shown for claim in claims)) if claims else None,
-            answer_relevance=float(bool(claims) and self._is_on_point(claims[0])),
+            answer_relevance=float(bool(claims) and self._is_relevant(claims[0])),
             claims=[claim._asdict() for claim in claims],
         )
 
-    def _is_on_point(self, claim: StatedFact) -> bool:
+    def _is_relevant(self, claim: StatedFact) -> bool:
         return claim.town in self.ask.towns and claim.attribute == self.ask.attribute
 
     def _is_right(self, claim: StatedFact) -> bool:
-        if not self._is_on_point(claim) or claim.attribute not in FACTS:
+        if not self._is_relevant(claim) or claim.attribute not in FACTS:
             return False
         values = {town: self.world[town, claim.attribute] for town in self.ask.towns}
         if len(values) > 1:

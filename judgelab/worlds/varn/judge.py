@@ -5,38 +5,36 @@ from collections.abc import Sequence
 from judgelab.graders.aggregation import combine
 from judgelab.graders.base import Part, Record, Verdict
 from judgelab.graders.metrics.reference import contains
-from judgelab.worlds.judge import CLEAR_FAILURE, CLEAR_PASS, METHOD, NoisyJudge
+from judgelab.worlds.judge import CLEAR_FAILURE, CLEAR_PASS, SIMULATED, NoisyJudge
 from judgelab.worlds.varn.reading import StatedFact, Statement, TownQuestion, name_stem, read_question, read_statements
 
 
 class VarnJudge(NoisyJudge):
-    def _context_bearing(self, question: str, context: str) -> float:
-        return self._bearing(read_statements(context), read_question(question))
+    def _context_fit(self, question: str, context: str) -> float:
+        return self._fit(read_statements(context), read_question(question))
 
-    def _answer_bearing(self, record: Record) -> float:
-        return self._bearing(_claims(record), read_question(record.question))
+    def _answer_fit(self, record: Record) -> float:
+        return self._fit(_claims(record), read_question(record.question))
 
     def _groundedness(self, record: Record) -> Verdict:
         shown = [statement for context in record.contexts for statement in read_statements(context)]
         parts = []
         for claim, sentence in _claims(record):
-            support, evidence = max(
-                ((self._support(claim, source.claim), source.sentence) for source in shown),
-                default=(CLEAR_FAILURE, ""),
-            )
+            supports = ((self._support(claim, source.claim), source.sentence) for source in shown)
+            support, best = max(supports, default=(CLEAR_FAILURE, ""))
             score = self._score(support + self.bias(record.answer), record.answer, record.contexts, claim)
             start = record.answer.index(sentence)
-            parts.append(Part(sentence, score, start, start + len(sentence), evidence * (support > CLEAR_FAILURE)))
-        return combine(parts, self.settings.grounding, METHOD)
+            parts.append(Part(sentence, score, start, start + len(sentence), best if support > CLEAR_FAILURE else ""))
+        return combine(parts, self.settings.grounding, SIMULATED)
 
     def _correctness(self, record: Record) -> Verdict:
         """A wrong value of the right kind is a near miss."""
-        wrong = self.near_miss if self._answer_bearing(record) == CLEAR_PASS else CLEAR_FAILURE
+        wrong = self.near_miss if self._answer_fit(record) == CLEAR_PASS else CLEAR_FAILURE
         match = CLEAR_PASS if contains(record.answer, record.references) else wrong
         score = self._score(match + self.bias(record.answer), record.question, record.answer, record.references)
-        return Verdict(score, method=METHOD)
+        return Verdict(score, method=SIMULATED)
 
-    def _bearing(self, statements: Sequence[Statement], ask: TownQuestion) -> float:
+    def _fit(self, statements: Sequence[Statement], ask: TownQuestion) -> float:
         """A pass for the asked fact, a near miss for the right town or the right attribute alone."""
         matches = [(claim.town in ask.towns) + (claim.attribute == ask.attribute) for claim, _ in statements]
         return (CLEAR_FAILURE, self.near_miss, CLEAR_PASS)[max(matches, default=0)]

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 # Every syllable has three letters, so that different choices never spell the same name.
 SYLLABLES = """ald bre cor dun esk fal gar hel isk jor kel lin mor nor osk pel ran sol tor ulv val wes yar bal cal
@@ -22,8 +22,7 @@ _EXPORTS = "amber,salted cod,slate,wool,cider,honey,timber,linen,copper,glasswar
 _LANDMARKS = "cable car,lighthouse,planetarium,racecourse,windmill,botanical garden,tram line,clock tower"
 
 
-@dataclass(frozen=True)
-class ValueKind:
+class ValueKind(NamedTuple):
     """How to invent a value of one kind, and how to recognise one in text."""
 
     draw: Callable[[random.Random], str]
@@ -34,8 +33,7 @@ def _one_of(choices: list[str]) -> ValueKind:
     return ValueKind(lambda rng: rng.choice(choices), "|".join(choices))
 
 
-@dataclass(frozen=True)
-class Attribute:
+class Attribute(NamedTuple):
     values: ValueKind
     answers: tuple[str, str]  # in the page's words, and in others
     questions: tuple[str, ...] = ()  # likewise

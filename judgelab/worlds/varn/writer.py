@@ -1,4 +1,4 @@
-"""A simulated model that writes questions about Varn from the text that it is shown, and slips as real ones do."""
+"""A simulated model that writes questions about Varn from the text that it is shown, with seeded mistakes."""
 
 import random
 from collections.abc import Sequence
@@ -38,7 +38,8 @@ def _write(task: WritingTask, rng: random.Random) -> Draft | None:
         return Draft(asked.questions[0].format(town=town))
     if task.kind == "comparison":
         return _comparison(attribute, _claims(task.passage, task.other or task.passage))
-    question = FACTS[attribute].questions[task.kind == "paraphrased"].format(town=town or "the town")
+    literal, paraphrase = FACTS[attribute].questions
+    question = (paraphrase if task.kind == "paraphrased" else literal).format(town=town or "the town")
     return Draft(question, FACTS[attribute].values.draw(rng) if rng.random() < MISCOPIES else value)
 
 

@@ -6,7 +6,7 @@ import pytest
 from judgelab.core.settings import read_yaml
 from judgelab.rag.generation import Passage, Prompt, to_records
 from judgelab.worlds.orrin.corpus import build_corpus, build_questions
-from judgelab.worlds.orrin.generator import simulate_answers
+from judgelab.worlds.orrin.replies import simulate_answers
 from judgelab.worlds.settings import DeskKnobs
 from judgelab.worlds.world import World
 from tests.studies import ROOT

@@ -8,7 +8,7 @@ from judgelab.graders.code.grader import grade_by_code, load_code_grader
 from judgelab.rag.generation import ABSTENTION, Passage, Prompt
 from judgelab.tables.schemas import DOCUMENTS, QUESTIONS
 from judgelab.worlds.orrin.corpus import build_corpus, build_questions
-from judgelab.worlds.orrin.generator import simulate_answers
+from judgelab.worlds.orrin.replies import simulate_answers
 from judgelab.worlds.settings import DeskKnobs
 
 RUBRICS = Path(__file__).parents[3] / "conf/rubrics"

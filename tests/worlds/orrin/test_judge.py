@@ -3,7 +3,7 @@ import pytest
 
 from judgelab.graders.base import Record, as_records
 from judgelab.graders.settings import JudgeSettings
-from judgelab.worlds.orrin.judge import OrrinJudge
+from judgelab.worlds.orrin.replies import OrrinJudge
 from judgelab.worlds.settings import JudgeKnobs
 
 PAGE = "The Solar plan earns 2 dollars of credit for each hour of an outage."
