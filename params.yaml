@@ -93,7 +93,7 @@ judge:
     groundedness: auto  # overlap, lexical, nli, local or llm
     answer_relevance: auto  # words, embedding, cross_encoder, llm or questions
     correctness: auto  # rules or llm
-    context_agreement: auto  # lexical or local
+    context_agreement: auto  # local or llm
   repeats: 1  # the majority decides
   jury: []  # several judges, each as overrides of this section: [{model: a}, {model: b}, {backend: local}]
   strip_style: false  # hide Markdown and claims of authority from the judge

@@ -4,6 +4,7 @@ python benchmarks/groundedness.py DATA_FOLDER [--only quality|plain|speed] [--wr
 """
 
 import argparse
+import json
 import os
 import tempfile
 import time
@@ -17,7 +18,7 @@ import polars as pl
 
 from judgelab.graders.base import PASS_MARK, Record
 from judgelab.graders.grounding import calibration as methods
-from judgelab.graders.grounding.calibration import SHIPPED_FILE, Calibration, Shipped
+from judgelab.graders.grounding.calibration import SHIPPED_FILE, Calibration
 from judgelab.graders.grounding.findings import FEATURES, Examination, Method, examine
 from judgelab.graders.grounding.fitting import fit_combiner
 from judgelab.graders.settings import GroundingSettings
@@ -177,8 +178,8 @@ def main() -> None:
         return
     judges = {method: Judge(method, sets) for method in ("overlap", "lexical", "local")}
     if options.write_weights:
-        weights = Shipped(lexical=judges["lexical"].fit(sets), local=judges["local"].fit(sets))
-        SHIPPED_FILE.write_text(weights.model_dump_json(indent=2) + "\n")
+        weights = {method: judges[method].fit(sets).model_dump() for method in FEATURES}
+        SHIPPED_FILE.write_text(json.dumps({"version": 1, **weights}, indent=2) + "\n")
     if options.only != "plain":
         quality(sets, judges)
     if options.only != "quality":

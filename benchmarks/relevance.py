@@ -17,9 +17,9 @@ import numpy as np
 import polars as pl
 from question_bootstrap import balanced_accuracy, with_interval
 
-from judgelab.graders import similarity
 from judgelab.graders.base import PASS_MARK, Record
-from judgelab.graders.metrics import answer_relevance as relevance
+from judgelab.graders.metrics import answer_relevance, context_relevance
+from judgelab.graders.questions import Cuts
 from judgelab.graders.settings import RelevanceSettings
 from judgelab.rag.bm25 import bm25_scores, build_postings
 from judgelab.stats.agreement import auc_of
@@ -159,11 +159,11 @@ def load(data: Path) -> dict[str, dict[str, list[Case]]]:
     return {task: {name: list(cases) for name, cases in sets.items()} for task, sets in tasks.items()}
 
 
-def scores(task: str, method: str, cases: list[Case], cuts: similarity.Cuts) -> np.ndarray:
-    records, scorer = [case.record for case in cases], similarity.scorer_of(method, RelevanceSettings(), cuts)
+def scores(task: str, method: str, cases: list[Case], cuts: Cuts) -> np.ndarray:
+    arguments = method, [case.record for case in cases], RelevanceSettings(), cuts
     if task == "contexts":
-        return np.array([verdict.parts[0].score for verdict in relevance.grade_contexts(records, scorer)])
-    return np.array([verdict.score for verdict in relevance.grade_answers(records, scorer)])
+        return np.array([verdict.parts[0].score for verdict in context_relevance.by_similarity(*arguments)])
+    return np.array([verdict.score for verdict in answer_relevance._by_similarity(*arguments)])
 
 
 def truth(cases: list[Case]) -> np.ndarray:
@@ -181,9 +181,7 @@ def print_cuts(task: str, sets: dict[str, list[Case]]) -> None:
             accuracy = {
                 round(float(cut), 2): np.mean(
                     [
-                        balanced_accuracy(
-                            scores(task, method, half, similarity.Cuts(cut, cut)) >= PASS_MARK, truth(half)
-                        )
+                        balanced_accuracy(scores(task, method, half, Cuts(cut, cut)) >= PASS_MARK, truth(half))
                         for half in halves
                     ]
                 )
@@ -199,7 +197,7 @@ def print_cuts(task: str, sets: dict[str, list[Case]]) -> None:
 
 
 def print_table(task: str, sets: dict[str, list[Case]]) -> None:
-    cuts = relevance.CONTEXT_CUTS if task == "contexts" else relevance.ANSWER_CUTS
+    cuts = context_relevance.CONTEXT_CUTS if task == "contexts" else answer_relevance.ANSWER_CUTS
     print(f"\n| {task} | n | length | {' | '.join(METHODS)} |\n{'|---' * (3 + len(METHODS))}|")
     for name, cases in sets.items():
         half = [case for case in cases if case.question % 2 == 1]

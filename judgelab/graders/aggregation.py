@@ -1,7 +1,7 @@
 """How the scores of claims become the score of an answer."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from judgelab.graders.base import PASS_MARK, Part, Verdict
 from judgelab.graders.settings import GroundingSettings
@@ -14,23 +14,12 @@ def noisy_or(scores: Iterable[float]) -> float:
     return 1 - math.prod(1 - score for score in scores)
 
 
-def over_evidence(scores: Sequence[float], settings: GroundingSettings) -> float:
-    """A claim's score, from its score against each piece of evidence. With no evidence it is 0."""
-    return max(scores, default=0.0) if settings.over_evidence == "max" else noisy_or(scores)
-
-
-_OVER_CLAIMS: dict[str, Callable[[list[float]], float]] = {
-    "mean": lambda scores: sum(scores) / len(scores),
-    "min": min,
-    "product": math.prod,
-}
-
-
 def combine(parts: Sequence[Part], settings: GroundingSettings, method: str = "") -> Verdict:
     """An answer's verdict from its scored claims. The reason names the least supported."""
     if not parts:
         return Verdict(None, "no_claims", "The answer states nothing that needs a check.", method=method)
-    score = _OVER_CLAIMS[settings.over_claims]([part.score for part in parts])
+    scores = [part.score for part in parts]
+    score = {"mean": sum(scores) / len(scores), "min": min(scores), "product": math.prod(scores)}[settings.over_claims]
     return Verdict(score, reason=_reason(parts, score), parts=tuple(parts), method=method)
 
 

@@ -1,6 +1,6 @@
 """The contract of every grader: `grade(records, settings) -> verdicts`, one verdict for each record."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -44,6 +44,15 @@ class Verdict:
     reason: str = ""
     parts: tuple[Part, ...] = ()
     method: str = ""  # the method and model that really scored it, which can depend on the text's language
+    fallback: bool = False  # the judge's reply was not plain JSON
+
+
+def grade_rest(
+    records: Sequence[Record], known: Sequence[Verdict | None], grade: Callable[[list[Record]], list[Verdict]]
+) -> list[Verdict]:
+    """The known verdicts, with the gaps filled by one call of `grade` on the records that have none."""
+    graded = iter(grade([record for record, verdict in zip(records, known, strict=True) if verdict is None]))
+    return [verdict or next(graded) for verdict in known]
 
 
 def as_records(table: pl.DataFrame, columns: Sequence[str] = ()) -> list[Record]:
@@ -54,34 +63,20 @@ def as_records(table: pl.DataFrame, columns: Sequence[str] = ()) -> list[Record]
         pl.format("{}({}) gave {}", call["tool"].fill_null("?"), call["arguments"].fill_null(""), outcome)
     )
     lists = pl.col("contexts", "references", "history", "context_dates").fill_null([])
-    rows = table.select(
-        "question", pl.col("answer").fill_null(""), "answerable", lists, pl.col("steps").list.eval(line.drop_nulls())
-    )
-    numbers = {
-        name: table[name].cast(pl.Float64, strict=False).fill_nan(None).to_list()
-        for name in columns
-        if name in table.columns
-    }
-    return [
-        Record(
-            question,
-            answer,
-            tuple(contexts),
-            tuple(references),
-            tuple(history),
-            tuple(dates),
-            answerable,
-            tuple(steps),
-            tuple((name, values[row]) for name, values in numbers.items() if values[row] is not None),
-        )
-        for row, (question, answer, answerable, contexts, references, history, dates, steps) in enumerate(
-            rows.iter_rows()
-        )
-    ]
+    steps = pl.col("steps").list.eval(line.drop_nulls())
+    rows = table.select("question", pl.col("answer").fill_null(""), "answerable", lists, steps)
+    present = [name for name in columns if name in table.columns]
+    numbers = {name: table[name].cast(pl.Float64, strict=False).fill_nan(None).to_list() for name in present}
+    records = []
+    for row, (question, answer, answerable, *listed) in enumerate(rows.iter_rows()):
+        contexts, references, history, dates, calls = map(tuple, listed)
+        own = tuple((name, values[row]) for name, values in numbers.items() if values[row] is not None)
+        records.append(Record(question, answer, contexts, references, history, dates, answerable, calls, own))
+    return records
 
 
 def record_hash(record: Record) -> str:
-    """Of what a person would be shown, and not of the system or the references: labels bind to it."""
+    """Labels are stored under it. It covers what a labeller sees, and not the system or the references."""
     return digest(record.question, record.history, record.contexts, record.answer, *record.steps)
 
 

@@ -8,10 +8,9 @@ from pydantic import Field, FiniteFloat, model_validator
 
 from judgelab.core.progress import say_once
 from judgelab.core.settings import Settings
-from judgelab.graders.base import Part, Record, Verdict
+from judgelab.graders.base import Record, Verdict
 from judgelab.graders.llm.rubric import Rubric
 from judgelab.graders.metric import built_in
-from judgelab.graders.metrics.retrieval import RETRIEVAL
 
 
 class Term(Settings):
@@ -36,7 +35,7 @@ class Term(Settings):
     def _one_source(self) -> Self:
         if sum(map(bool, (self.metric, self.column, self.rubric))) != 1:
             raise ValueError("a term needs exactly one of: metric, column, rubric")
-        if self.metric in RETRIEVAL:
+        if self.metric in built_in() and built_in()[self.name].table_formula:
             raise ValueError(f"{self.metric} ranks documents, and cannot be a term")
         return self
 
@@ -78,12 +77,12 @@ def _column(name: str, records: Sequence[Record]) -> list[Verdict]:
 
 
 def _sum(composed: Composed, inputs: list[Verdict], method: str) -> Verdict:
-    parts = []
+    added = []
     for term, given in zip(composed.terms, inputs, strict=True):
         if given.score is None:
             return Verdict(None, given.status, f"{term.name}: {given.reason or given.status}", method=method)
-        parts.append(Part(term.name, term.weight * (given.score - term.mean) / term.sd))
-    total = composed.intercept + sum(part.score for part in parts)
-    largest = sorted(parts, key=lambda part: -abs(part.score))[:3]
-    reason = ", ".join(f"{part.text} {part.score:+.2f}" for part in largest)
+        added.append((term.name, term.weight * (given.score - term.mean) / term.sd))
+    total = composed.intercept + sum(amount for _, amount in added)
+    largest = sorted(added, key=lambda each: -abs(each[1]))[:3]
+    reason = ", ".join(f"{name} {amount:+.2f}" for name, amount in largest)
     return Verdict(min(max(total, 0.0), 1.0), reason=reason, method=method)

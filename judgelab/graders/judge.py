@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from judgelab.graders.base import Record, Verdict
+from judgelab.graders.base import Record, Verdict, grade_rest
 from judgelab.graders.custom import grade_by_custom
 from judgelab.graders.metric import Metric
 from judgelab.graders.plain import plain_record
@@ -24,10 +24,9 @@ class Judge:
     def grade(self, name: str, records: Sequence[Record]) -> list[Verdict]:
         """A record is graded once, however often it comes and whichever metrics build on it."""
         metric, known = get_metric(name), self._known.setdefault(name, {})
-        new = {record: metric.settled(record) for record in records if record not in known}
-        known.update((record, verdict) for record, verdict in new.items() if verdict is not None)
-        if unsettled := [record for record, verdict in new.items() if verdict is None]:
-            known.update(zip(unsettled, self._grade(metric, unsettled), strict=True))
+        new = [record for record in dict.fromkeys(records) if record not in known]
+        verdicts = grade_rest(new, list(map(metric.settled, new)), lambda rest: self._grade(metric, rest))
+        known.update(zip(new, verdicts, strict=True))
         return [known[record] for record in records]
 
     def ask_backend(self, name: str, records: Sequence[Record]) -> list[Verdict]:
@@ -37,6 +36,8 @@ class Judge:
         return grade_by_custom(name, records, self.settings.custom, self.repeat, self.token)
 
     def _grade(self, metric: Metric, records: list[Record]) -> list[Verdict]:
+        if not records:
+            return []
         if metric.formula:
             return [Verdict(metric.formula(record)) for record in records]
         if metric.derive:

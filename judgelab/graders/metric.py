@@ -47,6 +47,9 @@ class Metric:
     in_auto: bool = False  # whether `judge.metrics=[auto]` includes it
     guideline: Guideline | None = None
     scored_as: str = ""  # the metric whose scores this one is a subset of
+    has_claims: bool = False  # the parts of its verdicts are claims, which the evidence table stores
+    graded_last: bool = False  # so that the metrics that it derives from are each charged for their own calls
+    check: Callable[[JudgeSettings], None] = lambda _: None  # raises an InputError if this judge cannot score it
     # The verdict where no grader is needed, such as for a refusal. It holds for every back end.
     settled: Callable[[Record], Verdict | None] = lambda _: None
     formula: Callable[[Record], float] | None = None

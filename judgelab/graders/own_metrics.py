@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,10 +10,9 @@ from judgelab.core.errors import InputError, did_you_mean
 from judgelab.core.paths import conf_files, study_file
 from judgelab.core.settings import read_yaml, validated
 from judgelab.core.user_code import source_files
-from judgelab.graders.base import Record, Verdict
-from judgelab.graders.code.checks import UNDECIDED, CodeGrader
+from judgelab.graders.base import Record, Verdict, grade_rest
 from judgelab.graders.code.cues import grade_by_cues
-from judgelab.graders.code.grader import grade_by_code, load_code_grader
+from judgelab.graders.code.grader import UNDECIDED, CodeGrader, grade_by_code, load_code_grader
 from judgelab.graders.composed import Composed, Term, as_term, grade_composed
 from judgelab.graders.llm.pointwise import grade_by_rubric
 from judgelab.graders.llm.rubric import Rubric, load_rubric
@@ -22,6 +21,8 @@ from judgelab.graders.settings import JudgeSettings
 
 if TYPE_CHECKING:
     from judgelab.graders.judge import Judge
+
+_Definition = Rubric | CodeGrader | Composed
 
 
 class OwnMetric(Metric):
@@ -35,7 +36,11 @@ class OwnMetric(Metric):
         if isinstance(definition, Rubric):
             return grade_rubric(records, definition, settings, judge.repeat)
         if isinstance(definition, CodeGrader):
-            return _grade_by_checks(records, definition, judge.grade)
+            verdicts = grade_by_code(records, definition)
+            if not (otherwise := definition.otherwise):
+                return verdicts
+            decided = [None if verdict.status == UNDECIDED else verdict for verdict in verdicts]
+            return grade_rest(records, decided, lambda rest: judge.grade(otherwise, rest))
 
         def grade_term(term: Term) -> list[Verdict]:
             if term.rubric:
@@ -52,35 +57,28 @@ class OwnMetric(Metric):
 
     def files(self, settings: JudgeSettings) -> list[Path]:
         """Reading them finds any error in them before a call is paid for."""
-        return [] if settings.custom.target and not has_rubric(self.name) else _files(self.name, settings)
+        if settings.custom.target and not has_rubric(self.name):
+            return []
+        files = []
+        for path, definition in _definitions(self.name):
+            files.append(path)
+            if isinstance(definition, CodeGrader):
+                files += [file for each in definition.checks if each.function for file in source_files(each.function)]
+            rubrics = [definition] if isinstance(definition, Rubric) else [term.rubric for term in _terms(definition)]
+            if not settings.calls_endpoint and any(rubric and not rubric.cues for rubric in rubrics):
+                raise InputError(f"{path} has a rubric, which needs a language model. Set judge.backend to llm.")
+            for other in _builds_on(definition):
+                if other in built_in():
+                    built_in()[other].check(settings)
+        return files
 
     def columns(self) -> set[str]:
-        if not has_rubric(self.name):
-            return set()
-        definition = _load(_path(self.name))
-        terms = definition.terms if isinstance(definition, Composed) else []
-        inherited = (OwnMetric(other).columns() for other in _builds_on(definition))
-        return {term.column for term in terms if term.column}.union(*inherited)
+        definitions = _definitions(self.name) if has_rubric(self.name) else ()
+        return {term.column for _, definition in definitions for term in _terms(definition) if term.column}
 
 
 def has_rubric(name: str) -> bool:
     return study_file(f"conf/rubrics/{name}.yaml").is_file()
-
-
-def _files(name: str, settings: JudgeSettings, chain: tuple[str, ...] = ()) -> list[Path]:
-    path = _path(name)
-    if name in chain:
-        raise InputError(f"{path}: the metrics that it names go round in a circle: {' > '.join([*chain, name])}.")
-    definition, files, rubrics = _load(path), [path], []
-    if isinstance(definition, Rubric):
-        rubrics = [definition]
-    elif isinstance(definition, Composed):
-        rubrics = [term.rubric for term in definition.terms if term.rubric]
-    else:
-        files += [file for function in definition.functions for file in source_files(function)]
-    if not settings.calls_endpoint and any(rubric.cues is None for rubric in rubrics):
-        raise InputError(f"{path} has a rubric, which needs a language model. Set judge.backend to llm.")
-    return files + [file for other in _builds_on(definition) for file in _files(other, settings, (*chain, name))]
 
 
 def grade_rubric(records: Sequence[Record], rubric: Rubric, settings: JudgeSettings, repeat: int = 0) -> list[Verdict]:
@@ -89,18 +87,18 @@ def grade_rubric(records: Sequence[Record], rubric: Rubric, settings: JudgeSetti
     return grade_by_rubric(records, rubric, settings, repeat)
 
 
-def _grade_by_checks(
-    records: Sequence[Record], grader: CodeGrader, grade_other: Callable[[str, list[Record]], list[Verdict]]
-) -> list[Verdict]:
-    """Checks in code come first. Only what they cannot decide goes on to the metric named in `otherwise`."""
-    verdicts = grade_by_code(records, grader)
-    undecided = [index for index, verdict in enumerate(verdicts) if verdict.status == UNDECIDED]
-    if grader.otherwise:
-        for index, verdict in zip(
-            undecided, grade_other(grader.otherwise, [records[i] for i in undecided]), strict=True
-        ):
-            verdicts[index] = verdict
-    return verdicts
+def _definitions(name: str, chain: tuple[str, ...] = ()) -> Iterator[tuple[Path, _Definition]]:
+    """The metric's file, then those of the user's other metrics that it builds on."""
+    path = _path(name)
+    if name in chain:
+        raise InputError(f"{path}: the metrics that it names go round in a circle: {' > '.join([*chain, name])}.")
+    definition = _load(path)
+    yield path, definition
+    # A term may be any built-in metric, but `otherwise` only one that a judge grades.
+    allowed = [other for other, metric in built_in().items() if metric.methods or isinstance(definition, Composed)]
+    for other in _builds_on(definition):
+        if other not in allowed:
+            yield from _definitions(other, (*chain, name))
 
 
 def _path(metric: str) -> Path:
@@ -111,16 +109,18 @@ def _path(metric: str) -> Path:
     return files[metric]
 
 
-def _load(path: Path) -> Rubric | CodeGrader | Composed:
+def _load(path: Path) -> _Definition:
     values = read_yaml(path)
     if "terms" in values:
         return validated(Composed, values, str(path))
     return load_code_grader(path) if "checks" in values else load_rubric(path)
 
 
-def _builds_on(definition: Rubric | CodeGrader | Composed) -> list[str]:
-    """The user's other metrics that it names."""
-    if isinstance(definition, Composed):
-        return [term.metric for term in definition.terms if term.metric and term.metric not in built_in()]
-    other = definition.otherwise if isinstance(definition, CodeGrader) else None
-    return [other] if other and not (other in built_in() and built_in()[other].methods) else []
+def _terms(definition: _Definition) -> list[Term]:
+    return definition.terms if isinstance(definition, Composed) else []
+
+
+def _builds_on(definition: _Definition) -> list[str]:
+    if isinstance(definition, CodeGrader) and definition.otherwise:
+        return [definition.otherwise]
+    return [term.metric for term in _terms(definition) if term.metric]

@@ -1,14 +1,20 @@
-"""What a question asks for: the kind of answer that it expects, and the earlier turns that it leans on."""
+"""What a question asks for, and how near a passage comes to it: by words, embedding or cross-encoder."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from itertools import product
+from typing import Literal, NamedTuple
 
+import numpy as np
 import regex
 
-from judgelab.graders.metrics.reference import contains
-from judgelab.graders.tokens import Token, Tokens, content_tokens, token_keys, tokens
-from judgelab.text.words import fold, sentences, terms, words
+from judgelab.graders.base import PASS_MARK, Record
+from judgelab.graders.settings import AUTO, RelevanceSettings
+from judgelab.graders.tokens import tokens
+from judgelab.models import cross_encoder, embedder
+from judgelab.models.local import short_name
+from judgelab.text.language import is_english
+from judgelab.text.words import fold, term_set, terms
 
 AnswerType = Literal["date", "number", "name", "yes or no", "anything"]
 # A question with no name and so few content terms cannot stand alone in a conversation.
@@ -40,19 +46,20 @@ _ROLE = regex.compile(r"^(?:(user|human)|assistant|ai|agent|system|tool): ", reg
 _ELLIPTICAL = regex.compile(r"^(?:and|what about|how about)\b|呢\W*$")
 _POINTS_BACK = regex.compile(r"\b(?:it|its|they|them|their|this|that|these|those|ones?|else|other|more)\b|[它这那]")
 _POINTS_TO_THE_REPLY = regex.compile(r"\b(?:he|him|his|she|her)\b|\bthere\W*$|[他她]")
-# The most content words in a phrase. An unspaced script has about four tokens a word.
-SHORT_WORDS = 8
-HOLDING_SENTENCES = 4
-_LEAD_IN = regex.compile(
-    r"(?i)^\W*(?:answer:|(?:it|that|he|she|they|the answer)(?:['’]s| is| was| are| were)\b|答案是)"
-)
-_CLAUSE = regex.compile(r"\b(?:is|are|was|were|has|have|had|will|can|does|did)\b|^(?:I|We|You|It|He|She|They)\b|是")
-_FULL_STOP = regex.compile(r"[.!。！]\W*$")
-_VAGUE_TIME_OR_AMOUNT = regex.compile(
-    r"\b(?:after|before|during|since|until|when|ago|century|era|age|period|spring|summer|autumn|winter|\w+day|night"
-    r"|morning|evening|none|all|half|most|few|several|many|once|twice|\w+(?:ions|ands|dreds|zens))\b",
-    regex.IGNORECASE,
-)
+_ASKING_TERMS = frozenset(terms("many much please tell"))
+# How far from the cut a cosine, or a logit, must lie to move the odds by a factor of e.
+COSINE_SCALE = 0.08
+LOGIT_SCALE = 2.0
+
+Scored = tuple[float, str]  # a score that passes from the cut up, and the method and model that gave it
+_Pair = tuple[str, str]  # a question and a passage
+
+
+class Cuts(NamedTuple):
+    """The raw score from which a passage is relevant."""
+
+    english: float
+    multilingual: float
 
 
 def expected_kind(question: str) -> AnswerType:
@@ -60,10 +67,10 @@ def expected_kind(question: str) -> AnswerType:
     return next((kind for kind, pattern in _KINDS.items() if pattern.search(asked)), "anything")
 
 
-def readings(question: str, history: Sequence[str]) -> list[str]:
-    """The ways to read a question: as it stands and, if it leans on earlier turns, with what they were about."""
-    topic = _topic(question, *_last_exchange(history)) if history else ""
-    return [question, f"{question} {topic}"] if topic else [question]
+def readings(record: Record) -> list[str]:
+    """The question as it stands and, if it is a follow-up, also with the topic of the last exchange."""
+    topic = _topic(record.question, *_last_exchange(record.history)) if record.history else ""
+    return [record.question, f"{record.question} {topic}"] if topic else [record.question]
 
 
 def _last_exchange(history: Sequence[str]) -> tuple[str, str]:
@@ -74,7 +81,7 @@ def _last_exchange(history: Sequence[str]) -> tuple[str, str]:
 
 
 def _topic(question: str, asked: str, reply: str) -> str:
-    """As little as will do: with all of the last question, whatever answered that one would look relevant."""
+    """As few words as possible: with all of the last question added, its answer would look relevant too."""
     folded, size = fold(question).strip(), len(terms(question))
     points_back = _POINTS_BACK.search(folded) or _POINTS_TO_THE_REPLY.search(folded)
     if size < (1 if points_back else 2) or _ELLIPTICAL.search(folded):
@@ -90,65 +97,43 @@ def _names(text: str, leave_out: str = "") -> str:
     return " ".join(token.word for token in tokens(text) if token.is_name and token.word not in leave_out)
 
 
-@dataclass(frozen=True)
-class AnswerForm:
-    kind: AnswerType  # what the question expects
-    fits: bool | None  # None where the words cannot tell
-    phrase: str = ""  # the answer without a lead-in such as "It is", if no more than a phrase is left
-    is_echo: bool = False
+def similarities(
+    method: str, asked: Sequence[tuple[Record, Sequence[str]]], settings: RelevanceSettings, cuts: Cuts
+) -> list[Scored]:
+    """For each record and its passages, the best score of any passage against any reading of the question."""
+    groups = [list(product(readings(record), passages)) for record, passages in asked]
+    pairs = list(dict.fromkeys(pair for group in groups for pair in group))
+    if method == "words":
+        scored = {pair: (_word_score(*pair, cuts), method) for pair in pairs}
+    else:
+        scored = _model_scores(method, pairs, settings, cuts)
+    return [max((scored[pair] for pair in group), default=(0.0, "")) for group in groups]
 
 
-def answer_form(question: str, answer: str) -> AnswerForm:
-    kind, asked = expected_kind(question), token_keys(tokens(question))
-    if YES_OR_NO.match(answer) and (kind == "yes or no" or len(words(answer)) == 1):
-        return AnswerForm(kind, None if kind == "anything" else kind == "yes or no", answer)
-    phrase = _LEAD_IN.sub("", answer).strip()
-    said = content_tokens(tokens(phrase))
-    new = tuple(token for token in said if token.key not in asked)
-    repeated = [token for token in said if token.key in asked]
-    if not new and said and asked & {"or", "还"}:
-        return AnswerForm(kind, True, phrase)  # one of the options
-    if not new and (kind != "yes or no" or not said):
-        return AnswerForm(kind, False, is_echo=True)
-    is_short = len(said) <= SHORT_WORDS * (4 if any(token.is_unspaced for token in said) else 1)
-    is_bare = is_short and not _is_sentence(phrase, new, repeated)
-    # "Eskholm lies on the Tarn" shares with a question on Eskholm's mayor nothing but the name.
-    shares_only_names = is_short and not is_bare and 0 < len(repeated) == len(_name_tokens(repeated))
-    fits = _fits(kind, phrase, new, is_bare)
-    return AnswerForm(kind, False if fits is None and shares_only_names else fits, phrase if is_bare else "")
+def _word_score(question: str, passage: str, cuts: Cuts) -> float:
+    """From the share of the question's terms that the passage holds."""
+    asked = term_set(question) - _ASKING_TERMS
+    share = len(asked & term_set(passage)) / max(len(asked), 1)
+    cut = cuts.english if is_english(question) else cuts.multilingual
+    return float(np.interp(share, [0, cut, 1], [0, PASS_MARK, 1]))
 
 
-def holding_sentences(phrase: str, contexts: Sequence[str]) -> list[str]:
-    """The first few context sentences in which the phrase stands."""
-    if YES_OR_NO.match(phrase) or len(sentences(phrase)) > 1:
-        return []
-    holding = (context for context in contexts if contains(context, [phrase]))
-    found = [sentence for context in holding for sentence in sentences(context) if contains(sentence, [phrase])]
-    return found[:HOLDING_SENTENCES]
-
-
-def _is_sentence(text: str, new: Tokens, repeated: list[Token]) -> bool:
-    """It has a verb that we know, or repeats the question's subject, or is written as a sentence is."""
-    plain_words = [token for token in new if not token.is_name and token.value is None and not token.is_month]
-    if _CLAUSE.search(text) or (plain_words and _name_tokens(repeated) and len(new) > 1):
-        return True
-    return bool(_FULL_STOP.search(text)) and len(plain_words) >= (7 if new[:1] and new[0].is_unspaced else 2)
-
-
-def _fits(kind: AnswerType, answer: str, new: Tokens, is_bare: bool) -> bool | None:
-    numbers = [token for token in new if token.value is not None]
-    dates = [token for token in new if token.year or token.is_month]
-    if kind in ("date", "number"):
-        if (is_bare and numbers) or (dates if kind == "date" else len(numbers) > len(dates)):
-            return True
-        return None if numbers or _VAGUE_TIME_OR_AMOUNT.search(answer) else False
-    if kind == "yes or no":
-        return False if is_bare else None
-    if kind == "name" and 2 * len(_name_tokens(new)) > sum(not token.is_generic for token in new):
-        return True
-    is_figure = bool(numbers) and all(token in numbers or token in dates or token.key == "年" for token in new)
-    return False if kind == "name" and is_figure else None
-
-
-def _name_tokens(found: Sequence[Token]) -> list[Token]:
-    return [token for token in found if token.is_name]
+def _model_scores(method: str, pairs: list[_Pair], settings: RelevanceSettings, cuts: Cuts) -> dict[_Pair, Scored]:
+    if method == "embedding":
+        named, english, multilingual = settings.embedder, embedder.ENGLISH, embedder.MULTILINGUAL
+        raw_scores, scale = embedder.best_cosines, COSINE_SCALE
+    else:
+        named, english, multilingual = settings.cross_encoder, cross_encoder.ENGLISH, cross_encoder.MULTILINGUAL
+        raw_scores, scale = cross_encoder.relevance_logits, LOGIT_SCALE
+    preferred = english if named == AUTO else named
+    is_english_only = short_name(preferred) == short_name(english)
+    by_model = defaultdict(list)
+    for pair in pairs:
+        by_model[multilingual if is_english_only and not all(map(is_english, pair)) else preferred].append(pair)
+    scored: dict[_Pair, Scored] = {}
+    for model, own in sorted(by_model.items()):
+        cut = cuts.multilingual if short_name(model) == short_name(multilingual) else cuts.english
+        scores = 1 / (1 + np.exp((cut - raw_scores(model, own).astype(float)) / scale))
+        label = f"{method.replace('_', '-')} {short_name(model)}"
+        scored |= {pair: (score, label) for pair, score in zip(own, scores.tolist(), strict=True)}
+    return scored

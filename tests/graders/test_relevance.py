@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judgelab.graders.base import PASS_MARK, Record
+from judgelab.graders.judge import Judge
 from judgelab.graders.metrics import answer_relevance, context_relevance
-from judgelab.graders.settings import RelevanceSettings
+from judgelab.graders.settings import JudgeSettings, RelevanceSettings
 from judgelab.models import cross_encoder
 
 SETTINGS = RelevanceSettings()
@@ -16,7 +17,7 @@ GOLD = "The mayor of Eskholm is Ida Brenn."
 OTHERS = ("Eskholm lies on the river Tarn.", "The mayor of Varnby is Olav Holm.", "Cats purr.", "It rained in 1655.")
 MILL = "The mill makes flour from local rye. Its roof is covered in green copper."
 
-contexts_by_words = partial(context_relevance._by_similarity, "words")
+contexts_by_words = partial(context_relevance.by_similarity, "words")
 answer_by_words = partial(answer_relevance._by_similarity, "words")
 
 
@@ -33,7 +34,8 @@ def test_one_gold_context_gives_one_over_k(k):
 
 def test_records_keep_their_own_contexts():
     records = [Record(MAYOR, "", contexts) for contexts in [(GOLD, OTHERS[0]), (), OTHERS, (GOLD,)]]
-    assert [verdict.score for verdict in contexts_by_words(records, SETTINGS)] == [0.5, None, 0, 1]
+    verdicts = Judge(JudgeSettings(backend="lexical")).grade("context_relevance", records)
+    assert [verdict.score for verdict in verdicts] == [0.5, 0, 0, 1]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +88,7 @@ def test_text_that_the_english_model_cannot_read_goes_to_the_multilingual_one(mo
 
     monkeypatch.setattr(cross_encoder, "relevance_logits", logits)
     records = [Record(MAYOR, "", (GOLD,)), Record(MAYOR, "", ("市长是张伟。",)), Record("谁是市长？", "", (GOLD,))]
-    verdicts = context_relevance._by_similarity("cross_encoder", records, RelevanceSettings(cross_encoder=named))
+    verdicts = context_relevance.by_similarity("cross_encoder", records, RelevanceSettings(cross_encoder=named))
     assert [verdict.score for verdict in verdicts] == [0, 1, 1]
     assert ["mmarco" in verdict.method for verdict in verdicts] == [False, True, True]
 

@@ -1,6 +1,7 @@
-"""The few numbers that turn findings into scores: those that judgelab ships, and those fitted to a user's labels."""
+"""The weights that turn evidence into scores: those that judgelab ships, and those fitted to a user's labels."""
 
 import io
+import json
 import math
 from collections.abc import Sequence
 from functools import cache
@@ -15,7 +16,7 @@ from judgelab.core.hashing import digest
 from judgelab.core.ownership import Ownership, starts_with
 from judgelab.core.paths import conf_file
 from judgelab.core.settings import Settings, read_yaml, validated
-from judgelab.graders.aggregation import combine, over_evidence
+from judgelab.graders.aggregation import combine, noisy_or
 from judgelab.graders.base import Part, Record, Verdict
 from judgelab.graders.grounding.findings import FEATURES, Examination, Method, Support, examine
 from judgelab.graders.settings import GroundingSettings
@@ -43,15 +44,9 @@ class Calibration(Settings):
         for claim, findings in examination.claims:
             scores = [self.support(finding) for finding in findings]
             evidence = findings[scores.index(max(scores))].evidence if findings else ""
-            score = over_evidence(scores, settings) ** self.power
-            parts.append(Part(claim.text, score, claim.start, claim.end, evidence))
+            score = max(scores, default=0.0) if settings.over_evidence == "max" else noisy_or(scores)
+            parts.append(Part(claim.text, score**self.power, claim.start, claim.end, evidence))
         return combine(parts, settings, examination.method)
-
-
-class Shipped(Settings):
-    version: Literal[1] = 1
-    lexical: Calibration
-    local: Calibration
 
 
 class FitQuality(Settings):
@@ -84,10 +79,6 @@ class Fitted(Settings):
             raise ValueError("its weights are not those of this version of the method. Run `judgelab fit` again")
         return self
 
-    def held_out(self) -> dict[str, Calibration]:
-        """For each labelled record's digest, the calibration that did not see it."""
-        return {key: fold.calibration for fold in self.folds for key in fold.held_out}
-
     def save(self, path: Path) -> None:
         YAML().dump(self.model_dump(), buffer := io.BytesIO())
         FITTED_FILE.write(path, buffer.getvalue())
@@ -99,13 +90,10 @@ def record_digest(record: Record) -> str:
 
 @cache
 def shipped(method: Method) -> Calibration:
-    if method not in FEATURES:
-        return Calibration()
-    weights = Shipped.model_validate_json(SHIPPED_FILE.read_bytes())
-    return weights.local if method == "local" else weights.lexical
+    return Calibration.model_validate(json.loads(SHIPPED_FILE.read_bytes()).get(method, {}))
 
 
-def load_fitted(method: Method, settings: GroundingSettings) -> Fitted:
+def _load_fitted(method: Method, settings: GroundingSettings) -> Fitted:
     """The file that the settings name, if it was fitted to this very judge."""
     path = conf_file(f"fitted/{settings.fitted}.yaml")
     fitted = validated(Fitted, read_yaml(path), str(path))
@@ -121,8 +109,8 @@ def grade(method: Method, records: Sequence[Record], settings: GroundingSettings
     """A record whose label was fitted on is scored by the fold that left it out, so an audit on it stays honest."""
     if settings.fitted is None:
         return [shipped(method).verdict(found, settings) for found in examine(method, records, settings)]
-    fitted = load_fitted(method, settings)
-    held_out = fitted.held_out()
+    fitted = _load_fitted(method, settings)
+    held_out = {key: fold.calibration for fold in fitted.folds for key in fold.held_out}
     return [
         held_out.get(record_digest(record), fitted.calibration).verdict(found, settings)
         for record, found in zip(records, examine(method, records, settings), strict=True)

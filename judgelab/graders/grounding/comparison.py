@@ -1,13 +1,11 @@
-"""A claim set beside the sources, word by word: how much of it is missing, and whether it is plainly wrong."""
+"""A claim compared with the sources word by word: how much of it is missing, and whether it is plainly wrong."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
 from itertools import pairwise
 from typing import NamedTuple
 
 from judgelab.graders.claims import Claim
-from judgelab.graders.grounding.binding import LONGEST_PLAIN_CLAIM, borrows, mentions, subjects
 from judgelab.graders.grounding.mentions import (
     NEGATORS,
     Keys,
@@ -18,13 +16,16 @@ from judgelab.graders.grounding.mentions import (
     key_set,
     keys,
     name_keys,
+    stated_values,
+    subject,
 )
-from judgelab.graders.grounding.slots import slots
 from judgelab.graders.grounding.sources import Sentence, SourceText, cover
 from judgelab.text.numbers import find_numbers
 from judgelab.text.words import spaced_words
 
 NEAR_COPY = 0.85  # the share of a claim's keys that one sentence holds
+LONGEST_PLAIN_CLAIM = 8  # keys; a longer claim joins several facts, whose names need not share a source
+LONGEST_PLAIN_FACT = 4  # keys beside the names; only so brief a claim has a common word as its value
 
 
 class Gaps(NamedTuple):
@@ -36,12 +37,11 @@ class Gaps(NamedTuple):
     missing_name: float
 
 
-@dataclass(frozen=True, slots=True)
-class Alignment:
+class Alignment(NamedTuple):
     sentences: list[Sentence]  # those that bear on it, best first
     gaps: Gaps
     copied: bool  # it repeats a stretch of one sentence
-    borrowed: bool
+    borrowed: bool  # it takes a value that the sources give only for something else
     mismatched: bool  # it invents, swaps or negates something, unless it is a paraphrase
     literal: bool  # it is so plain, or so close to one sentence, that an NLI model is seldom wrong about it
 
@@ -59,7 +59,10 @@ def align_claim(claim: Claim, question: Keys, sources: Sequence[SourceText]) -> 
         float(any(map(is_number, missing))),
         float(any(name & missing - question for name in name_keys(claim.said))),
     )
-    about = subjects(claim, question, sources)
+    named = _names_in(claim.text, sources)
+    # The claim is about the names that it shares with the question, or else the one that opens it.
+    opening = key_set(subject(claim.said if claim.short else claim.text))
+    about = {name for name in named if name <= question} or named & {opening}
     plain = claim.short or (len(own) <= LONGEST_PLAIN_CLAIM and (bool(about) or any(map(is_number, own))))
     near = len(own & evidence[0].scope) >= NEAR_COPY * len(own)
     copied = not missing and bool(fact_keys(claim.said) - NEGATORS) and _is_copied(claim, sources)
@@ -68,7 +71,7 @@ def align_claim(claim: Claim, question: Keys, sources: Sequence[SourceText]) -> 
         or _swaps(claim, own, evidence[0], sources)
         or _negates(claim, own, evidence[0])
     )
-    borrowed = borrows(claim, question, sources)
+    borrowed = bool(about) and _borrows(claim, named, question, sources)
     return Alignment(evidence, gaps, copied, borrowed, mismatched and not copied, plain or near)
 
 
@@ -104,12 +107,12 @@ def _invents(claim: Claim, news: Keys, missing: Keys, question: Keys, evidence: 
     named = name_keys(claim.said)
     # Beside another name, a capitalised first word ("Settlers founded Eskholm") may well be none.
     named = named - {frozenset(keys(claim.said)[:1])} or named
-    values = [news, *(news & slot.value for slot in slots(claim.said, frozenset()))]
+    values = [news, *(news & value for value in stated_values(claim.said))]
     return (
         any(map(is_number, missing))
         or any(value and value <= missing for value in values)
         or (claim.short and 2 * len(news & missing) >= len(news) > 0)
-        or not all(name <= question or any(mentions(s.text, s.scope, {name}) for s in evidence) for name in named)
+        or not all(name <= question or any(_mentions(s.text, s.scope, {name}) for s in evidence) for name in named)
     )
 
 
@@ -138,3 +141,45 @@ def _negates(claim: Claim, own: Keys, sentence: Sentence) -> bool:
     if len(stated & sentence.scope) < NEAR_COPY * len(stated) or is_negated(claim.said) == is_negated(sentence.text):
         return False
     return is_negated(claim.said) or len(stated & found) >= NEAR_COPY * len(found)
+
+
+def _borrows(claim: Claim, named: Set[Keys], question: Keys, sources: Sequence[SourceText]) -> bool:
+    """Whether the sources give one of the claim's values only for another subject. Word overlap cannot see that."""
+    own, stated = fact_keys(claim.said), key_set(claim.text)
+    if len(own) > LONGEST_PLAIN_CLAIM:
+        return False
+    if claim.short and not any(s.title or _mentions(s.text, s.keys, named - {own}) for s in sources):
+        named = name_keys(claim.said)  # the question may just call it something else
+    plain = own.difference(*named)
+    values = {name for name in name_keys(claim.said) if not name <= question}
+    values |= {frozenset([key]) for key in plain - question if is_number(key) or len(plain) <= LONGEST_PLAIN_FACT}
+    for value in values:
+        others = named - {value}
+        places = [(sentence, source) for source in sources for sentence in source.sentences if value <= sentence.keys]
+        # A common word turns up anywhere by chance, so its sentence must also read like the claim.
+        is_echoed = any(2 * len(sentence.keys & stated) > len(sentence.keys) for sentence, _ in places)
+        is_telling = value in named or all(map(is_number, value)) or is_echoed
+        if others and places and is_telling and all(_is_about_another(*place, others, stated) for place in places):
+            return True
+    return False
+
+
+def _names_in(text: str, sources: Sequence[SourceText]) -> frozenset[Keys]:
+    """The text's names. In a script without capitals, its opening characters, if they open a source as well."""
+    if named := name_keys(text):
+        return named
+    opening = subject(text)
+    return frozenset([key_set(opening)] if opening and any(s.topic.startswith(opening) for s in sources) else [])
+
+
+def _is_about_another(sentence: Sentence, source: SourceText, named: Set[Keys], stated: Keys) -> bool:
+    """Whether the sentence, or its whole source, has a subject of its own and is silent on what is named."""
+    own_subject = key_set(subject(sentence.text))
+    if not own_subject <= stated and len(sentence.keys - own_subject - stated) <= len(own_subject):
+        return not _mentions(sentence.text, sentence.keys, named)
+    return not key_set(source.topic) <= stated and not _mentions(source.text, source.keys, named)
+
+
+def _mentions(text: str, found: Keys, named: Set[Keys]) -> bool:
+    """A shorter form counts, as "Brenn" for "Ida Brenn", but "Eskholm Falls" is not "Port Eskholm"."""
+    return any(name <= found or (name & found and any(other <= name for other in name_keys(text))) for name in named)

@@ -1,7 +1,7 @@
 """Fitting a groundedness judge to a user's labels, with every labelled record cross-fitted."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 from scipy.optimize import minimize
@@ -28,59 +28,47 @@ Labelled = Sequence[tuple[Examination, bool]]
 PRIOR_STRENGTH = 1.0  # the precision of a normal prior on each weight, against the likelihood of the labels
 CROSS_FIT_FOLDS = 5
 MIN_LABELS_TO_FIT = 30
-FEWEST_OF_A_CLASS = 5
+MIN_PER_CLASS = 5
 POWERS = sorted(np.geomspace(1 / 32, 32, 81).round(3).tolist(), key=lambda power: abs(np.log(power)))
-
-
-@dataclass(frozen=True)
-class _Design:
-    features: Floats  # a row a claim, led by a 1
-    answer: Ints  # of each claim
-    passed: Flags  # of each answer
-
-    def loss(self, weights: Floats) -> tuple[float, Floats]:
-        """The negative log likelihood and its gradient, with passes and failures weighing the same in all."""
-        logits = self.features @ weights
-        log_pass = np.bincount(self.answer, log_expit(logits)).clip(max=-1e-9)
-        fail = -np.expm1(log_pass)
-        balance = 0.5 / np.where(self.passed, self.passed.mean(), 1 - self.passed.mean())
-        slope = balance * np.where(self.passed, -1, np.exp(log_pass) / fail)
-        loss = -balance @ np.where(self.passed, log_pass, np.log(fail))
-        return float(loss), self.features.T @ (slope[self.answer] * expit(-logits))
 
 
 def fit_combiner(sets: Sequence[Labelled], prior: Calibration) -> Calibration:
     """Weights near the prior's. Labellers differ in strictness, so each set has its own bias; their mean is kept."""
-    designs = [design for labelled in sets if (design := _design(labelled, prior))]
-    if not designs:
+    usable = [answers for labelled in sets if (answers := list(_features(labelled, prior)))]
+    if not usable:
         return prior
-    start = np.array([*[prior.bias] * len(designs), *prior.weights.values()])
-
-    def objective(values: Floats) -> tuple[float, Floats]:
-        total, gradient = PRIOR_STRENGTH / 2 * float(np.sum((values - start) ** 2)), PRIOR_STRENGTH * (values - start)
-        for index, design in enumerate(designs):
-            used = [index, *range(len(designs), len(values))]
-            loss, slope = design.loss(values[used])
-            total += loss
-            gradient[used] += slope
-        return total, gradient
-
-    biases, weights = np.split(minimize(objective, start, jac=True, method="L-BFGS-B").x, [len(designs)])
+    rows, answer_of, passed, balance = [], [], list[bool](), []
+    for indicator, answers in zip(np.eye(len(usable)), usable, strict=True):
+        counts = Counter(label for _, label in answers)
+        for claims, label in answers:
+            rows += [(*indicator, *features) for features in claims]
+            answer_of += [len(passed)] * len(claims)
+            passed.append(label)
+            balance.append(0.5 * len(answers) / counts[label])  # passes and failures weigh the same in all
+    start = np.array([*[prior.bias] * len(usable), *prior.weights.values()])
+    data = tuple(map(np.array, (start, rows, answer_of, passed, balance)))
+    biases, weights = np.split(minimize(_loss, start, data, jac=True, method="L-BFGS-B").x, [len(usable)])
     return Calibration(bias=round(biases.mean(), 3), weights=dict(zip(prior.weights, weights.round(3), strict=True)))
 
 
-def _design(labelled: Labelled, prior: Calibration) -> _Design | None:
-    """Each claim's best finding. Those without features, such as copies, say nothing about the weights."""
-    rows: list[tuple[float, ...]] = []
-    answers: list[int] = []
-    passed: list[bool] = []
+def _features(labelled: Labelled, prior: Calibration) -> Iterator[tuple[list[tuple[float, ...]], bool]]:
+    """Of each claim's best evidence. Evidence without features, such as a copy, says nothing about the weights."""
     for examination, label in labelled:
-        best = [max(findings, key=prior.support) for _, findings in examination.claims if findings]
-        if features := [(1.0, *finding.features) for finding in best if finding.features]:
-            rows += features
-            answers += [len(passed)] * len(features)
-            passed.append(label)
-    return _Design(np.array(rows), np.array(answers), np.array(passed, bool)) if rows else None
+        best = [max(supports, key=prior.support) for _, supports in examination.claims if supports]
+        if features := [support.features for support in best if support.features]:
+            yield features, label
+
+
+def _loss(
+    weights: Floats, prior: Floats, claims: Floats, answer_of: Ints, passed: Flags, balance: Floats
+) -> tuple[float, Floats]:
+    """The negative log posterior and its gradient. An answer passes when all of its claims do."""
+    logits, shift = claims @ weights, weights - prior
+    log_pass = np.bincount(answer_of, log_expit(logits)).clip(max=-1e-9)
+    fail = -np.expm1(log_pass)
+    loss = -balance @ np.where(passed, log_pass, np.log(fail)) + PRIOR_STRENGTH / 2 * shift @ shift
+    slope = balance * np.where(passed, -1, np.exp(log_pass) / fail)
+    return float(loss), claims.T @ (slope[answer_of] * expit(-logits)) + PRIOR_STRENGTH * shift
 
 
 def fit_groundedness(
@@ -108,7 +96,9 @@ def fit_groundedness(
 
     def fit(examples: Labelled) -> Calibration:
         start = fit_combiner([examples], shipped(method)) if target == "combiner" else shipped(method)
-        return _fit_threshold(start, examples, settings)
+        # The power with the best accuracy; of equals, the one nearest to no change.
+        candidates = [start.model_copy(update={"power": power}) for power in POWERS]
+        return max(candidates, key=lambda each: _quality([each] * len(examples), examples, settings).accuracy)
 
     folds = [
         Fold(
@@ -131,10 +121,10 @@ def fit_groundedness(
 
 def _check_labels(passed: Sequence[bool]) -> None:
     passes, failures = sum(passed), len(passed) - sum(passed)
-    if len(passed) < MIN_LABELS_TO_FIT or min(passes, failures) < FEWEST_OF_A_CLASS:
+    if len(passed) < MIN_LABELS_TO_FIT or min(passes, failures) < MIN_PER_CLASS:
         raise InputError(
-            f"Fitting needs {MIN_LABELS_TO_FIT} labelled answers that make claims, with at least {FEWEST_OF_A_CLASS} "
-            f"passes and {FEWEST_OF_A_CLASS} failures. Found {passes} passes and {failures} failures."
+            f"Fitting needs {MIN_LABELS_TO_FIT} labelled answers that make claims, with at least {MIN_PER_CLASS} "
+            f"passes and {MIN_PER_CLASS} failures. Found {passes} passes and {failures} failures."
         )
 
 
@@ -147,17 +137,9 @@ def _assign_folds(digests: Sequence[str], groups: Sequence[Hashable]) -> dict[st
     return {key: order[group] % CROSS_FIT_FOLDS for key, group in group_of.items()}
 
 
-def _fit_threshold(start: Calibration, labelled: Labelled, settings: GroundingSettings) -> Calibration:
-    """The power with the best accuracy; of equals, the one nearest to no change."""
-    candidates = [start.model_copy(update={"power": power}) for power in POWERS]
-    return max(candidates, key=lambda each: _quality([each] * len(labelled), labelled, settings).accuracy)
-
-
 def _quality(calibrations: Sequence[Calibration], labelled: Labelled, settings: GroundingSettings) -> FitQuality:
     pairs = zip(calibrations, labelled, strict=True)
     scores = np.array([calibration.verdict(found, settings).score for calibration, (found, _) in pairs])
     passed = np.array([label for _, label in labelled])
-    area = auc_of(scores, passed)
-    return FitQuality(
-        auc=0.5 if area is None else round(area, 4), accuracy=round(np.mean((scores >= PASS_MARK) == passed), 4)
-    )
+    area, accuracy = auc_of(scores, passed), np.mean((scores >= PASS_MARK) == passed)
+    return FitQuality(auc=0.5 if area is None else round(area, 4), accuracy=round(accuracy, 4))

@@ -1,6 +1,7 @@
-"""What a sentence mentions: its terms, with each number in one spelling, and its names."""
+"""What a sentence mentions: its keys (terms, with each number in one spelling), its names and its values."""
 
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 
 import regex
@@ -30,6 +31,20 @@ _OPENING_NAME = regex.compile(
 _OPENING_CHARACTERS = regex.compile(r"(?:\d{4}年，?)?+(?![他她它其该这那])(\p{Han}{2})")
 _NEGATION = regex.compile(r"\b(?:no|not|never|cannot|neither|nor)\b(?! (?:only|just|\d))|n['’]t\b|[不没沒未]", regex.I)
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
+_LINK = r"\b(?:is|was|are|were)\ (?:(?:the|an?|now|currently|still)\ )*"
+_VALUE = regex.compile(
+    rf"""(?<year>(?<![\d,.$€£])(?:1\d|20)\d\d(?![\d%]|[,.]\d))
+    | (?<number>(?<![\p{{Latin}}\d])(?!^\d\d?\ +\p{{Lu}})\d+(?:[,.]\d+)*)
+    | (?:{_LINK}|\b\w+ed\ (?:by|in)\ \K)(?<name>{NAME})
+    | ^(?<holder>{NAME})(?=\ is\ the\ (?:\p{{Ll}}+\ ){{1,3}}of\ \p{{Lu}})
+    | {_LINK}(?<thing>(?!not\b)\p{{Ll}}+(?:\ \p{{Ll}}+)?)(?=\.?$)
+    | [是为](?<thing>\p{{Han}}{{1,6}})(?=。?$)""",
+    regex.VERBOSE,
+)
+_CLAUSE_END = regex.compile(r"[,;:(，；]\s?(?!\d)|\b(?:and|but|while|whereas)\b")
+_VAGUE = regex.compile(
+    r"\b(?:around|approximately|roughly|some|only|just|nearly|now|currently|stands)\b|[是为有约于的]"
+)
 # Words that join or hedge facts, and are no facts themselves.
 _GLUE = frozenset(
     terms(
@@ -111,3 +126,15 @@ def subject(sentence: str) -> str:
 
 def is_negated(text: str) -> bool:
     return bool(_NEGATION.search(text))
+
+
+def stated_values(sentence: str) -> Iterator[Keys]:
+    """The values that it gives to attributes: "a population of 3,100", "the mayor is Ida Brenn"."""
+    for match in _VALUE.finditer(sentence):
+        kind, before, after = match.lastgroup, sentence[: match.start()], sentence[match.end() :]
+        if kind == "holder":  # "Ida Brenn is the mayor of Eskholm"
+            attribute = [after.partition(" of ")[0]]
+        else:
+            attribute = [_CLAUSE_END.split(before)[-1], _CLAUSE_END.split(after)[0] if kind == "number" else ""]
+        if any(len(key) > 1 for text in attribute for key in keys(_VAGUE.sub(" ", text))):
+            yield key_set(match[kind])

@@ -1,6 +1,7 @@
 """Contexts as titled sentences, and the premises that a model reads: windows, or the few sentences a claim needs."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,7 +12,7 @@ import regex
 from judgelab.graders.grounding.mentions import Keys, key_set, keys, subject
 from judgelab.text.words import Span, sentence_spans, trimmed, word_spans
 
-MAX_SENTENCE_WORDS = 80  # words
+MAX_SENTENCE_WORDS = 80
 LONGEST_PIECE = 1500  # characters
 WINDOW_SIZE = 1000  # bytes of UTF-8, which follow a model's tokens across scripts better than characters do
 PREMISE_SIZE = 600
@@ -76,11 +77,6 @@ def read_source(context: str) -> SourceText:
     return SourceText(context, title, tuple(found), title_keys.union(*(sentence.keys for sentence in found)))
 
 
-def read_sources(contexts: Iterable[str]) -> list[SourceText]:
-    """Each distinct context that is not blank."""
-    return [source for source in map(read_source, dict.fromkeys(contexts)) if source.sentences]
-
-
 def excerpt(sentences: Iterable[Sentence], title: str) -> str:
     return (f"{title}: " if title else "") + " ".join(sentence.text for sentence in sentences)
 
@@ -95,8 +91,8 @@ def sentence_windows(source: SourceText) -> list[str]:
     return [excerpt(run, source.title) for run in runs]
 
 
-def surroundings(claim: Keys, sources: Sequence[SourceText]) -> str | None:
-    """The window that holds most of the claim, unless that is a whole source: a short one hides little from a cover."""
+def best_window(claim: Keys, sources: Sequence[SourceText]) -> str | None:
+    """The window with most of the claim. None for a short source: the selected sentences held most of its text."""
     found = [(text, claim & key_set(text), len(cut) > 1) for cut in map(sentence_windows, sources) for text in cut]
     weights = {key: 1 / max(sum(key in held for _, held, _ in found), 1) for key in claim}
     text, _, is_part = max(found, key=lambda window: _weight(window[1], weights))
@@ -107,11 +103,8 @@ def cover(claim: Keys, question: Keys, sources: Sequence[SourceText]) -> list[Se
     """The few sentences that hold most of the claim's keys, best first: a greedy set cover, with rare keys first."""
     sources = [source for source in sources if not claim.isdisjoint(source.keys)] or sources
     matches = {sentence: claim & sentence.scope for source in sources for sentence in source.sentences}
-    counts = dict.fromkeys(claim, 0)
-    for sentence in matches:
-        for key in claim & sentence.keys:
-            counts[key] += 1
-    weights = {key: max(count, 1) ** -0.5 for key, count in counts.items()}
+    counts = Counter(key for sentence in matches for key in claim & sentence.keys)
+    weights = {key: max(counts[key], 1) ** -0.5 for key in claim}
     worth = {
         sentence: _weight(shared, weights)
         + QUESTION_WEIGHT * (len(question & sentence.scope) + len(claim & sentence.keys))

@@ -1,4 +1,4 @@
-"""Judging each answer by a rubric. Answer relevance and correctness are two such rubrics."""
+"""Judging each answer by a rubric. Several built-in metrics are such rubrics."""
 
 import json
 import math
@@ -6,50 +6,43 @@ from collections.abc import Mapping, Sequence
 
 from judgelab.core.paths import conf_file
 from judgelab.core.statuses import DOES_NOT_APPLY, UNKNOWN
-from judgelab.graders.base import Record, Verdict
-from judgelab.graders.llm.prompting import (
-    TEXT,
-    Fenced,
-    can_follow,
-    complete_groups,
-    context_blocks,
-    failure,
-    fenced,
-    instructions,
-    method_of,
-    question_blocks,
-)
+from judgelab.graders.base import Record, Verdict, grade_rest
+from judgelab.graders.llm import prompting
+from judgelab.graders.llm.prompting import TEXT, Fenced, attributed, context_blocks, fenced, instructions
 from judgelab.graders.llm.rubric import Example, Rubric, load_rubric
 from judgelab.graders.llm.settings import LlmJudgeSettings
+from judgelab.graders.metric import Grader
 from judgelab.models.endpoint.messages import Reply, Request, TokenLogprobs, choice_schema, object_schema
+
+
+def shipped_rubric(name: str) -> Grader:
+    """The `llm` method of a built-in metric that is one rubric, conf/rubrics/NAME.yaml."""
+    file = f"rubrics/{name}.yaml"
+    return lambda records, judge: grade_by_rubric(records, load_rubric(conf_file(file)), judge.settings, judge.repeat)
 
 
 def answer_relevance(records: Sequence[Record], settings: LlmJudgeSettings, repeat: int = 0) -> list[Verdict]:
     return grade_by_rubric(records, load_rubric(conf_file("rubrics/answer_relevance.yaml")), settings, repeat)
 
 
-def grade_correctness(records: Sequence[Record], settings: LlmJudgeSettings, repeat: int = 0) -> list[Verdict]:
-    return grade_by_rubric(records, load_rubric(conf_file("rubrics/correctness.yaml")), settings, repeat)
-
-
 def grade_by_rubric(
     records: Sequence[Record], rubric: Rubric, settings: LlmJudgeSettings, repeat: int = 0
 ) -> list[Verdict]:
-    """One call a record, and with `solve_first` one more for each question."""
-    lacking = [_lacking(record, rubric) for record in records]
-    ready = [record for record, lack in zip(records, lacking, strict=True) if not lack]
-    solutions = _solve(ready, rubric, settings, repeat)
-    system = _system(rubric)
-    schema = object_schema(reason=TEXT, verdict=choice_schema(*rubric.verdicts))
+    """One call per record, and with `solve_first` one more for each question."""
+    system, schema = _system(rubric), object_schema(reason=TEXT, verdict=choice_schema(*rubric.verdicts))
 
-    def request(record: Record, solved: list[Reply]) -> Request:
+    def requests(record: Record, solved: list[Reply]) -> list[Request]:
+        if not prompting.can_follow(solved):
+            return []
         blocks = [*(Fenced("your_solution", reply.text) for reply in solved), *record_blocks(record, rubric.show)]
-        return Request(system, fenced(blocks), schema, repeat, logprobs=rubric.weighted)
+        return [Request(system, fenced(blocks), schema, repeat, logprobs=rubric.weighted)]
 
-    groups = [[request(r, solved)] if can_follow(solved) else [] for r, solved in zip(ready, solutions, strict=True)]
-    replies = complete_groups(groups, settings, rubric.name)
-    verdicts = (_verdict([*solved, *own], rubric, settings) for solved, own in zip(solutions, replies, strict=True))
-    return [lack or next(verdicts) for lack in lacking]
+    def grade(ready: list[Record]) -> list[Verdict]:
+        solutions = _solve(ready, rubric, settings, repeat)
+        replies = prompting.complete_groups(list(map(requests, ready, solutions)), settings, rubric.name)
+        return [_verdict(solved + own, rubric, settings) for solved, own in zip(solutions, replies, strict=True)]
+
+    return grade_rest(records, [_lacking(record, rubric) for record in records], grade)
 
 
 def _lacking(record: Record, rubric: Rubric) -> Verdict | None:
@@ -62,7 +55,7 @@ def _lacking(record: Record, rubric: Rubric) -> Verdict | None:
 
 def record_blocks(record: Record, show: Sequence[str]) -> list[Fenced]:
     fields = {
-        "question": question_blocks(record),
+        "question": prompting.question_blocks(record),
         "contexts": context_blocks(record),
         "references": [Fenced("reference", text) for text in record.references if text.strip()],
         "steps": [Fenced("step", text) for text in record.steps],
@@ -78,7 +71,7 @@ def _solve(records: list[Record], rubric: Rubric, settings: LlmJudgeSettings, re
     system = instructions("solve")
     shown = [name for name in rubric.show if name in ("question", "contexts")]
     requests = [[Request(system, fenced(record_blocks(record, shown)), trial=repeat)] for record in records]
-    return complete_groups(requests, settings, f"{rubric.name} solutions")
+    return prompting.complete_groups(requests, settings, f"{rubric.name} solutions")
 
 
 def _system(rubric: Rubric) -> str:
@@ -102,17 +95,17 @@ def _example(example: Example, show: Sequence[str]) -> str:
 
 
 def _verdict(replies: list[Reply], rubric: Rubric, settings: LlmJudgeSettings) -> Verdict:
-    if failed := failure(replies, settings):
+    if failed := prompting.failure(replies, settings):
         return failed
     reason, verdict = (replies[-1].value[key] for key in ("reason", "verdict"))
     details = [f"rubric {rubric.name} {rubric.version}"]
     if verdict not in rubric.levels:
-        return Verdict(None, verdict, reason, method=method_of(replies, settings, *details))
+        return attributed(Verdict(None, verdict, reason), replies, settings, *details)
     weighted = weighted_score(replies[-1].last_tokens, verdict, rubric.levels) if rubric.weighted else None
     if rubric.weighted:
         details.append("not weighted" if weighted is None else "weighted")
     score = rubric.levels[verdict] if weighted is None else weighted
-    return Verdict(score, reason=reason, method=method_of(replies, settings, *details))
+    return attributed(Verdict(score, reason=reason), replies, settings, *details)
 
 
 def weighted_score(tokens: Sequence[TokenLogprobs], verdict: str, levels: Mapping[str, float]) -> float | None:

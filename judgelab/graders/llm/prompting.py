@@ -1,7 +1,9 @@
 """A judge's prompt: instructions from a file, and the text under test inside fences that it cannot close."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -11,12 +13,14 @@ from judgelab.core.statuses import DRY_RUN
 from judgelab.graders.base import Record, Verdict
 from judgelab.models.endpoint.client import complete
 from judgelab.models.endpoint.messages import Reply, Request, Schema, object_schema
+from judgelab.models.endpoint.parsing import FROM_MARK, IN_PROSE
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.tables.files import read_text
 
+Entry = dict[str, Any]  # the verdict on one claim or context, with its reason
 TEXT: Schema = {"type": "string"}
 # More verdicts than this would not fit in a reply of the default length.
-ENTRIES_A_CALL = 16
+ENTRIES_PER_CALL = 16
 
 
 class Fenced(NamedTuple):
@@ -79,30 +83,19 @@ def entries_schema(count: int, entry: Schema) -> Schema:
     return {**object_schema(**entries), "$defs": {"entry": entry}}
 
 
-class ContextPart(NamedTuple):
-    context: int  # which of the contexts it comes from
-    block: Fenced
-
-
-def windows(contexts: Sequence[Fenced], size: int, most_pieces: int | None = None) -> list[list[ContextPart]]:
-    """Runs of contexts of at most `size` characters. One that is longer by itself is cut into pieces that overlap."""
-    packed: list[list[ContextPart]] = []
-    room = 0
+def windows(contexts: Sequence[Fenced], size: int, most_pieces: int | None = None) -> list[list[tuple[int, Fenced]]]:
+    """Runs of contexts, with their indexes, of at most `size` characters. A longer context is cut into pieces."""
+    packed: list[list[tuple[int, Fenced]]] = []
+    room, overlap = 0, size // 10  # any passage of up to `overlap` characters lies whole in some piece
     for index, context in enumerate(contexts):
-        for text in _pieces(context.text, size):
+        for start in range(0, max(len(context.text) - overlap, 1), size - overlap):
+            text = context.text[start : start + size]
             if len(text) > room or len(packed[-1]) == most_pieces:
                 packed.append([])
                 room = size
-            packed[-1].append(ContextPart(index, context._replace(text=text)))
+            packed[-1].append((index, context._replace(text=text)))
             room -= len(text)
     return packed
-
-
-def _pieces(text: str, size: int) -> Iterator[str]:
-    """Any passage up to a tenth of `size` long lies whole in some piece."""
-    overlap = size // 10
-    for start in range(0, max(len(text) - overlap, 1), size - overlap):
-        yield text[start : start + size]
 
 
 def complete_groups(groups: Sequence[Sequence[Request]], settings: EndpointSettings, label: str) -> list[list[Reply]]:
@@ -117,10 +110,16 @@ def method_of(replies: Sequence[Reply], settings: EndpointSettings, *details: st
     return "; ".join(dict.fromkeys([*models, *details, *(note for reply in replies for note in reply.notes)]))
 
 
+def attributed(verdict: Verdict, replies: Sequence[Reply], settings: EndpointSettings, *details: str) -> Verdict:
+    """The verdict, marked with the model that gave the replies and with how they were parsed."""
+    fallback = any(note in (IN_PROSE, FROM_MARK) for reply in replies for note in reply.notes)
+    return replace(verdict, method=method_of(replies, settings, *details), fallback=fallback)
+
+
 def failure(replies: Sequence[Reply], settings: EndpointSettings) -> Verdict | None:
-    """The verdict of a record one of whose calls failed."""
+    """The verdict of a record if one of its calls failed."""
     failed = next((reply for reply in replies if not reply.ok), None)
-    return Verdict(None, failed.status, failed.text, method=method_of([failed], settings)) if failed else None
+    return attributed(Verdict(None, failed.status, failed.text), [failed], settings) if failed else None
 
 
 def can_follow(replies: Sequence[Reply]) -> bool:
@@ -128,6 +127,25 @@ def can_follow(replies: Sequence[Reply]) -> bool:
     return all(reply.ok or reply.status == DRY_RUN for reply in replies)
 
 
-def entries(reply: Reply) -> list[dict[str, Any]]:
-    """A reply's entries in the order of their ids, whatever order it wrote them in."""
-    return [reply.value[key] for key in sorted(reply.value, key=int)]
+class Listing(NamedTuple):
+    """One call that asks for a verdict on each of several numbered blocks."""
+
+    items: Sequence[int]  # the index of the claim or context that each number stands for
+    blocks: list[Fenced]
+
+
+def judge_listings(
+    name: str, groups: list[list[Listing]], entry: Schema, ranks: Sequence[str], settings: EndpointSettings, repeat: int
+) -> Iterator[tuple[list[Reply], list[Entry]]]:
+    """For each record's calls: the replies, and each item's best entry. `ranks` lists the verdicts, worst first."""
+    system = instructions(name)
+    requests = [
+        [Request(system, fenced(blocks), entries_schema(len(items), entry), repeat) for items, blocks in listings]
+        for listings in groups
+    ]
+    for listings, replies in zip(groups, complete_groups(requests, settings, name), strict=True):
+        found = defaultdict(list)
+        for listing, reply in zip(listings, replies, strict=True):
+            for number, item in enumerate(listing.items if reply.ok else (), 1):
+                found[item].append(reply.value[str(number)])
+        yield replies, [max(found[item], key=lambda entry: ranks.index(entry["verdict"])) for item in sorted(found)]

@@ -1,103 +1,73 @@
-"""Context relevance: the share of contexts that a judge grades 2 or 3 out of 3."""
+"""Context relevance: the share of the contexts that help with the question. Each context is one part."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 from judgelab.core.statuses import UNKNOWN
 from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
-from judgelab.graders.llm.prompting import (
-    ENTRIES_A_CALL,
-    TEXT,
-    ContextPart,
-    Fenced,
-    complete_groups,
-    context_blocks,
-    entries,
-    entries_schema,
-    failure,
-    fenced,
-    instructions,
-    method_of,
-    numbered,
-    question_blocks,
-    windows,
-)
+from judgelab.graders.llm import prompting
+from judgelab.graders.llm.prompting import TEXT, Entry, Listing, context_blocks, numbered, question_blocks
 from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.metric import QUARTER_SCALE, Grader, Guideline, Metric
+from judgelab.graders.questions import Cuts, similarities
 from judgelab.graders.settings import RelevanceSettings
-from judgelab.graders.similarity import Cuts, Scored, Scorer, best_scores, pairs_of, scorer_of
-from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
+from judgelab.models.endpoint.messages import choice_schema, object_schema
 
 # At or near the best in benchmarks/relevance.py, on the half of its questions that it does not report.
 CONTEXT_CUTS = {"words": Cuts(0.6, 0.5), "embedding": Cuts(0.45, 0.65), "cross_encoder": Cuts(0.0, -1.0)}
 TOP_GRADE = 3
-# A long context gets its best piece's grade. Beside an unknown piece, a poor one settles nothing.
+# A long context gets its best piece's grade. An unknown piece outranks a poor one, since it may be relevant.
 _RANKS = ("0", "1", UNKNOWN, "2", "3")
 _ENTRY = object_schema(reason=TEXT, verdict=choice_schema("0", "1", "2", "3", UNKNOWN))
 
 
-def _by_similarity(method: str, records: Sequence[Record], settings: RelevanceSettings) -> list[Verdict]:
-    return grade_contexts(records, scorer_of(method, settings, CONTEXT_CUTS[method]))
-
-
-def grade_contexts(records: Sequence[Record], scorer: Scorer) -> list[Verdict]:
-    """The share of each record's contexts that are relevant, with one part a context."""
-    best = best_scores(scorer, [pairs_of(record, [context]) for record in records for context in record.contexts])
-    return [_contexts_verdict(record, list(islice(best, len(record.contexts)))) for record in records]
-
-
-def _contexts_verdict(record: Record, found: list[Scored | None]) -> Verdict:
-    scored = [each for each in found if each]
-    if not scored:
-        return Verdict(None, "no_contexts")
-    parts = tuple(Part(text, round(score, 4)) for text, (score, _) in zip(record.contexts, scored, strict=True))
-    relevant = sum(part.score >= PASS_MARK for part in parts)
-    method = "; ".join(sorted({method for _, method in scored}))
-    return Verdict(relevant / len(parts), reason=f"{relevant} of {len(parts)} relevant", parts=parts, method=method)
+def by_similarity(
+    method: str, records: Sequence[Record], settings: RelevanceSettings, cuts: Cuts | None = None
+) -> list[Verdict]:
+    """Each record must have a context."""
+    asked = [(record, [context]) for record in records for context in record.contexts]
+    found = iter(similarities(method, asked, settings, cuts or CONTEXT_CUTS[method]))
+    verdicts = []
+    for record in records:
+        scores, methods = zip(*islice(found, len(record.contexts)), strict=True)
+        parts = tuple(Part(text, round(score, 4)) for text, score in zip(record.contexts, scores, strict=True))
+        relevant = sum(part.score >= PASS_MARK for part in parts)
+        reason, used = f"{relevant} of {len(parts)} relevant", "; ".join(sorted(set(methods)))
+        verdicts.append(Verdict(relevant / len(parts), reason=reason, parts=parts, method=used))
+    return verdicts
 
 
 def by_llm(records: Sequence[Record], settings: LlmJudgeSettings, repeat: int = 0) -> list[Verdict]:
     """One call for all of a record's contexts. It does not show the answer, so systems that retrieve alike share it."""
-    system = instructions("context_relevance")
-    contexts = [context_blocks(record) for record in records]
-    packed = [windows(blocks, settings.window_chars, ENTRIES_A_CALL) for blocks in contexts]
-    requests = [
-        [_request(system, record, window, repeat) for window in own]
-        for record, own in zip(records, packed, strict=True)
-    ]
-    replies = complete_groups(requests, settings, "context_relevance")
-    return [_verdict(*each, settings) for each in zip(contexts, packed, replies, strict=True)]
+    listings = [list(_listings(record, settings.window_chars)) for record in records]
+    judged = prompting.judge_listings("context_relevance", listings, _ENTRY, _RANKS, settings, repeat)
+    verdicts = []
+    for record, (replies, best) in zip(records, judged, strict=True):
+        if not replies:
+            verdicts.append(Verdict(None, "no_contexts", "There is no context to grade."))
+        else:
+            failed = prompting.failure(replies, settings)
+            verdicts.append(failed or prompting.attributed(_verdict(record, best), replies, settings))
+    return verdicts
 
 
-def _request(system: str, record: Record, window: list[ContextPart], repeat: int) -> Request:
-    blocks = [*question_blocks(record), *numbered([piece.block for piece in window])]
-    return Request(system, fenced(blocks), entries_schema(len(window), _ENTRY), repeat)
+def _listings(record: Record, window_chars: int) -> Iterator[Listing]:
+    for window in prompting.windows(context_blocks(record), window_chars, prompting.ENTRIES_PER_CALL):
+        contexts, pieces = zip(*window, strict=True)
+        yield Listing(contexts, [*question_blocks(record), *numbered(pieces)])
 
 
-def _verdict(
-    contexts: list[Fenced], packed: list[list[ContextPart]], replies: list[Reply], settings: LlmJudgeSettings
-) -> Verdict:
-    if not contexts:
-        return Verdict(None, "no_contexts", "There is no context to grade.")
-    if failed := failure(replies, settings):
-        return failed
-    graded: list[list[dict[str, Any]]] = [[] for _ in contexts]
-    for window, reply in zip(packed, replies, strict=True):
-        for piece, entry in zip(window, entries(reply), strict=True):
-            graded[piece.context].append(entry)
-    best = [max(own, key=lambda entry: _RANKS.index(entry["verdict"])) for own in graded]
+def _verdict(record: Record, best: list[Entry]) -> Verdict:
     reason = " ".join(f"[{number}] {entry['reason']}" for number, entry in enumerate(best, 1))
-    method = method_of(replies, settings)
     if any(entry["verdict"] == UNKNOWN for entry in best):
-        return Verdict(None, UNKNOWN, reason, method=method)
+        return Verdict(None, UNKNOWN, reason)
     grades = [int(entry["verdict"]) / TOP_GRADE for entry in best]
-    parts = tuple(Part(context.text, grade) for context, grade in zip(contexts, grades, strict=True))
-    return Verdict(sum(grade >= PASS_MARK for grade in grades) / len(grades), reason=reason, parts=parts, method=method)
+    parts = tuple(Part(context.text, grade) for context, grade in zip(context_blocks(record), grades, strict=True))
+    return Verdict(sum(grade >= PASS_MARK for grade in grades) / len(grades), reason=reason, parts=parts)
 
 
 def _without_llm(method: str) -> Grader:
-    return lambda records, judge: _by_similarity(method, records, judge.settings.relevance)
+    return lambda records, judge: by_similarity(method, records, judge.settings.relevance)
 
 
 METRICS = [

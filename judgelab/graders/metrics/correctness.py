@@ -2,7 +2,7 @@
 
 from judgelab.graders.base import Record, Verdict
 from judgelab.graders.correctness import correctness
-from judgelab.graders.llm import pointwise
+from judgelab.graders.llm.pointwise import shipped_rubric
 from judgelab.graders.metric import REFUSED, Guideline, Metric
 from judgelab.text.abstention import is_abstention
 
@@ -33,7 +33,7 @@ METRICS = [
         settled=_settled,
         methods={
             "rules": lambda records, _: correctness(records),
-            "llm": lambda records, judge: pointwise.grade_correctness(records, judge.settings, judge.repeat),
+            "llm": shipped_rubric("correctness"),
         },
         default_methods={"lexical": "rules", "local": "rules"},
     )

@@ -10,16 +10,12 @@ from judgelab.graders.settings import JudgeSettings
 from judgelab.text.words import term_set
 
 
-def supported_share(parts: Sequence[Part], weights: Sequence[float] | None = None) -> float | None:
-    """sum(w s) / sum(w), where s is 1 for a supported claim and else 0. None when there is nothing to weigh."""
-    weights = [1.0] * len(parts) if weights is None else weights
+def _supported_share(record: Record, parts: Sequence[Part], settings: JudgeSettings) -> float | None:
+    """The weighted share of supported claims. Under `on_topic`, one weighs 1 more for each term of the question."""
+    asked = term_set(record.question) if settings.fact_weights == "on_topic" else frozenset()
+    weights = [1 + len(asked & term_set(part.text)) for part in parts]
     supported = sum(weight for part, weight in zip(parts, weights, strict=True) if part.score >= PASS_MARK)
-    return supported / sum(weights) if any(weights) else None
-
-
-def topic_weights(question: str, parts: Sequence[Part]) -> list[float]:
-    """How much each claim matters: 1, and 1 more for each of the question's terms that it takes up."""
-    return [1 + len(term_set(question) & term_set(part.text)) for part in parts]
+    return supported / sum(weights) if parts else None
 
 
 def f1_at_k(parts: Sequence[Part], k: int) -> float:
@@ -43,11 +39,6 @@ def _from_claims(score: Callable[[Record, Sequence[Part], JudgeSettings], float 
     ]
 
 
-def _factuality(record: Record, parts: Sequence[Part], settings: JudgeSettings) -> float | None:
-    weights = topic_weights(record.question, parts) if settings.fact_weights == "on_topic" else None
-    return supported_share(parts, weights)
-
-
 METRICS = [
     Metric(
         "factuality",
@@ -57,7 +48,7 @@ METRICS = [
             ("question", "contexts", "answer"),
             QUARTER_SCALE,
         ),
-        derive=_from_claims(_factuality),
+        derive=_from_claims(_supported_share),
     ),
     Metric(
         "factual_f1",

@@ -20,6 +20,7 @@ METRICS = [
         needs=("answer", "contexts"),
         pass_or_fail=True,
         in_auto=True,
+        has_claims=True,
         guideline=Guideline(
             "The contexts support everything that the answer claims. A true claim that they do not support fails.",
             ("question", "contexts", "answer"),

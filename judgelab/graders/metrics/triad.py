@@ -26,6 +26,7 @@ METRICS = [
         phrase="passing the whole triad",
         pass_or_fail=True,
         in_auto=True,
+        graded_last=True,
         guideline=Guideline(
             "Some context bears on the question, the contexts support every claim, and the answer addresses what was "
             "asked. Declining passes only if the question has no answer.",

@@ -8,6 +8,7 @@ import polars as pl
 
 from judgelab.graders.judge import Grade
 from judgelab.graders.judging import judge_records
+from judgelab.graders.registry import expand, get_metric
 from judgelab.graders.settings import JudgeSettings
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.target import TargetSettings
@@ -27,6 +28,9 @@ class Params(StageParams):
 
 def plan(config: Config, variant: Variant) -> Params:
     judges = judges_of(variant.judge)
+    for judge in judges.values():
+        for metric in expand(judge.metrics):
+            get_metric(metric).check(judge)
     files = dict.fromkeys(file for judge in judges.values() for file in judge_files(judge))
     models = [name for j in judges.values() for name in (j.grounding.model, *j.relevance.model_dump().values())]
     return Params(

@@ -3,7 +3,6 @@ import pytest
 from judgelab.core.errors import InputError
 from judgelab.core.paths import TEMPLATE
 from judgelab.graders.base import Record
-from judgelab.graders.code import checks
 from judgelab.graders.code.grader import grade_by_code, load_code_grader
 
 FUNCTIONS = """
@@ -97,7 +96,7 @@ def test_only_what_code_cannot_settle_is_undecided(load):
 
 def test_a_function_that_breaks_costs_only_its_row(load):
     grader = load("checks: [{function: 'mine.py:by_answer'}]")
-    assert grader.functions == ["mine.py:by_answer"]
+    assert [check.function for check in grader.checks] == ["mine.py:by_answer"]
     found = outcomes(grader, "other", "exit", "text", "big", "nan", "half", "pass on")
     assert found == [*["function_error"] * 5, 0.5, "undecided"]
     assert "KeyError: 'other'" in grade_by_code([Record("?", "other")], grader)[0].reason
@@ -111,8 +110,7 @@ def test_a_key_in_a_function_s_error_is_hidden(load, monkeypatch):
 
 @pytest.mark.parametrize("check", ["pattern: '(a|aa)+$'", "json_schema: {pattern: '(a|aa)+$'}"])
 def test_a_pattern_that_runs_away_is_stopped(load, monkeypatch, check):
-    monkeypatch.setattr(checks, "PATTERN_SECONDS", 0.05)
-    monkeypatch.setattr("judgelab.graders.code.json_check.PATTERN_SECONDS", 0.05)
+    monkeypatch.setattr("judgelab.graders.code.grader.PATTERN_SECONDS", 0.05)
     assert outcomes(load(f"checks: [{{{check}}}]"), f'"{"a" * 80}b"') == ["pattern_timeout"]
 
 

@@ -2,16 +2,10 @@ import pytest
 
 from judgelab.graders.base import Part, Record
 from judgelab.graders.judge import Judge
-from judgelab.graders.metrics.factuality import f1_at_k, supported_share
+from judgelab.graders.metrics.factuality import f1_at_k
 from judgelab.graders.settings import JudgeSettings
 
 SUPPORTED, UNSUPPORTED = Part("a", 0.9), Part("b", 0.1)
-
-
-def test_supported_share():
-    assert supported_share([SUPPORTED, UNSUPPORTED]) == 0.5
-    assert supported_share([SUPPORTED, UNSUPPORTED], weights=[3, 1]) == 0.75
-    assert supported_share([]) is None
 
 
 def test_f1_at_k():

@@ -8,7 +8,7 @@ from scipy.optimize import check_grad
 from judgelab.core.errors import InputError
 from judgelab.graders.base import Record
 from judgelab.graders.grounding import calibration as methods
-from judgelab.graders.grounding.fitting import _Design, fit_groundedness
+from judgelab.graders.grounding.fitting import _loss, fit_groundedness
 from judgelab.graders.settings import GroundingSettings
 from judgelab.stats.agreement import auc_of
 
@@ -97,5 +97,5 @@ def test_a_file_fitted_to_another_judge_is_refused():
 
 def test_the_gradient_is_that_of_the_loss():
     rng = np.random.default_rng(0)
-    design = _Design(rng.normal(size=(30, 3)), np.arange(30) // 3, np.arange(10) < 7)
-    assert check_grad(lambda w: design.loss(w)[0], lambda w: design.loss(w)[1], rng.normal(size=3)) < 1e-4
+    data = rng.normal(size=3), rng.normal(size=(30, 3)), np.arange(30) // 3, np.arange(10) < 7, rng.random(10)
+    assert check_grad(lambda w: _loss(w, *data)[0], lambda w: _loss(w, *data)[1], rng.normal(size=3)) < 1e-4

@@ -37,8 +37,8 @@ def test_the_studys_prompt_wins_and_is_no_template(tmp_path, monkeypatch):
 def test_windows_keep_every_passage_whole_and_none_is_too_large(lengths, size):
     texts = ["".join(chr(0x4E00 + place) for place in range(length)) for length in lengths]
     packed = windows([Fenced("context", text) for text in texts], size, most_pieces=3)
-    assert all(sum(len(piece.block.text) for piece in window) <= size and len(window) <= 3 for window in packed)
+    assert all(sum(len(piece.text) for _, piece in window) <= size and len(window) <= 3 for window in packed)
     for index, text in enumerate(texts):
-        pieces = [piece.block.text for window in packed for piece in window if piece.context == index]
+        pieces = [piece.text for window in packed for context, piece in window if context == index]
         assert all(any(text[start : start + size // 10] in piece for piece in pieces) for start in range(len(text)))
         assert len(text) > size or pieces == [text]

@@ -7,12 +7,14 @@ from dataclasses import replace
 import pytest
 
 from judgelab.graders.base import Record
+from judgelab.graders.judge import Judge
 from judgelab.graders.llm.groundedness import groundedness
-from judgelab.graders.llm.pointwise import answer_relevance, grade_correctness
+from judgelab.graders.llm.pointwise import shipped_rubric
 from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.metrics.answer_relevance import by_questions
 from judgelab.graders.metrics.context_relevance import by_llm
 from judgelab.graders.settings import GroundingSettings
+from judgelab.models import embedder
 from judgelab.models.endpoint.embeddings import embed
 from judgelab.models.endpoint.spend import Meter, metering
 from tests.mock_endpoint import MockEndpoint
@@ -26,6 +28,16 @@ RECORD = Record(
     references=("Osk",),
     context_dates=("2009-05-01", None),
 )
+
+
+def answer_relevance(records, settings, repeat=0):
+    return shipped_rubric("answer_relevance")(records, Judge(settings, repeat))
+
+
+def grade_correctness(records, settings, repeat=0):
+    return shipped_rubric("correctness")(records, Judge(settings, repeat))
+
+
 GRADERS = (by_llm, groundedness, answer_relevance, grade_correctness)
 FILLER = "Bees make honey. " * 100
 
@@ -157,10 +169,11 @@ def test_answer_relevance_and_correctness(settings):
     assert found == [(1, "ok"), (0, "ok"), (None, "no_reference")]
 
 
-def test_questions_written_back_are_compared_with_the_real_one(mock, settings):
+def test_questions_written_back_are_compared_with_the_real_one(mock, settings, monkeypatch):
+    monkeypatch.setattr(embedder, "embed", lambda _, texts: embed(texts, settings))
     records = [replace(RECORD, answer=answer) for answer in (RIVER, "Sorry.", "Bees make honey.")]
     mock.script = lambda call: "No." if "Sorry." in str(call.body) else None
-    on_topic, failed, off_topic = by_questions(records, settings, embed=lambda t: embed(t, settings))
+    on_topic, failed, off_topic = by_questions(records, settings)
     assert (on_topic.score, off_topic.score) == pytest.approx((4 / 20**0.5, 0))  # 4 terms shared, of 4 and 5
     assert (len(on_topic.parts), failed.status) == (3, "unreadable")
     assert not any(RECORD.question in call.user for call in mock.calls if "messages" in call.body)
