@@ -12,10 +12,10 @@ import time
 import zlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import polars as pl
 
@@ -43,23 +43,23 @@ def recomputing() -> bool:
 
 
 class ResultCache(ABC):
-    """Bytes by key. A file that a power cut has damaged counts as missing."""
+    """Bytes by key, through `get(keys)` and `put(model, values)`. A damaged file counts as missing."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, name: CacheName) -> None:
+        self.folder = cache_root() / name / f"v{FORMAT_VERSION}"
+        versions = set(self.folder.parent.glob("v*"))  # read once: another process may be making ours right now
+        if versions and self.folder not in versions:
+            raise InputError(f"{self.folder.parent} was written by a newer judgelab. Upgrade judgelab to use it.")
 
-    @abstractmethod
-    def get(self, keys: Sequence[str]) -> dict[str, bytes]: ...
+    def __enter__(self) -> Self:
+        return self
 
-    @abstractmethod
-    def put(self, model: str, values: Mapping[str, bytes]) -> None: ...
+    def __exit__(self, *_: object) -> None:  # noqa: B027
+        """Save what `put` has held back."""
 
     @abstractmethod
     def describe(self, file: Path) -> tuple[str, int]:
         """Whose results a file holds, and how many: none, if it is damaged or not ours."""
-
-    def flush(self) -> None:  # noqa: B027  (a cache that saves at once has nothing to do)
-        """Save what `put` has held back."""
 
     def sizes(self) -> list[tuple[str, int, int]]:
         """Each model, with its number of entries and their bytes."""
@@ -94,80 +94,71 @@ class ResultCache(ABC):
 
 
 class PaidCalls(ResultCache):
-    """One file a call, saved at once: a line with a checksum and the model, and then the reply.
+    """One file per call, saved at once: a line with a checksum and the model, and then the reply.
 
-    In a repository each file has a hard link inside .git, from which it comes back after `git clean`.
+    In a repository each file has a hard link inside .git, from which it is restored after `git clean`.
     """
 
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
-        self._backups = backup_path("cache", folder)
+    def __init__(self) -> None:
+        super().__init__("calls")
+        self._backups = backup_path("cache", self.folder)
         if self._backups and not self._backups.exists():
-            _link_all(folder, self._backups)
+            _link_all(self.folder, self._backups)
+
+    def has(self, key: str) -> bool:
+        return any(map(os.path.exists, self._copies(key)))
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
         found = {}
         for key in keys:
-            places = [f"{folder}/{key[:2]}/{key}" for folder in (self.folder, self._backups) if folder]
-            if not (present := list(filter(os.path.exists, places))):
-                continue
-            if present != places:
-                _link(Path(present[0]), Path(next(place for place in places if place not in present)))
-            if entry := self._read(Path(present[0])):
-                found[key] = entry[1]
+            copies = self._copies(key)
+            if present := list(filter(os.path.exists, copies)):
+                for lost in set(copies).difference(present):
+                    _link(Path(present[0]), Path(lost))
+                if entry := _read_call(Path(present[0])):
+                    found[key] = entry[1]
         return found
 
     def put(self, model: str, values: Mapping[str, bytes]) -> None:
         for key, value in values.items():
-            content, file = json.dumps(model).encode() + b"\n" + value, self._file(key)
+            file, *backups = map(Path, self._copies(key))
+            content = json.dumps(model).encode() + b"\n" + value
             self._write(file, _checksum(content) + b" " + content)
-            if backup := self._backup(file):
+            for backup in backups:
                 _link(file, backup, replace=True)
 
-    def rename(self, new_keys: Mapping[str, str], written_after: float) -> dict[str, bytes]:
-        """Move the replies that are late enough to their new keys, and return them under those."""
-        moved = {}
-        for old, value in self.get(list(new_keys)).items():
+    def rename(self, old: str, new: str, written_after: float) -> None:
+        """Move a reply to another key, if it is recent enough."""
+        if old != new and (found := self.get([old])):
+            file = Path(self._copies(old)[0])
             with suppress(FileNotFoundError):  # another process has moved it
-                if self._file(old).stat().st_mtime >= written_after:
-                    moved[new_keys[old]] = value
-                    self.put(self.describe(self._file(old))[0], {new_keys[old]: value})
-                    self._delete(self._file(old))
-        return moved
+                if file.stat().st_mtime >= written_after:
+                    self.put(self.describe(file)[0], {new: found[old]})
+                    self._delete(file)
 
     def describe(self, file: Path) -> tuple[str, int]:
-        entry = self._read(file)
+        entry = _read_call(file)
         return (json.loads(entry[0]), 1) if entry else ("", 0)
 
-    def _file(self, key: str) -> Path:
-        return self.folder / f"{key[:2]}/{key}"
-
-    def _backup(self, file: Path) -> Path | None:
-        return self._backups and self._backups / f"{file.parent.name}/{file.name}"
+    def _copies(self, key: str) -> list[str]:
+        """The file, then its backup. They are strings because making a Path takes longer than the look-up."""
+        return [f"{folder}/{key[:2]}/{key}" for folder in (self.folder, self._backups) if folder]
 
     def _delete(self, file: Path) -> None:
-        for copy in filter(None, (self._backup(file), file)):
-            copy.unlink(missing_ok=True)
+        for copy in reversed(self._copies(file.name)):
+            Path(copy).unlink(missing_ok=True)
 
     def _files(self) -> list[Path]:
         if self._backups:
             _link_all(self._backups, self.folder)
         return super()._files()
 
-    def _read(self, file: Path) -> tuple[bytes, bytes] | None:
-        try:
-            checksum, _, content = file.read_bytes().partition(b" ")
-        except FileNotFoundError:
-            return None
-        model, _, value = content.partition(b"\n")
-        return (model, value) if checksum == _checksum(content) else None
-
 
 class LocalResults(ResultCache):
-    """Far more numerous than paid calls, and free: one Parquet file holds all that some seconds of work gave."""
+    """Free, and far more numerous than paid calls: one Parquet file holds the results of some seconds of work."""
 
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
+    def __init__(self) -> None:
+        super().__init__("models")
         self._unsaved: dict[str, dict[str, bytes]] = {}
         self._saved_at = time.monotonic()
 
@@ -183,13 +174,16 @@ class LocalResults(ResultCache):
     def put(self, model: str, values: Mapping[str, bytes]) -> None:
         self._unsaved.setdefault(model, {}).update(values)
         if time.monotonic() - self._saved_at > SAVE_EVERY_SECONDS:
-            self.flush()
+            self._save()
 
-    def flush(self) -> None:
+    def __exit__(self, *_: object) -> None:
+        self._save()
+
+    def _save(self) -> None:
         while self._unsaved:
             model, values = self._unsaved.popitem()
             table = pl.DataFrame({"model": model, "key": list(values), "value": list(values.values())})
-            name = f"{time.time_ns()}-{secrets.token_hex(4)}.parquet"  # in order of time, so that the latest stands
+            name = f"{time.time_ns()}-{secrets.token_hex(4)}.parquet"  # in order of time, so that the latest wins
             self._write(self.folder / digest(model) / name, to_parquet(table))
         self._saved_at = time.monotonic()
 
@@ -204,22 +198,23 @@ class LocalResults(ResultCache):
             return pl.DataFrame(schema=columns)
 
 
-@contextmanager
-def open_cache(name: CacheName) -> Iterator[ResultCache]:
-    """`calls` holds paid calls, and `models` what local models computed."""
-    folder = cache_root() / name / f"v{FORMAT_VERSION}"
-    versions = set(folder.parent.glob("v*"))  # read once: another process may be making ours right now
-    if versions and folder not in versions:
-        raise InputError(f"{folder.parent} was written by a newer judgelab. Upgrade judgelab to use it.")
-    cache = PaidCalls(folder) if name == "calls" else LocalResults(folder)
+def open_cache(name: CacheName) -> ResultCache:
+    """Use it in a `with` block. `calls` holds paid calls, and `models` what local models computed."""
+    return PaidCalls() if name == "calls" else LocalResults()
+
+
+def _read_call(file: Path) -> tuple[bytes, bytes] | None:
+    """The model and the reply, unless the file is gone or damaged."""
     try:
-        yield cache
-    finally:
-        cache.flush()
+        checksum, _, content = file.read_bytes().partition(b" ")
+    except FileNotFoundError:
+        return None
+    model, _, value = content.partition(b"\n")
+    return (model, value) if checksum == _checksum(content) else None
 
 
 def _link(source: Path, link: Path, replace: bool = False) -> None:
-    """A copy will do where there are no hard links, and nothing where the place cannot be written."""
+    """Copy where there are no hard links, and do nothing where the folder is read-only."""
     with suppress(OSError):
         if replace:
             link.unlink(missing_ok=True)

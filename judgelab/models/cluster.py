@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from judgelab.core.errors import JudgelabError, RunStopped, import_extra
 from judgelab.core.settings import Settings
 
-In = TypeVar("In")
-T = TypeVar("T")
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 # A multiple of every batch size, so that each batch, and with it each number, is that of a run on one machine.
 SHARD_ROWS = 128
 CLUSTER_CONNECT_SECONDS = 10
@@ -39,7 +39,7 @@ def using_cluster(settings: ClusterSettings) -> Iterator[None]:
         _settings.reset(token)
 
 
-def in_shards(work: Callable[[Sequence[In]], Iterable[T]], rows: Sequence[In]) -> Iterator[T]:
+def in_shards(work: Callable[[Sequence[_In]], Iterable[_Out]], rows: Sequence[_In]) -> Iterator[_Out]:
     """What `work` yields for the rows, in no fixed order. Ray runs a shard again if its worker dies."""
     settings = _settings.get()
     if not rows:
@@ -61,19 +61,26 @@ def in_shards(work: Callable[[Sequence[In]], Iterable[T]], rows: Sequence[In]) -
                 ray.cancel(shard)
 
 
-def _run_shard(work: Callable[[Sequence[In]], Iterable[T]], rows: Sequence[In], folder: Path) -> list[T]:
+def _run_shard(work: Callable[[Sequence[_In]], Iterable[_Out]], rows: Sequence[_In], folder: Path) -> list[_Out]:
     with suppress(FileNotFoundError):  # only a model that is named by a relative path needs the folder
         os.chdir(folder)
     return list(work(rows))
 
 
 @contextmanager
-def connected(address: str | None, **options: Any) -> Iterator[Any]:
+def connected(address: str | None, **options: object) -> Iterator[Any]:
     """The `ray` module, connected until the process ends. Its errors inside the block become ours."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     ray = import_extra("ray", "ray")
     if not ray.is_initialized():
-        _connect(ray, address or os.environ.get("RAY_ADDRESS") or "local", options)
+        address = address or os.environ.get("RAY_ADDRESS") or "local"
+        host, _, port = address.rpartition(":")
+        try:
+            if host and "//" not in host:  # Ray itself would try a wrong address for minutes
+                socket.create_connection((host.strip("[]"), int(port)), CLUSTER_CONNECT_SECONDS).close()
+            ray.init(address, **{"include_dashboard": False, "logging_level": logging.ERROR} | options)
+        except (OSError, RuntimeError, ValueError) as error:
+            raise RunStopped(f"Ray at {address!r} cannot be used: {' '.join(str(error).split())}") from None
     try:
         yield ray
     except ray.exceptions.RayError as error:
@@ -81,13 +88,3 @@ def connected(address: str | None, **options: Any) -> Iterator[Any]:
             raise cause from None
         reason = f"{type(cause).__name__}: {cause}" if cause else str(error)
         raise RunStopped(f"A Ray task failed, and what finished is kept. {reason.strip().splitlines()[0]}") from None
-
-
-def _connect(ray: Any, address: str, options: dict[str, Any]) -> None:
-    host, _, port = address.rpartition(":")
-    try:
-        if host and "//" not in host:  # Ray itself would try a wrong address for minutes
-            socket.create_connection((host.strip("[]"), int(port)), CLUSTER_CONNECT_SECONDS).close()
-        ray.init(address, **{"include_dashboard": False, "logging_level": logging.ERROR} | options)
-    except (OSError, RuntimeError, ValueError) as error:
-        raise RunStopped(f"Ray at {address!r} cannot be used: {' '.join(str(error).split())}") from None

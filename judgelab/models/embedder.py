@@ -1,13 +1,11 @@
 """Sentence embeddings from a local model."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from judgelab.core.errors import import_extra
-from judgelab.models.local import batch_size, device, load, run_cached, token_windows, weights_version
+from judgelab.models.local import batch_size, load_model, run_cached, token_windows
 from judgelab.stats.arrays import Vector
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
@@ -15,7 +13,7 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8
 
 
 def embed(model: str, texts: Sequence[str], *, queries: bool = False) -> Vector:
-    """Unit vectors, one row a text. One that is too long for the model gets the mean direction of its windows."""
+    """Unit vectors, one row per text. One that is too long for the model gets the mean direction of its windows."""
 
     def compute(batch: list[str]) -> Vector:
         sums = np.stack([windows.sum(axis=0) for windows in _by_window(model, batch, queries)])
@@ -35,18 +33,9 @@ def best_cosines(model: str, pairs: Sequence[tuple[str, str]]) -> Vector:
 
 def _by_window(model: str, texts: list[str], queries: bool = False) -> list[Vector]:
     """For each text, a unit vector for each of its windows. Models that declare prompts get them."""
-    encoder = _encoder(model, weights_version(model))
-    windows = [token_windows(encoder.tokenizer, text, encoder.max_seq_length) for text in texts]
+    tokenizer, encoder = load_model(model, "SentenceTransformer")
+    windows = [token_windows(tokenizer, text, encoder.max_seq_length) for text in texts]
     encode = encoder.encode_query if queries else encoder.encode_document
     pieces = [piece for own in windows for piece in own]
     vectors = encode(pieces, batch_size=batch_size(), normalize_embeddings=True, show_progress_bar=False)
     return np.split(vectors, np.cumsum([len(own) for own in windows])[:-1])
-
-
-@lru_cache(maxsize=2)
-def _encoder(model: str, _version: str | None) -> Any:
-    def build(name: str, revision: str | None) -> Any:
-        library = import_extra("sentence_transformers", "local")
-        return library.SentenceTransformer(name, revision=revision, device=device())
-
-    return load(model, build)

@@ -12,12 +12,12 @@ from judgelab.core.disk import path_digest, visible_files
 from judgelab.core.errors import InputError, import_extra
 from judgelab.core.hashing import digest
 from judgelab.core.progress import progress
-from judgelab.models.cache import open_cache, recomputing
+from judgelab.models.cache import LocalResults, recomputing
 from judgelab.models.cluster import in_shards
 from judgelab.stats.arrays import Vector
 
-In = TypeVar("In", str, tuple[str, str])
-Compute = Callable[[list[In]], Sequence[Vector] | Vector]
+_In = TypeVar("_In", str, tuple[str, str])
+Compute = Callable[[list[_In]], Sequence[Vector] | Vector]
 CPU_BATCH, GPU_BATCH = 16, 64
 # For the model's special tokens, and because a word cut in two can take more tokens than it did whole.
 MARGIN = 8
@@ -59,50 +59,43 @@ def is_model_folder(model: str) -> bool:
     return any(Path(model, name).is_file() for name in ("config.json", "modules.json", "adapter_config.json"))
 
 
-def load(model: str, build: Callable[[str, str | None], Any]) -> Any:
-    """Call `build(name, revision)`, turning a model that cannot be had into a clear error."""
+def load_model(model: str, kind: str) -> tuple[Any, Any]:
+    """The tokenizer and the network. `kind` is `SentenceTransformer`, or one of the Auto classes of transformers."""
+    return _load(model, kind, weights_version(model))
+
+
+@lru_cache(maxsize=6)
+def _load(model: str, kind: str, _version: str | None) -> tuple[Any, Any]:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    import_extra("torch", "local")
-    logging = import_extra("transformers", "local").logging
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
+    torch, transformers = import_extra("torch", "local"), import_extra("transformers", "local")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    name = short_name(model)
+    revision = model.removeprefix(name)[1:] or None
     try:
-        return build(name := short_name(model), model.removeprefix(name)[1:] or None)
+        if kind == "SentenceTransformer":
+            library = import_extra("sentence_transformers", "local")
+            encoder = library.SentenceTransformer(name, revision=revision, device=device())
+            return encoder.tokenizer, encoder
+        network = getattr(transformers, kind).from_pretrained(name, revision=revision, dtype=torch.float32)
+        network.to(device()).eval().requires_grad_(False)
+        return transformers.AutoTokenizer.from_pretrained(name, revision=revision), network
     except (OSError, ValueError) as error:
         raise InputError(f"The model {model!r} could not be loaded: {str(error).splitlines()[0]}") from None
 
 
-def load_transformer(model: str, head: str) -> tuple[Any, Any]:
-    """The tokenizer and the network with a head such as `AutoModelForQuestionAnswering`, on a GPU if there is one."""
-    return _transformer(model, head, weights_version(model))
-
-
-@lru_cache(maxsize=4)
-def _transformer(model: str, head: str, _version: str | None) -> tuple[Any, Any]:
-    def build(name: str, revision: str | None) -> tuple[Any, Any]:
-        import torch
-        import transformers
-
-        network = getattr(transformers, head).from_pretrained(name, revision=revision, dtype=torch.float32)
-        network.to(device()).eval().requires_grad_(False)
-        return transformers.AutoTokenizer.from_pretrained(name, revision=revision), network
-
-    loaded: tuple[Any, Any] = load(model, build)
-    return loaded
-
-
-def run_cached(task: str, model: str, items: Sequence[In], compute: Compute[In]) -> list[Vector]:
-    """One vector an item. Each distinct item is computed once, across variants and runs, here or on a cluster.
+def run_cached(task: str, model: str, items: Sequence[_In], compute: Compute[_In]) -> list[Vector]:
+    """One vector per item. Each distinct item is computed once, across variants and runs, here or on a cluster.
 
     `task` is part of the key: give it a new value whenever `compute` would give other numbers.
     """
     identity = weights_version(model) or model
     keys = [digest(task, identity, item) for item in items]
-    with open_cache("models") as results:
+    with LocalResults() as results:
         known = {} if recomputing() else results.get(keys)
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
         sizes = {key: sum(map(len, item)) for key, item in missing.items()}
-        # Items of like length pad least, which halves the time.
+        # Items of similar length need the least padding, which halves the time.
         order = [(key, missing[key]) for key in sorted(missing, key=sizes.__getitem__)]
         with progress(f"{task} ({len(order):,} to do)", sum(sizes.values())) as advance:
             for fresh in in_shards(partial(_batches, compute), order):
@@ -112,7 +105,7 @@ def run_cached(task: str, model: str, items: Sequence[In], compute: Compute[In])
     return [np.frombuffer(known[key], np.float32) for key in keys]
 
 
-def _batches(compute: Compute[In], keyed: Sequence[tuple[str, In]]) -> Iterator[dict[str, bytes]]:
+def _batches(compute: Compute[_In], keyed: Sequence[tuple[str, _In]]) -> Iterator[dict[str, bytes]]:
     size = batch_size()
     for start in range(0, len(keyed), size):
         batch = dict(keyed[start : start + size])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from judgelab.core.errors import InputError
-from judgelab.models.local import load_transformer, run_cached
+from judgelab.models.local import load_model, run_cached
 from judgelab.stats.arrays import Vector
 
 Pairs = Sequence[tuple[str, str]]
@@ -18,7 +18,7 @@ ENGLISH_THREE_WAY = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cab
 MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli@8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c"
 
 MAX_TOKENS = 512
-SHARED_TOKENS = 32
+OVERLAP_TOKENS = 32
 
 
 def entailment(model: str, pairs: Pairs) -> Vector:
@@ -44,7 +44,7 @@ def _infer(task: str, model: str, pairs: Pairs, wanted: Callable[[str, dict[str,
     """A pair too long for the model is read in windows, and the highest probability counts."""
 
     def compute(batch: list[tuple[str, str]]) -> Vector:
-        tokenizer, network = load_transformer(model, "AutoModelForSequenceClassification")
+        tokenizer, network = load_model(model, "AutoModelForSequenceClassification")
         columns = wanted(model, network.config.label2id)
         premises, hypotheses = map(list, zip(*batch, strict=True))
         inputs = tokenizer(
@@ -53,7 +53,7 @@ def _infer(task: str, model: str, pairs: Pairs, wanted: Callable[[str, dict[str,
             padding=True,
             truncation=True,
             max_length=min(tokenizer.model_max_length, MAX_TOKENS),
-            stride=SHARED_TOKENS,
+            stride=OVERLAP_TOKENS,
             return_overflowing_tokens=True,
             return_tensors="pt",
         )
@@ -68,7 +68,7 @@ def _infer(task: str, model: str, pairs: Pairs, wanted: Callable[[str, dict[str,
 def _probabilities(network: Any, inputs: Any) -> Vector:
     import torch
 
-    # A processor with bfloat16 is over twice as fast in it, and a probability moves by about 0.01.
+    # A CPU with bfloat16 is over twice as fast in it, and a probability moves by about 0.01.
     fast = network.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     with torch.autocast("cpu", torch.bfloat16, enabled=fast):
         logits = network(**inputs.to(network.device)).logits.float().cpu()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from judgelab.models.local import batch_size, load_transformer, run_cached
+from judgelab.models.local import batch_size, load_model, run_cached
 from judgelab.stats.arrays import Vector
 
 ENGLISH = "deepset/tinyroberta-squad2@12b287c9df677e28b07f0a023850dba68c997dbf"
@@ -23,7 +23,7 @@ def read(model: str, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, str]
 
 
 def _read_batch(model: str, pairs: list[tuple[str, str]]) -> Vector:
-    tokenizer, network = load_transformer(model, "AutoModelForQuestionAnswering")
+    tokenizer, network = load_model(model, "AutoModelForQuestionAnswering")
     questions, passages = map(list, zip(*pairs, strict=True))
     kept = tokenizer(questions, truncation=True, max_length=QUESTION_TOKENS, return_offsets_mapping=True)
     questions = [text[: max(end for _, end in at)] for text, at in zip(questions, kept.offset_mapping, strict=True)]

@@ -12,7 +12,6 @@ from judgelab.core.errors import JudgelabError
 from judgelab.core.progress import say
 from judgelab.core.settings import Settings
 from judgelab.models.cluster import ClusterSettings, using_cluster
-from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.endpoint.spend import Meter, metering
 from judgelab.pipeline import run_state
 
@@ -23,9 +22,7 @@ class Budget(Settings):
 
 
 class SharedMeter(Meter):
-    """Counts in a ledger that all processes of the run share. A call is entered before it is sent, so that even a
-    process that is killed leaves none uncounted.
-    """
+    """Keeps what is spent in a file that all processes of the run share."""
 
     def __init__(self, budget: Budget) -> None:
         super().__init__(max_calls=budget.calls, max_cost=budget.cost)
@@ -33,23 +30,7 @@ class SharedMeter(Meter):
         self._lock = FileLock(self._file.with_name("spent.lock"))
 
     @contextmanager
-    def reserving(self) -> Iterator[None]:
-        with self._ledger(), super().reserving():
-            self.spent_calls += 1
-        try:
-            yield
-        except BaseException:
-            with self._ledger():
-                self.spent_calls -= 1
-            raise
-
-    def pay(self, label: str, settings: EndpointSettings, input_tokens: int, output_tokens: int) -> None:
-        with self._ledger():
-            self.spent_calls -= 1  # its reservation
-            super().pay(label, settings, input_tokens, output_tokens)
-
-    @contextmanager
-    def _ledger(self) -> Iterator[None]:
+    def ledger(self) -> Iterator[None]:
         with self._lock:
             self.spent_calls, self.spent_cost = json.loads(self._file.read_bytes()) if self._file.exists() else (0, 0)
             yield
@@ -57,22 +38,16 @@ class SharedMeter(Meter):
 
 
 @contextmanager
-def within_budget(budget: Budget) -> Iterator[None]:
+def resources(budget: Budget, cluster: ClusterSettings) -> Iterator[None]:
+    """The budget and the cluster, for a part of a run that has begun. Says at the end what was spent."""
     meter = Meter() if budget == Budget() else SharedMeter(budget)
     try:
-        with metering(meter):
-            yield
-    finally:
-        if meter.by_label:
-            say("\n".join(spending_lines(meter)))
-
-
-@contextmanager
-def resources(budget: Budget, cluster: ClusterSettings) -> Iterator[None]:
-    """Around a part of a run that has begun."""
-    try:
-        with within_budget(budget), using_cluster(cluster):
-            yield
+        try:
+            with metering(meter), using_cluster(cluster):
+                yield
+        finally:
+            for line in spending_lines(meter):
+                say(line)
     except (JudgelabError, KeyboardInterrupt, OSError):
         run_state.offer_to_resume()
         raise
@@ -83,7 +58,8 @@ def spending_lines(meter: Meter) -> list[str]:
     for label, usage in meter.by_label.items():
         line = f"{label}: {usage.paid_calls:,} calls {'to make' if meter.dry_run else 'made'}"
         if usage.input_tokens:
-            line += f", {'about ' * meter.dry_run}{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
+            about = "about " if meter.dry_run else ""
+            line += f", {about}{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
             line += ", no prices set" if usage.cost is None else f", cost {usage.cost:.4g}"
         lines.append(f"{line}; {usage.cached_calls:,} reused")
     return lines

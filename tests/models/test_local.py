@@ -26,8 +26,7 @@ def fake(monkeypatch):
     for module in ("torch", "transformers", "sentence_transformers"):
         monkeypatch.setitem(sys.modules, module, fake)
     yield fake
-    embedder._encoder.cache_clear()
-    local._transformer.cache_clear()
+    local._load.cache_clear()
 
 
 @pytest.mark.parametrize(("device", "batch"), [("cpu", 16), ("cuda", 64), ("mps", 64)])
@@ -35,7 +34,7 @@ def test_models_go_to_a_gpu_and_get_larger_batches_there(fake, device, batch):
     fake.cuda.is_available.return_value = device == "cuda"
     fake.backends.mps.is_available.return_value = device == "mps"
     embedder.embed("fake", [str(number) for number in range(128)])
-    local.load_transformer("fake", "Head")
+    local.load_model("fake", "Head")
     assert fake.SentenceTransformer.call_args.kwargs["device"] == device
     fake.Head.from_pretrained().to.assert_called_once_with(device)
     assert set(map(len, fake.embedded)) == {batch}

@@ -36,5 +36,5 @@ def test_labels_are_read_from_the_model():
 
 def test_a_repeated_pair_is_computed_once(monkeypatch):
     first = nli.entailment(cross_encoder.ENGLISH, PAIRS).tolist()
-    monkeypatch.setattr(nli, "load_transformer", None)
+    monkeypatch.setattr(nli, "load_model", None)
     assert nli.entailment(cross_encoder.ENGLISH, PAIRS * 2).tolist() == first * 2

@@ -1,11 +1,11 @@
-"""Trying an endpoint with a few small calls, past the cache, before a run depends on it."""
+"""Trying an endpoint with a few small, uncached calls, before a run depends on it."""
 
 from typing import NamedTuple
 
 from judgelab.core.errors import RunStopped
+from judgelab.models.calls import NotAnswering
 from judgelab.models.endpoint.client import complete
-from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
-from judgelab.models.endpoint.pool import NotAnswering
+from judgelab.models.endpoint.messages import NOTES, Reply, Request, choice_schema, object_schema
 from judgelab.models.endpoint.retry import ModelNotFound
 from judgelab.models.endpoint.settings import EndpointSettings
 
@@ -36,16 +36,17 @@ def check_endpoint(settings: EndpointSettings) -> list[Diagnosis]:
         return [passed[0], Diagnosis("auth", False, str(error))]
     if not plain.input_tokens:
         return [passed[0], Diagnosis("model", False, plain.text)]
-    has_temperature = "no temperature" not in plain.notes
+    # The prompt says nothing of JSON, so only a server that applies the schema can pass.
+    typed = _ask(Request("", _QUESTION, object_schema(colour=choice_schema("yellow", "blue")), read=str), settings)
+    enforced = typed.ok and NOTES["response_format"] not in typed.notes and typed.text.startswith("{")
+    has_temperature, has_logprobs = NOTES["temperature"] not in plain.notes, bool(plain.last_tokens)
     return [
         *passed,
         Diagnosis("model", True, f"served as {plain.served_model or settings.model}, in {plain.seconds:.1f} s"),
-        _check_schema(settings),
+        Diagnosis("JSON schema", enforced, "enforced" if enforced else "not enforced: verdicts are parsed from prose"),
         Diagnosis("temperature", has_temperature, "accepted" if has_temperature else "refused: replies may vary"),
-        Diagnosis(
-            "logprobs", bool(plain.last_tokens), "given" if plain.last_tokens else "none: scores are not weighted"
-        ),
-        _check_long_prompt(settings),
+        Diagnosis("logprobs", has_logprobs, "given" if has_logprobs else "none: scores are not weighted"),
+        Diagnosis("no silent truncation", *_try_long_prompt(settings)),
     ]
 
 
@@ -53,25 +54,14 @@ def _ask(request: Request, settings: EndpointSettings) -> Reply:
     return complete([request], settings, "doctor", fresh=True)[0]
 
 
-def _check_schema(settings: EndpointSettings) -> Diagnosis:
-    """The prompt says nothing of JSON, so only a server that applies the schema can pass."""
-    reply = _ask(Request("", _QUESTION, object_schema(colour=choice_schema("yellow", "blue")), read=str), settings)
-    enforced = reply.ok and "no structured output" not in reply.notes and reply.text.startswith("{")
-    return Diagnosis(
-        "JSON schema", enforced, "enforced" if enforced else "not enforced: verdicts are parsed from prose"
-    )
-
-
-def _check_long_prompt(settings: EndpointSettings) -> Diagnosis:
+def _try_long_prompt(settings: EndpointSettings) -> tuple[bool, str]:
     filler = "one two three four five " * (LONG_PROMPT_WORDS // 5)
     brief = settings.model_copy(update={"max_tokens": min(settings.max_tokens, 256)})
     reply = _ask(Request("", f"{filler}\n\n{_QUESTION}"), brief)
     if reply.status == "too_long" and reply.input_tokens:
-        return Diagnosis("no silent truncation", False, reply.text)
+        return False, reply.text
     if reply.status == "too_long":
-        return Diagnosis(
-            "no silent truncation", True, f"{LONG_PROMPT_WORDS:,} words are too many, and the server says so"
-        )
+        return True, f"{LONG_PROMPT_WORDS:,} words are too many, and the server says so"
     if not reply.input_tokens:
-        return Diagnosis("no silent truncation", False, f"could not be tried: {reply.text}")
-    return Diagnosis("no silent truncation", True, f"{reply.input_tokens:,} tokens were read")
+        return False, f"could not be tried: {reply.text}"
+    return True, f"{reply.input_tokens:,} tokens were read"

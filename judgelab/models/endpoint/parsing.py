@@ -5,12 +5,10 @@ The reply's last verdict counts. If that one is broken or out of range the reply
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from judgelab.models.endpoint.messages import Schema
 from judgelab.tables.cells import whole_characters
 
 FALLBACK = "fallback"
@@ -25,22 +23,18 @@ class Unreadable(ValueError):
     """The message says what is wrong with the reply."""
 
 
-@dataclass(frozen=True, slots=True)
-class Parsed:
-    """A value, and the fallback that it took to find it. A request's `read` may return one."""
-
+class Parsed(NamedTuple):
     value: Any
-    fallback: str = ""
+    fallback: str  # that it took to find the value, if any
 
 
-@dataclass(frozen=True, slots=True)
-class _Found:
+class _Found(NamedTuple):
     start: int
     end: int
     value: Any
 
 
-def parse_reply(text: str, schema: Schema, shown: str = "") -> Parsed:
+def parse_reply(text: str, schema: Mapping[str, Any], shown: str = "") -> Parsed:
     """The object that the schema describes. `shown` is the text under test: nothing copied from it is a verdict."""
     text = _INVISIBLE.sub("", text).strip()
     objects = list(_objects(text))
@@ -90,7 +84,7 @@ def _no_constant(name: str) -> None:
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_conflicts, parse_constant=_no_constant, strict=False)
 
 
-def _is_attempt(found: _Found, schema: Schema) -> bool:
+def _is_attempt(found: _Found, schema: Mapping[str, Any]) -> bool:
     """Whether the object is meant as the reply, rather than being some other JSON that the reply mentions."""
     return found.value is _BROKEN or not set(map(_plain, schema["properties"])).isdisjoint(map(_plain, found.value))
 
@@ -110,7 +104,7 @@ def _prose_after(last: _Found | None, objects: list[_Found], text: str) -> str:
     return "\n".join([*pieces, text[position:]])
 
 
-def _last_mark(prose: str, schema: Schema, shown: str) -> dict[str, str]:
+def _last_mark(prose: str, schema: Mapping[str, Any], shown: str) -> dict[str, str]:
     """A mark can stand for the schema's last property, when that is a choice."""
     key, described = list(schema["properties"].items())[-1]
     if "enum" not in described or not (marks := _marks(prose, key)):
@@ -129,7 +123,7 @@ def _marks(text: str, key: str, first_word: bool = False) -> list[str]:
     return [_plain(re.sub(r"^[\s*_`\"'\[]+", "", a or b).rstrip(" \r*_`\"'].。!")) for a, b in found]
 
 
-def _conform(value: Any, schema: Schema) -> Any:
+def _conform(value: Any, schema: Mapping[str, Any]) -> Any:
     validator = _validator(json.dumps(schema))
     value = _respelled(value, validator.schema)
     if error := next(validator.iter_errors(value), None):
@@ -151,7 +145,7 @@ def _validator(schema: str) -> Any:
     return Draft202012Validator(json.loads(schema, object_hook=written_out))
 
 
-def _respelled(value: Any, schema: Schema) -> Any:
+def _respelled(value: Any, schema: Mapping[str, Any]) -> Any:
     """Spell keys and choices as the schema does, so that case, and 2 for "2", do not matter."""
     if isinstance(value, dict) and "properties" in schema:
         keys = {_plain(key): key for key in schema["properties"]}

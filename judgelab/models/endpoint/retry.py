@@ -6,6 +6,7 @@ import random
 import re
 import time
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 from judgelab.core.errors import RunStopped
@@ -33,16 +34,14 @@ class CallError(Exception):
     """A call that failed. `status` is what its row will say."""
 
     def __init__(self, status: str, detail: str) -> None:
-        super().__init__(detail)
-        self.status = status
-        self.detail = detail
+        self.status, self.detail = status, detail
+
+    def __str__(self) -> str:
+        return self.detail
 
 
 class Retry(CallError):
-    """A failure that may pass. `overload` marks one that fewer calls at a time would help.
-
-    `last` marks one that is left to the next run.
-    """
+    """A transient failure. `overload`: fewer calls at a time would help. `last`: leave it to the next run."""
 
     def __init__(
         self, status: str, detail: str, *, wait: float | None = None, overload: bool = False, last: bool = False
@@ -60,10 +59,10 @@ class Retry(CallError):
 def http_failure(code: int, headers: Mapping[str, str], detail: str) -> CallError:
     """The failure for an HTTP error. `headers` must ignore case, as those of HTTP libraries do."""
     status = {408: "timeout", 504: "timeout", 429: "rate_limited"}.get(code, "server_error")
-    passing = code in (408, 409, 429) or code >= 500
-    if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
+    transient = code in (408, 409, 429) or code >= 500
+    if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), transient):
         return Retry(status, detail, wait=_asked_wait(headers), overload=code in (408, 429, 503, 504, 529))
-    return CallError(status if passing else "rejected", detail)
+    return CallError(status if transient else "rejected", detail)
 
 
 def network_failure(error: BaseException) -> Retry:
@@ -83,12 +82,9 @@ def network_failure(error: BaseException) -> Retry:
 
 def _asked_wait(headers: Mapping[str, str]) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        try:
-            seconds = float(headers.get(name, "")) * unit
-        except ValueError:
-            continue
-        if math.isfinite(seconds):
-            return max(seconds, 0.0)
+        with suppress(ValueError):
+            if math.isfinite(seconds := float(headers.get(name, "")) * unit):
+                return max(seconds, 0.0)
     date = parsedate_tz(headers.get("retry-after"))
     return max(mktime_tz(date) - time.time(), 0.0) if date else None
 
@@ -109,22 +105,19 @@ def interpret(code: int, headers: Mapping[str, str], text: str, sent: Collection
     said = f"{tags} {message}".casefold()
     if code == 402 or _OUT_OF_MONEY.search(said):
         return RunStopped(f"{server} has no quota or credit left. {detail}")
-    if code in (400, 403, 413, 422) and (about_the_request := _about_the_request(code, said, sent, detail)):
-        return about_the_request
+    if code in (400, 403, 413, 422):
+        if code == 413 or _TOO_LONG.search(said):
+            return CallError("too_long", detail)
+        if _FILTERED.search(said):
+            return CallError("filtered", detail)
+        named = [name for name, words in _OPTIONAL.items() if name in sent and re.search(words, said)]
+        if named and _UNSUPPORTED.search(said):
+            return ParameterRefused(named[0])
     if code in (401, 403):
         return RunStopped(f"{server} refused the key: check api_key_env. {detail}")
     if code in (404, 405) or code < 400 or (code == 400 and _UNKNOWN_MODEL.search(said)):
         return ModelNotFound(f"{server} was not found: check model, base_url and api. {detail}")
     return http_failure(code, headers, detail)
-
-
-def _about_the_request(code: int, said: str, sent: Collection[str], detail: str) -> Exception | None:
-    if code == 413 or _TOO_LONG.search(said):
-        return CallError("too_long", detail)
-    if _FILTERED.search(said):
-        return CallError("filtered", detail)
-    named = [name for name, words in _OPTIONAL.items() if name in sent and re.search(words, said)]
-    return ParameterRefused(named[0]) if named and _UNSUPPORTED.search(said) else None
 
 
 def _message_and_tags(text: str) -> tuple[str, str]:

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from judgelab.core.errors import InputError, RunStopped
-from judgelab.models.endpoint.settings import EndpointSettings
 
 
 @dataclass
@@ -18,19 +17,18 @@ class Usage:
     output_tokens: int = 0
     cost: float | None = 0.0  # None once a model without prices is counted
 
-    def add(self, settings: EndpointSettings, input_tokens: int, output_tokens: int, cached: bool = False) -> None:
-        cost = settings.cost(input_tokens, output_tokens)
-        self.cost = None if cost is None or self.cost is None else self.cost + cost
-        self.input_tokens += input_tokens
-        self.output_tokens += output_tokens
-        self.cached_calls += cached
-        self.paid_calls += not cached
+    def add(self, other: "Usage") -> None:
+        self.paid_calls += other.paid_calls
+        self.cached_calls += other.cached_calls
+        self.input_tokens += other.input_tokens
+        self.output_tokens += other.output_tokens
+        self.cost = total_cost([self, other])
 
 
 def total_cost(usages: Iterable[Usage]) -> float | None:
     """None if any is of a model without prices."""
     costs = [usage.cost for usage in usages]
-    return None if None in costs else sum(filter(None, costs))
+    return None if None in costs else sum(filter(None, costs), 0.0)
 
 
 @dataclass
@@ -47,7 +45,6 @@ class Meter:
     spent_calls: int = 0
     spent_cost: float = 0.0
     by_label: defaultdict[str, Usage] = field(default_factory=lambda: defaultdict(Usage), init=False)
-    _in_flight: int = field(default=0, init=False, repr=False)
     _planned: set[str] = field(default_factory=set, init=False, repr=False)
 
     def require_prices(self, model: str | None, *prices: float | None) -> None:
@@ -56,30 +53,31 @@ class Meter:
 
     @contextmanager
     def reserving(self) -> Iterator[None]:
-        """Hold one call's place in the budget while it is made."""
-        if self.max_calls is not None and self.spent_calls + self._in_flight >= self.max_calls:
-            raise RunStopped(f"The budget of {self.max_calls:,} calls is spent. A rerun goes on from here.")
-        if self.max_cost is not None and self.spent_cost >= self.max_cost:
-            raise RunStopped(f"The cost budget of {self.max_cost:g} is spent. A rerun goes on from here.")
-        self._in_flight += 1
+        """Count a call before it is sent, so that a killed process leaves none uncounted. An error refunds it."""
+        with self.ledger():
+            if self.max_calls is not None and self.spent_calls >= self.max_calls:
+                raise RunStopped(f"The budget of {self.max_calls:,} calls is spent. A rerun goes on from here.")
+            if self.max_cost is not None and self.spent_cost >= self.max_cost:
+                raise RunStopped(f"The cost budget of {self.max_cost:g} is spent. A rerun goes on from here.")
+            self.spent_calls += 1
         try:
             yield
-        finally:
-            self._in_flight -= 1
+        except BaseException:
+            with self.ledger():
+                self.spent_calls -= 1
+            raise
 
-    def pay(self, label: str, settings: EndpointSettings, input_tokens: int, output_tokens: int) -> None:
-        self.by_label[label].add(settings, input_tokens, output_tokens)
-        self.spent_calls += 1
-        self.spent_cost += settings.cost(input_tokens, output_tokens) or 0.0
+    def add(self, label: str, usage: Usage) -> None:
+        self.by_label[label].add(usage)
+        if self.dry_run:  # which reserves nothing
+            self.spent_calls += usage.paid_calls
+        if usage.cost:
+            with self.ledger():
+                self.spent_cost += usage.cost
 
-    def count(self, label: str) -> None:
-        """Enter a call that has no tokens, before it is made."""
-        with self.reserving():
-            pass
-        self.pay(label, EndpointSettings(), 0, 0)
-
-    def reuse(self, label: str, calls: int) -> None:
-        self.by_label[label].cached_calls += calls
+    def ledger(self) -> AbstractContextManager[None]:
+        """Held around each change to what is spent. A meter that processes share loads and saves it here."""
+        return nullcontext()
 
     def plan(self, key: str) -> bool:
         """In a dry run: whether this is the first time that the call is needed."""
@@ -117,7 +115,7 @@ def measuring() -> Iterator[Usage]:
         _measures.reset(token)
 
 
-def attribute(settings: EndpointSettings, input_tokens: int, output_tokens: int, cached: bool) -> None:
+def attribute(usage: Usage) -> None:
     """Count a reply in every `measuring` block that is open."""
-    for usage in _measures.get():
-        usage.add(settings, input_tokens, output_tokens, cached)
+    for measure in _measures.get():
+        measure.add(usage)

@@ -1,12 +1,12 @@
 import pytest
 
-from judgelab.models.endpoint import chat, retry
+from judgelab.models.endpoint import client, retry
 from tests.mock_endpoint import MockEndpoint
 
 
 @pytest.fixture
 def mock(monkeypatch):
     monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0.002)
-    chat.REJECTED_FIELDS.clear()
+    client.REFUSED_PARAMETERS.clear()
     with MockEndpoint() as server:
         yield server

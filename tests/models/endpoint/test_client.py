@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from judgelab.core.errors import InputError, RunStopped
-from judgelab.models.endpoint.chat import ASKS
-from judgelab.models.endpoint.client import complete
+from judgelab.models.endpoint.client import ASKS, complete
 from judgelab.models.endpoint.embeddings import embed
 from judgelab.models.endpoint.messages import Request, choice_schema, object_schema
 from judgelab.models.endpoint.settings import EndpointSettings

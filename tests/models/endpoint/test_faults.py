@@ -7,7 +7,7 @@ import pytest
 
 from judgelab.core.errors import RunStopped
 from judgelab.core.statuses import TRANSIENT
-from judgelab.models.endpoint import pool
+from judgelab.models import calls
 from judgelab.models.endpoint.client import complete
 from judgelab.models.endpoint.messages import Request
 from judgelab.models.endpoint.retry import Retry, http_failure
@@ -19,7 +19,7 @@ def ask(mock, count=1, **settings):
 
 
 @pytest.mark.parametrize("code", [408, 409, 429, 500, 502, 503, 529, RESET])
-def test_a_passing_fault_is_retried(mock, code):
+def test_a_transient_error_is_retried(mock, code):
     mock.script = lambda call: "Yes." if mock.requests > 2 else RESET if code is RESET else error(code, "Later.")
     assert (ask(mock)[0].text, mock.requests) == ("Yes.", 3)
 
@@ -133,8 +133,8 @@ def test_a_server_that_is_not_there_stops_the_run(mock):
 @pytest.mark.parametrize("concurrency", [1, 16])
 @pytest.mark.parametrize("answers", [0, 20])
 def test_a_server_that_only_fails_stops_the_run(mock, monkeypatch, concurrency, answers):
-    monkeypatch.setattr(pool, "PATIENCE_AT_FIRST", 0.05)
-    monkeypatch.setattr(pool, "PATIENCE", 0.05)
+    monkeypatch.setattr(calls, "PATIENCE_AT_FIRST", 0.05)
+    monkeypatch.setattr(calls, "PATIENCE", 0.05)
     mock.script = lambda call: error(500, "Down.") if mock.requests > answers else None
     with pytest.raises(RunStopped, match="is not answering: HTTP 500"):
         ask(mock, 2000, concurrency=concurrency)
@@ -145,5 +145,5 @@ def test_a_rerun_of_a_few_rows_that_always_fail_is_not_a_dead_server(mock, monke
     bad = {f"Row {row}?" for row in range(0, 120, 20)}
     mock.script = lambda call: error(500, "Not this one.") if call.user in bad else None
     ask(mock, 120, retries=2)
-    monkeypatch.setattr(pool, "PATIENCE_AT_FIRST", 0)
+    monkeypatch.setattr(calls, "PATIENCE_AT_FIRST", 0)
     assert sum(not reply.ok for reply in ask(mock, 120, retries=2)) == 6

@@ -5,13 +5,13 @@ import threading
 import pytest
 
 from judgelab.core.errors import RunStopped
-from judgelab.models.endpoint.pool import Pool, run_blocking
+from judgelab.models.calls import Pool, run_blocking
 from judgelab.models.endpoint.retry import Retry
 
 
 def test_concurrency_backs_off_under_a_limit_and_recovers_when_it_lifts():
     pool = Pool("server", concurrency=32, retries=20)
-    in_flight, rejected, limits = set(), [], []
+    in_flight, rejected, limits, done = set(), [], [], []
 
     async def send(item):
         if len(limits) < 300 and len(in_flight) >= 4:
@@ -21,10 +21,10 @@ def test_concurrency_backs_off_under_a_limit_and_recovers_when_it_lifts():
         await asyncio.sleep(0.002)
         in_flight.remove(item)
         limits.append(pool.limit)
-        return item
+        done.append(item)
 
-    results = run_blocking(pool.map(lambda item: pool.call(lambda: send(item)), range(700), "test"))
-    assert results == list(range(700))
+    run_blocking(pool.run(lambda item: pool.call(lambda: send(item)), range(700), "test", 700))
+    assert sorted(done) == list(range(700))
     assert limits[250] < 8 and limits[699] == 32
     assert len(rejected) < 100
 
@@ -40,7 +40,7 @@ def test_after_an_error_calls_in_flight_finish_and_no_other_starts():
         finished.append(item)
 
     with pytest.raises(RunStopped, match="enough"):
-        run_blocking(pool.map(work, range(50), "test"))
+        run_blocking(pool.run(work, range(50), "test", 50))
     assert finished == [0, 1]
 
 
