@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from judgelab.core.backups import back_up_plan, protect_all
 from judgelab.labelling.store import LABELS_FILE, read_labels
 from tests.mock_endpoint import MockEndpoint
-from tests.studies import LOGS, judgelab, label_all, shell
+from tests.studies import LOGS, judgelab, label_all, shell, write_files
 
 
 @pytest.fixture(autouse=True)
@@ -88,6 +89,18 @@ def test_a_plan_comes_back_while_its_sheet_is_out():
     shell("git clean -fdq")
     assert "Restored the sampling plan" in judgelab("label", "--sheet", "../again.csv").err
     assert Path("../again.csv").read_bytes() == Path("../out.csv").read_bytes()
+
+
+def test_a_plan_that_cannot_be_written_back_stops_nothing_and_is_restored_later(capsys):
+    write_files({"data/sample.csv": "record_hash,sample_round\na,1\n"})
+    back_up_plan(Path("data/sample.csv"))
+    shutil.rmtree("data")
+    Path("data").touch()  # unlike a read-only folder, this also stops root
+    protect_all(Path())
+    assert "Restored" not in capsys.readouterr().err
+    Path("data").unlink()
+    protect_all(Path())
+    assert Path("data/sample.csv").is_file()
 
 
 def test_labels_on_another_branch_stay_there_until_it_is_deleted():

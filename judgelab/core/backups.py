@@ -4,36 +4,33 @@ import csv
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 from judgelab.core.disk import append_safely, read_bytes, write_bytes
 from judgelab.core.printing import counted
 from judgelab.core.progress import say
 from judgelab.core.repository import absolute, git, git_folders, git_has_content, repository_root
 
-BackupKind = Literal["labels", "plans", "cache"]
 
-
-def backup_path(kind: BackupKind, path: Path) -> Path | None:
-    """None outside a repository."""
+def backup_path(kind: str, path: Path) -> Path | None:
+    """`kind` is labels, plans or cache. None outside a repository."""
     if (root := repository_root(path)) is None:
         return None
     shared, own = git_folders(root)
-    # Worktrees share labels. Replies they do not: an application of one `version` may read other data in each.
+    # Worktrees share labels but not replies: an application of one `version` may read other data in each.
     checkout = own.relative_to(shared) if kind == "cache" else Path()
     return shared / "judgelab" / checkout / kind / absolute(path).relative_to(root)
 
 
 def protect_all(folder: Path) -> None:
-    """Every file of labels and every sampling plan in the folder, at any depth, that has a backup."""
-    for path in _backed_up("labels", folder):
-        protect_labels(path)
-    for path in _backed_up("plans", folder):
-        restore_plan(path)
+    """Restore every file of labels and every sampling plan in the folder, at any depth, that has a backup."""
+    for kind, restore in (("labels", protect_labels), ("plans", restore_plan)):
+        if backups := backup_path(kind, folder):
+            for file in list(filter(Path.is_file, backups.rglob("[!.]*"))):
+                restore(folder / file.relative_to(backups))
 
 
 def protect_labels(path: Path) -> None:
-    """Put back any labels that the file has lost, and bring its backup up to date."""
+    """Restore any labels that the file has lost, and bring its backup up to date."""
     backup = backup_path("labels", path)
     if backup is None or read_bytes(path) == read_bytes(backup):
         return
@@ -58,13 +55,14 @@ def back_up_plan(path: Path) -> None:
 
 
 def restore_plan(path: Path) -> None:
-    """Put it back if it is gone, or if git has taken it back to an earlier round."""
+    """Restore it if it is gone, or if git has reverted it to an earlier round."""
     if (backup := backup_path("plans", path)) is None or (kept := read_bytes(backup)) in (b"", read_bytes(path)):
         return
     is_earlier = path.suffix == ".csv" and _sampled(read_bytes(path)) < _sampled(kept)
     if (not path.exists() or (is_earlier and git_has_content(path))) and kept not in _on_other_branches(path):
-        write_bytes(path, kept)
-        _say_restored(f"the sampling plan {path}", backup)
+        with suppress(OSError):  # the folder may be read-only
+            write_bytes(path, kept)
+            _say_restored(f"the sampling plan {path}", backup)
 
 
 def _sampled(plan: bytes) -> set[tuple[str, ...]]:
@@ -97,9 +95,3 @@ def _identity(line: bytes) -> tuple[str, ...] | None:
         return str(label["record_hash"]), str(label["metric"]), str(label.get("time"))
     except (ValueError, KeyError, TypeError):
         return None
-
-
-def _backed_up(kind: BackupKind, folder: Path) -> list[Path]:
-    if (backups := backup_path(kind, folder)) is None:
-        return []
-    return [folder / file.relative_to(backups) for file in backups.rglob("[!.]*") if file.is_file()]

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from types import ModuleType
 
 EXIT_SECONDS = 2.0
+BROKEN_PIPE_STATUS = 141  # what a shell reports for SIGPIPE
 calls_abandoned = threading.Event()  # a call to the user's code may still be running
 
 _WITHOUT = {"local": "\nWith no model at all, use judge=lexical, generate=lexical and retrieve.method=bm25."}
@@ -42,6 +43,8 @@ def clear_errors() -> Iterator[None]:
     except JudgelabError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+    except BrokenPipeError:  # the reader has had enough, as in `judgelab compare | head`
+        sys.exit(BROKEN_PIPE_STATUS)
     except (KeyboardInterrupt, OSError) as error:
         file = getattr(error, "filename", None)
         cause = f"{file}: {error.strerror}" if file and isinstance(error, OSError) else str(error) or "interrupted"
@@ -52,20 +55,26 @@ def clear_errors() -> Iterator[None]:
 @contextmanager
 def whole_process() -> Iterator[None]:
     """`clear_errors` around a whole program. Python would wait for ever for the threads of a call that hangs."""
-    status = 1
     try:
         with clear_errors():
             yield
-        status = 0
-    except SystemExit as end:
-        status = end.code if isinstance(end.code, int) else int(end.code is not None)
-        raise
     finally:
+        end = sys.exception()
+        _flush_output()
         if calls_abandoned.is_set():
-            sys.stdout.flush()
-            timer = threading.Timer(EXIT_SECONDS, os._exit, [status])
+            code = end.code if isinstance(end, SystemExit) else end
+            timer = threading.Timer(EXIT_SECONDS, os._exit, [code if isinstance(code, int) else int(code is not None)])
             timer.daemon = True
             timer.start()
+
+
+def _flush_output() -> None:
+    """Python reports output that it cannot write as it exits. If the pipe was closed, that is no error."""
+    try:
+        print(end="", flush=True)
+    except OSError as error:
+        if isinstance(error, BrokenPipeError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""judgelab replaces or deletes only what it can show that it wrote, unchanged since.
+"""judgelab replaces or deletes a file only if it wrote that file and nobody has changed it since.
 
 Each folder that it writes to has a log of the digests of what was written there.
 """
@@ -66,7 +66,7 @@ class Ownership:
         write_bytes(path, content)
 
     def delete(self, path: Path) -> None:
-        """Any other file stays."""
+        """A file that is not ours stays."""
         if self.owns(path):
             path.unlink(missing_ok=True)
 
@@ -76,7 +76,7 @@ class Ownership:
 
 
 def require_new(path: Path, advice: str) -> None:
-    """For files that people go on to edit, such as a sheet: judgelab gives them away, and never replaces one."""
+    """For files that people go on to edit, such as a sheet: judgelab never replaces one."""
     if taken := _in_the_way([path], lambda _: False):
         raise InputError(f"{taken[0]} exists, and would be overwritten. {advice}")
 

@@ -52,7 +52,7 @@ def _spellings(secret: str) -> tuple[str, ...]:
     )
 
 
-def is_no_word(value: str) -> bool:
+def cannot_be_word(value: str) -> bool:
     """Whether a reply could not hold it by chance."""
     return len(value) > _LONGEST_WORD or (len(value) > 6 and bool(re.search(r"[a-zA-Z].*\d|\d.*[a-zA-Z]", value)))
 
@@ -61,10 +61,10 @@ def _secrets(headers_env: Mapping[str, str], words_too: bool) -> Iterator[str]:
     for header, variable in headers_env.items():
         is_credential = bool(_SECRET_NAME.search(f"{header} {variable}"))
         for part in _parts(variable):
-            if (len(part) > 3 and is_credential) or is_no_word(part) or (words_too and len(part) > 6):
+            if (len(part) > 3 and is_credential) or cannot_be_word(part) or (words_too and len(part) > 6):
                 yield part
     for variable in filter(_SECRET_NAME.search, list(os.environ)):
-        yield from (part for part in _parts(variable) if is_no_word(part) or (words_too and len(part) > 6))
+        yield from (part for part in _parts(variable) if cannot_be_word(part) or (words_too and len(part) > 6))
 
 
 def _parts(variable: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Loading a function of the user's, as its files are now."""
+"""Loading the user's function as its files are now, and finding the files that it depends on."""
 
 import ast
 import importlib
@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from judgelab.core.disk import path_digest
 from judgelab.core.errors import InputError, did_you_mean
@@ -21,15 +21,9 @@ from judgelab.core.repository import absolute, counterpart, repository_root
 
 Module = tuple[Path, str]  # its file and its name
 # What loading one function added to sys.path must not change the sources of the next.
-added_to_path: set[str] = set()
+_added_to_path: set[str] = set()
 _DYNAMIC_IMPORTS = ("import_module", "__import__", "spec_from_file_location", "run_path", "run_module")
 _loaded_versions: dict[Path, str] = {}
-
-
-class Sources(NamedTuple):
-    file: Path  # defines the function
-    modules: dict[Path, str]  # the project's other modules that it imports, directly or not
-    roots: list[str]  # where those are found, ahead of installed packages
 
 
 def function_file(target: str) -> Path:
@@ -47,25 +41,25 @@ def function_file(target: str) -> Path:
 
 def source_files(target: str) -> list[Path]:
     """The function's file, and then the project's modules that it imports. A cache key must cover them all."""
-    file, modules, _ = sources_of(target)
+    file = function_file(target)
+    modules, _ = _dependencies(file, target.rpartition(":")[0])
     return [file, *sorted(modules, key=lambda path: (modules[path], path_digest(path)))]
 
 
-def sources_of(target: str) -> Sources:
-    file, place = function_file(target), target.rpartition(":")[0]
+def _dependencies(file: Path, place: str) -> tuple[dict[Path, str], list[str]]:
+    """The project's other modules that it imports, directly or not, and the folders to put first on sys.path."""
     start, roots = absolute(file), _project_roots(Path.cwd())
     if place.endswith(".py"):
         roots = _roots_above(start) + roots
     with _searching(roots):
-        if place.endswith(".py"):
-            modules = _closure([(start, ".".join([*packages_above(start), start.stem]))], roots)
-        else:
-            modules = _closure(list(_module_files(place, roots)), roots)
-    return Sources(file, {path: name for path, name in modules.items() if path != start}, roots)
+        first = [(start, _module_name(start, start.stem))] if place.endswith(".py") else _module_files(place, roots)
+        modules = _import_closure(list(first), roots)
+    return {path: name for path, name in modules.items() if path != start}, roots
 
 
-def packages_above(file: Path) -> list[str]:
-    return [*packages_above(file.parent), file.parent.name] if _is_package(file.parent) else []
+def _module_name(path: Path, name: str) -> str:
+    """The name, after those of the packages that hold the path."""
+    return _module_name(path.parent, f"{path.parent.name}.{name}") if _is_package(path.parent) else name
 
 
 def is_installed(path: Path) -> bool:
@@ -73,7 +67,7 @@ def is_installed(path: Path) -> bool:
     return in_library or path.is_relative_to(sysconfig.get_path("stdlib"))
 
 
-def _closure(waiting: list[Module], roots: list[str]) -> dict[Path, str]:
+def _import_closure(waiting: list[Module], roots: list[str]) -> dict[Path, str]:
     """Installed libraries are left out, but for the function's own package."""
     (start, own), modules = waiting[0], {}
     unfound: set[str] = set()
@@ -84,45 +78,40 @@ def _closure(waiting: list[Module], roots: list[str]) -> dict[Path, str]:
             modules[file] = name
             source = file.read_bytes() if file.suffix == ".py" else b""
             changes_path |= b"sys.path" in source
-            for imported in _absolute_imports(source, name if file.stem == "__init__" else name.rpartition(".")[0]):
+            for imported in _imports(source, name if file.stem == "__init__" else name.rpartition(".")[0]):
                 # A name that is computed may be that of any module nearby.
                 found = list(_module_files(imported, roots) if imported else _modules_under(file.parent))
                 waiting += found
                 unfound.update([] if found else [imported.partition(".")[0]])
         if changes_path and not waiting and (unfound := unfound - {"judgelab", *sys.stdlib_module_names}):
-            waiting += _namesakes(unfound, repository_root(start) or start.parent.parent)
+            waiting += _modules_named(unfound, repository_root(start) or start.parent.parent)
             unfound = set()
     return modules
 
 
-def _absolute_imports(source: bytes, package: str) -> Iterator[str]:
-    for name in _imports(source):
-        with suppress(ImportError):
-            yield importlib.util.resolve_name(name, package)
-
-
 @lru_cache(maxsize=4096)
-def _imports(source: bytes) -> list[str]:
+def _imports(source: bytes, package: str) -> list[str]:
     """Every module that the source may import, also inside functions. A name that is computed is given as ""."""
     try:
         nodes = list(ast.walk(ast.parse(source)))
     except (SyntaxError, ValueError):  # loading it reports the error
         return []
-    found: list[str] = []
+    names: list[str] = []
     for node in nodes:
-        if isinstance(node, ast.Import):
-            found += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            start = "." * node.level + (f"{node.module}." if node.module else "")
-            found += [start + alias.name for alias in node.names]
-        elif isinstance(node, ast.Call) and _called_name(node) in _DYNAMIC_IMPORTS:
-            name = getattr(node.args[0], "value", None) if len(node.args) == 1 else None
-            found.append(name if isinstance(name, str) and not name.endswith(".py") else "")
-    return found
-
-
-def _called_name(call: ast.Call) -> str:
-    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
+        match node:
+            case ast.Import():
+                names += [alias.name for alias in node.names]
+            case ast.ImportFrom():
+                start = "." * node.level + (f"{node.module}." if node.module else "")
+                names += [start + alias.name for alias in node.names]
+            case ast.Call(func=ast.Name(id=called) | ast.Attribute(attr=called)) if called in _DYNAMIC_IMPORTS:
+                name = getattr(node.args[0], "value", None) if len(node.args) == 1 else None
+                names.append(name if isinstance(name, str) and not name.endswith(".py") else "")
+    resolved = []
+    for name in names:
+        with suppress(ImportError):
+            resolved.append(importlib.util.resolve_name(name, package))
+    return resolved
 
 
 def _module_files(name: str, roots: list[str]) -> Iterator[Module]:
@@ -151,7 +140,7 @@ def _module_files(name: str, roots: list[str]) -> Iterator[Module]:
         folders = [folder / part for folder in folders]
 
 
-def _namesakes(names: set[str], project: Path) -> Iterator[Module]:
+def _modules_named(names: set[str], project: Path) -> Iterator[Module]:
     """For code that changes sys.path: the modules and packages with these names, anywhere in the project."""
     for file, _ in _modules_under(project):
         parts = file.relative_to(project).with_suffix("").parts
@@ -164,7 +153,7 @@ def _modules_under(top: Path) -> Iterator[Module]:
         is_environment = "pyvenv.cfg" in files or "conda-meta" in folders
         folders[:] = [] if is_environment else [name for name in folders if name[0] != "." and name != "node_modules"]
         for file in (Path(folder, name) for name in files if name.endswith(".py")):
-            yield file, ".".join([*packages_above(file), file.stem]).removesuffix(".__init__")
+            yield file, _module_name(file, file.stem).removesuffix(".__init__")
 
 
 def _project_roots(folder: Path) -> list[str]:
@@ -174,7 +163,7 @@ def _project_roots(folder: Path) -> list[str]:
 
 def _roots_above(file: Path) -> list[str]:
     """The file's folder, and each folder of its project from which it could be imported."""
-    top = repository_root(file) or file.parents[len(packages_above(file))]
+    top = repository_root(file) or next(folder for folder in file.parents if not _is_package(folder))
     above = [folder for folder in file.parents[1:] if folder.is_relative_to(top) and not _is_package(folder)]
     return [*map(str, (file.parent, *above)), *_project_roots(top)]
 
@@ -182,7 +171,7 @@ def _roots_above(file: Path) -> list[str]:
 @contextmanager
 def _searching(roots: list[str]) -> Iterator[None]:
     before = sys.path[:]
-    sys.path[:] = [*roots, *(entry for entry in before if entry not in added_to_path)]
+    sys.path[:] = [*roots, *(entry for entry in before if entry not in _added_to_path)]
     importlib.invalidate_caches()
     try:
         yield
@@ -195,7 +184,8 @@ def _is_package(folder: Path) -> bool:
 
 
 def load_function(target: str) -> Callable[..., Any]:
-    (file, modules, roots), (place, _, name) = sources_of(target), target.rpartition(":")
+    file, (place, _, name) = function_file(target), target.rpartition(":")
+    modules, roots = _dependencies(file, place)
     before = set(sys.path)
     sys.path[:] = dict.fromkeys([*roots, *sys.path])
     _forget_outdated({absolute(file): "" if place.endswith(".py") else place} | modules)
@@ -206,7 +196,7 @@ def load_function(target: str) -> Callable[..., Any]:
     except (Exception, SystemExit) as error:  # noqa: BLE001  (the user's code may raise anything)
         raise InputError(f"{file} failed on import: {type(error).__name__}: {without_secrets(str(error))}") from None
     finally:
-        added_to_path.update(set(sys.path) - before)
+        _added_to_path.update(set(sys.path) - before)
     function: Callable[..., Any] | None = getattr(module, name, None)
     if not callable(function):
         functions = [key for key, value in vars(module).items() if callable(value)]
@@ -216,7 +206,7 @@ def load_function(target: str) -> Callable[..., Any]:
 
 def _run_file(path: Path) -> Any:
     """It is named as a member of its package, if it has one, so that its relative imports work."""
-    name = ".".join([*packages_above(path), f"judgelab_user_{path.stem.replace('.', '_')}"])
+    name = _module_name(path, f"judgelab_user_{path.stem.replace('.', '_')}")
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None and spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)

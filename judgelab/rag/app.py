@@ -23,8 +23,7 @@ _USUAL = {
     "doc_id": ("metadata.doc_id", "document_id", "metadata.source", "source", "id"),
     "date": ("metadata.date",),
 }
-# In a dry run the judge's calls are counted on a reply of a usual size.
-_STAND_IN_SENTENCE = "This sentence stands in for one that the application would write."
+_PLACEHOLDER = " This sentence stands in for one that the application would write."
 
 
 class AppFields(Settings):
@@ -40,7 +39,7 @@ class AppSettings(TargetSettings):
     fields: AppFields = Field(default_factory=AppFields)
 
 
-def request_body(question: str, fields: AppFields) -> dict[str, Any]:
+def _request_body(question: str, fields: AppFields) -> dict[str, Any]:
     """With `fields.question` set to input.query, this is {"input": {"query": question}}."""
     body: Any = question
     for key in reversed(fields.question.split(".")):
@@ -98,35 +97,30 @@ def _shape(value: Any) -> str:
 
 
 def call_app(prompts: Sequence[Prompt], settings: AppSettings, version: str) -> list[Answer]:
-    """Each reply is saved as it arrives, under `version`, so that a killed run repeats only the calls in flight."""
+    """Replies are cached under `version` and the application's source code."""
     fields = settings.fields
 
     def make_calls(name: str, sources: Sequence[Path]) -> list[Call]:
         identity = (name, fields.model_dump(), settings.headers_env, digest(version, list(map(path_digest, sources))))
         return [
-            Call(digest("app", identity, p.question, p.trial), (p.question,), request_body(p.question, fields))
+            Call(digest("app", identity, p.question, p.trial), (p.question,), _request_body(p.question, fields))
             for p in prompts
         ]
 
     results = call_target(make_calls, Target("application", "app", settings, partial(read_app_reply, fields=fields)))
-    found = [
-        _stand_in(digest(settings.model_dump(), prompt.question, prompt.trial))
-        if isinstance(result, CallError) and result.status == DRY_RUN
-        else _answer(result)
-        for prompt, result in zip(prompts, results, strict=True)
-    ]
-    if all(answer.status != OK for answer in found):
-        raise RunStopped(f"The application failed on every question. The first error: {found[0].error}")
-    return found
+    answers = [_answer(result, prompt, settings) for prompt, result in zip(prompts, results, strict=True)]
+    if all(answer.status != OK for answer in answers):
+        raise RunStopped(f"The application failed on every question. The first error: {answers[0].error}")
+    return answers
 
 
-def _answer(reply: Result) -> Answer:
-    if isinstance(reply, CallError):
+def _answer(reply: Result, prompt: Prompt, settings: AppSettings) -> Answer:
+    if not isinstance(reply, CallError):
+        passages = None if reply["passages"] is None else tuple(Passage(**passage) for passage in reply["passages"])
+        return Answer(reply["answer"], passages=passages, seconds=reply["seconds"])
+    if reply.status != DRY_RUN:
         return Answer(None, reply.status, reply.detail)
-    passages = None if reply["passages"] is None else tuple(Passage(**passage) for passage in reply["passages"])
-    return Answer(reply["answer"], passages=passages, seconds=reply["seconds"])
-
-
-def _stand_in(key: str) -> Answer:
-    context = Passage(" ".join([key, *[_STAND_IN_SENTENCE] * 9]))
-    return Answer(" ".join([key, *[_STAND_IN_SENTENCE] * 3]), passages=(context,) * 3)
+    # In a dry run the judge's calls are counted on distinct placeholders of a typical size.
+    unique = digest(settings.model_dump(), prompt.question, prompt.trial)
+    context = Passage(unique + _PLACEHOLDER * 9)
+    return Answer(unique + _PLACEHOLDER * 3, passages=(context,) * 3)

@@ -14,7 +14,7 @@ POSTINGS = pl.Schema({"term": pl.String(), "chunks": pl.List(pl.UInt32()), "weig
 
 
 def build_postings(texts: pl.Series) -> pl.DataFrame:
-    """One row a term: the positions of the texts that hold it, and what it adds to the score of each."""
+    """One row per term: the positions of the texts that hold it, and what it adds to the score of each."""
     tokens = pl.LazyFrame({"token": texts}).with_row_index("chunk").with_columns(pl.col("token").str.split(" "))
     tokens = tokens.explode("token").collect().lazy()
     # Python analyses each distinct token once; Polars does all that grows with the corpus.
@@ -28,8 +28,8 @@ def build_postings(texts: pl.Series) -> pl.DataFrame:
     pairs, counts = np.unique(pairs, return_counts=True)
     term_ids, chunks = np.divmod(pairs, len(texts))
     lengths = np.bincount(chunks, counts, len(texts))
-    holders = np.bincount(term_ids)
-    idf = np.log1p((len(texts) - holders + 0.5) / (holders + 0.5))
+    doc_frequency = np.bincount(term_ids)
+    idf = np.log1p((len(texts) - doc_frequency + 0.5) / (doc_frequency + 0.5))
     weights = idf[term_ids] * counts / (counts + K1 * (1 - B + B * lengths[chunks] / lengths.mean()))
 
     flat = pl.DataFrame({"term_id": term_ids, "chunks": chunks, "weights": weights.round(5)}).set_sorted("term_id")

@@ -1,6 +1,7 @@
 """Cutting documents into chunks. A chunk is a span of its document, so gold spans survive any rechunking."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Literal, Self
 
 import polars as pl
@@ -35,38 +36,34 @@ class IndexSettings(Settings):
         return self
 
 
-def by_sentences(text: str, settings: IndexSettings) -> list[Span]:
-    spans, step = sentence_spans(text), settings.sentences
-    return [(spans[first][0], spans[min(first + step, len(spans)) - 1][1]) for first in range(0, len(spans), step)]
+def _by_sentences(text: str, count: int) -> list[Span]:
+    spans = sentence_spans(text)
+    return [(spans[first][0], spans[min(first + count, len(spans)) - 1][1]) for first in range(0, len(spans), count)]
 
 
-def by_size(text: str, settings: IndexSettings) -> list[Span]:
+def _by_size(text: str, size: int, overlap: int) -> list[Span]:
     """`size` words at a time, each chunk repeating the last `overlap` of the one before."""
     starts = [0, *(start for start, _ in word_spans(text)[1:]), len(text)]
     count = len(starts) - 1
-    firsts = range(0, max(count - settings.overlap, 1), settings.size - settings.overlap)
-    return [(starts[first], starts[min(first + settings.size, count)]) for first in firsts]
+    firsts = range(0, max(count - overlap, 1), size - overlap)
+    return [(starts[first], starts[min(first + size, count)]) for first in firsts]
 
 
-def by_heading(text: str, settings: IndexSettings) -> list[Span]:
-    """One chunk a section. A heading with no text of its own joins the section below it."""
+def _by_heading(text: str) -> list[Span]:
+    """One chunk per section. A heading with no text of its own joins the section below it."""
     starts = [0]
     for match in _HEADING_OR_CODE.finditer(text):
         lines = text[starts[-1] : match.start()].splitlines()
         if match[1] and any(line.strip() and not line.startswith("#") for line in lines):
             starts.append(match.start())
-    return list(zip(starts, [*starts[1:], len(text)], strict=True))
-
-
-def whole(text: str, settings: IndexSettings) -> list[Span]:
-    return [(0, len(text))]
+    return list(pairwise([*starts, len(text)]))
 
 
 CHUNKERS: dict[str, Callable[[str, IndexSettings], list[Span]]] = {
-    "sentences": by_sentences,
-    "size": by_size,
-    "heading": by_heading,
-    "document": whole,
+    "sentences": lambda text, settings: _by_sentences(text, settings.sentences),
+    "size": lambda text, settings: _by_size(text, settings.size, settings.overlap),
+    "heading": lambda text, _: _by_heading(text),
+    "document": lambda text, _: [(0, len(text))],
 }
 
 

@@ -10,7 +10,7 @@ from judgelab.rag.generation import ABSTENTION, Answer, Prompt
 from judgelab.text.language import is_english
 from judgelab.text.words import sentences, terms
 
-# What the best candidate must reach, under the plain and under the strict prompt.
+# The score below which a generator abstains, by whether the prompt is the strict one.
 COVERAGE_NEEDED = {False: 0.25, True: 0.5}
 READER_MARGIN_NEEDED = {False: 0.0, True: 4.0}
 SENTENCE_LOGIT_NEEDED = {False: -3.0, True: 0.0}
@@ -28,19 +28,16 @@ def read_answers(prompts: Sequence[Prompt], model: str, strict: bool) -> list[An
 
     The default reader knows only English, so other questions get the best sentence by a multilingual cross-encoder.
     """
-    readable = [model != "auto" or _is_english(prompt) for prompt in prompts]
-    english = [prompt for prompt, can_read in zip(prompts, readable, strict=True) if can_read]
-    other = [prompt for prompt, can_read in zip(prompts, readable, strict=True) if not can_read]
+    other = [prompt for prompt in prompts if model == "auto" and not _is_english(prompt)]
     if other:
         say_once(f"{len(other):,} questions are not in English: a multilingual model picks a sentence for each.")
-    spans = iter(_spans_by_reader(english, reader.ENGLISH if model == "auto" else model))
-    picks = iter(_sentences_by_cross_encoder(other))
-    return [
-        _choose(next(spans), READER_MARGIN_NEEDED[strict])
-        if can_read
-        else _choose(next(picks), SENTENCE_LOGIT_NEEDED[strict])
-        for can_read in readable
-    ]
+    answers = _by_cross_encoder(other, SENTENCE_LOGIT_NEEDED[strict])
+    english = [prompt for prompt in prompts if prompt not in answers]
+    pairs = [(prompt.question, passage.text) for prompt in english for passage in prompt.passages]
+    spans = iter(reader.read(reader.ENGLISH if model == "auto" else model, pairs))
+    for prompt in english:
+        answers[prompt] = _choose([next(spans) for _ in prompt.passages], READER_MARGIN_NEEDED[strict])
+    return [answers[prompt] for prompt in prompts]
 
 
 def _choose(candidates: Candidates, needed: float) -> Answer:
@@ -60,19 +57,14 @@ def sentences_by_coverage(prompt: Prompt) -> Candidates:
         for sentence in sentences(passage.body)
         if not sentence.startswith("#")
     ]
-    holders = Counter(term for _, shared in found for term in shared)
-    weight = {term: math.log(1 + len(found) / max(holders[term], 1)) for term in asked}
+    frequency = Counter(term for _, shared in found for term in shared)
+    weight = {term: math.log(1 + len(found) / max(frequency[term], 1)) for term in asked}
     total = math.fsum(weight.values()) or 1
     return [(math.fsum(weight[term] for term in shared) / total, sentence) for sentence, shared in found]
 
 
-def _spans_by_reader(prompts: list[Prompt], model: str) -> list[Candidates]:
-    spans = iter(reader.read(model, [(p.question, passage.text) for p in prompts for passage in p.passages]))
-    return [[next(spans) for _ in prompt.passages] for prompt in prompts]
-
-
-def _sentences_by_cross_encoder(prompts: list[Prompt]) -> list[Candidates]:
-    options = [[line for passage in prompt.passages for line in sentences(passage.body)] for prompt in prompts]
-    pairs = [(prompt.question, line) for prompt, lines in zip(prompts, options, strict=True) for line in lines]
+def _by_cross_encoder(prompts: list[Prompt], needed: float) -> dict[Prompt, Answer]:
+    options = {p: [line for passage in p.passages for line in sentences(passage.body)] for p in prompts}
+    pairs = [(prompt.question, line) for prompt, lines in options.items() for line in lines]
     logits = iter(cross_encoder.relevance_logits(cross_encoder.MULTILINGUAL, pairs).tolist())
-    return [[(next(logits), line) for line in lines] for lines in options]
+    return {prompt: _choose([(next(logits), line) for line in lines], needed) for prompt, lines in options.items()}

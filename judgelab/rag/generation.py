@@ -40,10 +40,13 @@ class Passage:
         return f"{self.header}\n{self.body}" if self.header else self.body
 
 
+Passages = tuple[Passage, ...]
+
+
 @dataclass(frozen=True, slots=True)
 class Prompt:
     question: str
-    passages: tuple[Passage, ...]
+    passages: Passages
     trial: int
 
 
@@ -52,14 +55,11 @@ class Answer:
     text: str | None
     status: str = OK
     error: str | None = None
-    passages: tuple[Passage, ...] | None = None  # from an application that does its own retrieval
+    passages: Passages | None = None  # from an application that does its own retrieval
     input_tokens: int | None = None
     output_tokens: int | None = None
     seconds: float | None = None
     truth: Mapping[str, object] | None = None  # the true value of each metric, where a back end knows it
-
-
-Passages = tuple[Passage, ...]
 
 
 def passages_by_question(retrieved: pl.DataFrame) -> dict[str, Passages]:

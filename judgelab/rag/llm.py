@@ -1,4 +1,4 @@
-"""The steps of a RAG application that a language model does: answering, rewriting queries, and placing chunks."""
+"""The steps of a RAG application that a language model does: answering, rewriting queries, and chunk contexts."""
 
 import re
 from collections.abc import Sequence
@@ -59,7 +59,7 @@ def rewrite_questions(questions: Sequence[str], how: str, settings: EndpointSett
 
 
 def context_headers(chunks: pl.DataFrame, documents: pl.DataFrame, settings: EndpointSettings, seed: int) -> pl.Series:
-    """For each chunk, its title and a line that places it in its document."""
+    """For each chunk, its title and a line that situates it in its document (contextual retrieval)."""
     template = read_prompt("chunk_context", needs="chunk")
     texts = dict(documents.select("doc_id", "text").iter_rows())
     requests = []
@@ -86,7 +86,7 @@ def _listed(passages: Sequence[Passage]) -> str:
 
 def _answer(prompt: Prompt, reply: Reply) -> Answer:
     if reply.status == DRY_RUN:
-        # The judge's calls are counted on a stand-in of a usual length.
+        # The judge's calls are counted on a placeholder of a typical length.
         return Answer(" ".join([f"About {prompt.question}", *sentences(_listed(prompt.passages))[:2]]))
     text, error = (reply.value, None) if reply.ok else (None, reply.text)
     return Answer(text, reply.status, error, None, reply.input_tokens, reply.output_tokens, reply.seconds)

@@ -1,14 +1,13 @@
-"""Ranking chunks for a question: by BM25, by embeddings, by both, and again by a cross-encoder."""
+"""Ranking chunks for a question: by BM25, by embeddings, by both, and reranking by a cross-encoder."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
 from judgelab.core.errors import InputError, did_you_mean
@@ -28,11 +27,10 @@ from judgelab.tables.trec import read_run
 from judgelab.text.language import mostly_english
 
 Hits = dict[int, float]  # the positions of chunks, best first, with their scores
-Embed = Callable[[Sequence[str]], Vector]
 FUSION_OFFSET = 60
 FUSION_DEPTH = 50
 _BLOCK = 256
-_QUERIES_A_BATCH = 128
+_QUERIES_PER_BATCH = 128
 
 
 class RetrieveSettings(Settings):
@@ -64,37 +62,35 @@ class RetrieveSettings(Settings):
 class Index:
     chunks: pl.DataFrame
     postings: pl.DataFrame
-    embed_queries: Embed
+    embed_queries: Callable[[Sequence[str]], Vector]
 
-
-def search_bm25(index: Index, queries: Sequence[str], depth: int) -> Iterable[Hits]:
-    return (top(scores, depth) for scores in bm25_scores(index.postings, len(index.chunks), queries))
-
-
-def search_dense(index: Index, queries: Sequence[str], depth: int) -> Iterable[Hits]:
-    chunks = index.chunks["embedding"].explode().to_numpy().reshape(len(index.chunks), -1)
-    vectors = index.embed_queries(queries)
-    for start in range(0, len(queries), _QUERIES_A_BATCH):
-        # Rounded, so that the last bits of a matrix product cannot reorder equal chunks.
-        cosines = (vectors[start : start + _QUERIES_A_BATCH] @ chunks.T).round(5)
-        yield from (top(scores, depth) for scores in cosines)
-
-
-def search_hybrid(index: Index, queries: Sequence[str], depth: int) -> Iterable[Hits]:
-    deep = max(depth, FUSION_DEPTH)
-    for by_words, by_meaning in zip(search_bm25(index, queries, deep), search_dense(index, queries, deep), strict=True):
-        yield fuse([{chunk: score for chunk, score in by_words.items() if score > 0}, by_meaning], depth)
-
-
-RETRIEVERS = {"bm25": search_bm25, "dense": search_dense, "hybrid": search_hybrid}
+    def search(self, method: str, queries: Sequence[str], depth: int) -> Iterator[Hits]:
+        """The best `depth` chunks for each query. Any other method than these names a function of the user's."""
+        if method == "bm25":
+            for scores in bm25_scores(self.postings, len(self.chunks), queries):
+                yield top(scores, depth)
+        elif method == "dense":
+            chunks = self.chunks["embedding"].explode().to_numpy().reshape(len(self.chunks), -1)
+            vectors = self.embed_queries(queries)
+            for start in range(0, len(queries), _QUERIES_PER_BATCH):
+                # Rounded, so that the last bits of a matrix product cannot reorder equal chunks.
+                for scores in (vectors[start : start + _QUERIES_PER_BATCH] @ chunks.T).round(5):
+                    yield top(scores, depth)
+        elif method == "hybrid":
+            deep = max(depth, FUSION_DEPTH)
+            dense = self.search("dense", queries, deep)
+            for hits in self.search("bm25", queries, deep):
+                yield fuse([{chunk: score for chunk, score in hits.items() if score > 0}, next(dense)], depth)
+        else:
+            yield from _search_with(method, chunk_texts(self.chunks).to_list(), queries, depth)
 
 
 def retrieve(index: Index, queries: Sequence[Sequence[str]], settings: RetrieveSettings) -> list[Hits]:
-    """The top k for each question. Its first query is the question itself; any others are rewritings of it."""
+    """The top k for each question. Its first query is the question itself; any others are rewrites of it."""
     depth = max(settings.k, settings.candidates) if settings.rerank else settings.k
     rewritten = any(len(group) > 1 for group in queries)
     flat = [query for group in queries for query in group]
-    found = iter(_search(settings.method, index, flat, max(depth, FUSION_DEPTH) if rewritten else depth))
+    found = index.search(settings.method, flat, max(depth, FUSION_DEPTH) if rewritten else depth)
     rankings = []
     with progress("retrieve", len(queries)) as advance:
         for group in queries:
@@ -103,23 +99,16 @@ def retrieve(index: Index, queries: Sequence[Sequence[str]], settings: RetrieveS
     return _rerank(index, [group[0] for group in queries], rankings, settings) if settings.rerank else rankings
 
 
-def _search(method: str, index: Index, queries: Sequence[str], depth: int) -> Iterable[Hits]:
-    if method in RETRIEVERS:
-        return RETRIEVERS[method](index, queries, depth)
-    return search_with(method, chunk_texts(index.chunks).to_list(), queries, depth)
-
-
 def top(scores: Vector, depth: int) -> Hits:
     """The best `depth` positions; among equals, the earlier first."""
-    candidates = np.arange(len(scores)) if len(scores) <= depth * _BLOCK else _at_least_as_good(scores, depth)
+    if len(scores) > depth * _BLOCK:
+        # The depth-th largest of the blocks' maxima is a lower bound for the winners, and far cheaper than a partition.
+        maxima = scores[: len(scores) // _BLOCK * _BLOCK].reshape(_BLOCK, -1).max(axis=0)
+        candidates = np.flatnonzero(scores >= np.partition(maxima, -depth)[-depth])
+    else:
+        candidates = np.arange(len(scores))
     best = candidates[np.argsort(-scores[candidates], kind="stable")[:depth]]
     return dict(zip(best.tolist(), scores[best].tolist(), strict=True))
-
-
-def _at_least_as_good(scores: Vector, depth: int) -> NDArray[np.intp]:
-    """The depth-th largest of the blocks' maxima is a floor for the winners, and far cheaper than a partition."""
-    maxima = scores[: len(scores) // _BLOCK * _BLOCK].reshape(_BLOCK, -1).max(axis=0)
-    return np.flatnonzero(scores >= np.partition(maxima, -depth)[-depth])
 
 
 def fuse(rankings: Iterable[Hits], depth: int) -> Hits:
@@ -158,7 +147,7 @@ def embed_with(embedder: str, endpoint: EndpointSettings, texts: Sequence[str], 
     return embeddings.embed(texts, endpoint) if embedder == "llm" else local.embed(embedder, texts, queries=queries)
 
 
-def search_with(target: str, chunks: list[str], queries: Sequence[str], depth: int) -> list[dict[int, float]]:
+def _search_with(target: str, chunks: list[str], queries: Sequence[str], depth: int) -> list[Hits]:
     """`function(chunks, queries, k)` gives, for each query, the positions of its best chunks in order."""
     function = load_function(target)
     try:
@@ -170,7 +159,7 @@ def search_with(target: str, chunks: list[str], queries: Sequence[str], depth: i
     return [_scored(ranking, depth) for ranking in rankings]
 
 
-def from_run(path: Path, doc_ids: pl.Series, question_ids: pl.Series, depth: int) -> list[dict[int, float]]:
+def from_run(path: Path, doc_ids: pl.Series, question_ids: pl.Series, depth: int) -> list[Hits]:
     """A TREC run over whole documents. A question that it leaves out retrieved nothing."""
     run, position = read_run(path, doc_ids), {doc_id: at for at, doc_id in enumerate(doc_ids)}
     if run.keys().isdisjoint(question_ids):
@@ -178,5 +167,5 @@ def from_run(path: Path, doc_ids: pl.Series, question_ids: pl.Series, depth: int
     return [_scored([position[doc_id] for doc_id in run.get(question, [])], depth) for question in question_ids]
 
 
-def _scored(ranking: list[int], depth: int) -> dict[int, float]:
+def _scored(ranking: list[int], depth: int) -> Hits:
     return {at: 1 / rank for rank, at in enumerate(list(dict.fromkeys(ranking))[:depth], 1)}

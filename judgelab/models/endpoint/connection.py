@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from judgelab.core.errors import InputError, import_extra
 from judgelab.core.hashing import digest
 from judgelab.core.progress import say_once
-from judgelab.core.redaction import hide, is_no_word
+from judgelab.core.redaction import cannot_be_word, hide
 from judgelab.models.cache import cache_root
 from judgelab.models.calls import Pool, Service
 from judgelab.models.endpoint.messages import Body
@@ -119,7 +119,7 @@ class Endpoint(Service[_In, _Out]):
         text = content.decode(errors="replace")
         try:
             # Local servers take a word such as "ollama" as their key, and a reply may well use that word.
-            return read(json.loads(hide(text, [self._key], _MARK) if is_no_word(self._key) else text))
+            return read(json.loads(hide(text, [self._key], _MARK) if cannot_be_word(self._key) else text))
         except (ValueError, LookupError, TypeError, AttributeError):
             shown = " ".join(self._redact_error(text).split())[:DETAIL_CHARS]
             raise Retry("server_error", f"The reply is not what this API returns: {shown}") from None
