@@ -1,23 +1,15 @@
 """A model server on loopback that speaks as OpenAI, Azure and Anthropic do.
 
-    with MockEndpoint(rate_429=0.1) as mock:
-        complete(requests, mock.settings(), "label")
-        assert mock.answered == len(requests)
-
-`with mock_process(latency=0.2) as url` runs it in another process, where `stats(url)` reads its counts.
+with MockEndpoint(rate_429=0.1) as mock:
+    complete(requests, mock.settings(), "label")
+    assert mock.answered == len(requests)
 """
 
-import argparse
 import asyncio
 import json
-import subprocess
-import sys
 import threading
-import urllib.request
 from collections import Counter
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from aiohttp import web
 
@@ -115,15 +107,11 @@ class MockEndpoint:
 
     async def _start(self):
         app = web.Application(client_max_size=2**26)
-        app.add_routes([web.get("/v1/stats", self._stats), web.post("/{path:.*}", self._handle)])
+        app.add_routes([web.post("/{path:.*}", self._handle)])
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=1024).start()
         self.port = self._runner.addresses[0][1]
-
-    async def _stats(self, _):
-        names = ("requests", "answered", "prompt_chars", "most_in_flight")
-        return web.json_response({name: getattr(self, name) for name in names})
 
     async def _handle(self, request):
         headers = {name.lower(): value for name, value in request.headers.items()}
@@ -174,25 +162,3 @@ class MockEndpoint:
     def _embeddings(self, texts):
         data = [{"index": index, "embedding": mock_model.embedding(text)} for index, text in enumerate(texts)]
         return web.json_response({"data": data[::-1], "usage": {"prompt_tokens": len("".join(texts)) // 4 + 1}})
-
-
-@contextmanager
-def mock_process(**options):
-    """Yield the address of a mock in another process. The options are MockEndpoint's numbers."""
-    command = [sys.executable, "-m", "tests.mock_endpoint", json.dumps(options)]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=Path(__file__).parent.parent, text=True, **pipes) as process:
-        yield process.stdout.readline().strip()
-
-
-def stats(url):
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}/stats") as response:
-        return json.load(response)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Print the mock's address, and serve until standard input closes.")
-    parser.add_argument("options", nargs="?", type=json.loads, default={}, help='such as {"latency": 0.2}')
-    with MockEndpoint(**parser.parse_args().options) as mock:
-        print(mock.url, flush=True)
-        sys.stdin.read()

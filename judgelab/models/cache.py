@@ -113,8 +113,9 @@ class PaidCalls(ResultCache):
         for key in keys:
             copies = self._copies(key)
             if present := list(filter(os.path.exists, copies)):
-                for lost in set(copies).difference(present):
-                    _link(Path(present[0]), Path(lost))
+                for copy in copies:
+                    if copy not in present:
+                        _link(Path(present[0]), Path(copy))
                 if entry := _read_call(Path(present[0])):
                     found[key] = entry[1]
         return found
