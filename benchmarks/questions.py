@@ -14,10 +14,9 @@ from pathlib import Path
 import polars as pl
 
 from judgelab.cli.options import show
-from judgelab.evalsets.lexical_writer import LexicalWriter
-from judgelab.evalsets.local_writer import LocalWriter
 from judgelab.evalsets.rank_agreement import rank_agreement
 from judgelab.evalsets.tasks import WritingSettings
+from judgelab.evalsets.writers import LexicalWriter, LocalWriter
 from judgelab.evalsets.writing import write_questions
 from judgelab.graders.metrics.retrieval import retrieval_metrics
 from judgelab.models.embedder import embed

@@ -1,13 +1,13 @@
-"""What is wrong with a set of questions, whoever wrote it."""
+"""Checks of a question set, whoever wrote it: size, coverage, duplicates, and questions that cannot stand alone."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import polars as pl
 
 from judgelab.evalsets.corpus import newer_editions
 from judgelab.evalsets.duplicates import duplicate_questions, near_duplicates
 from judgelab.stats.intervals import wilson
+from judgelab.tables.schemas import Row
 
 _SOURCE = "passage|excerpt|paragraph|sentence|text|article|document|context"
 _POINTS_AT_SOURCE = (
@@ -47,125 +47,99 @@ THIRDS = ("first third", "middle third", "last third")
 
 
 def cannot_stand_alone(question: pl.Expr) -> pl.Expr:
-    """True where a question refers to "the passage", or names nothing and leans on "it" or "the town"."""
+    """True where a question refers to "the passage", or names nothing and relies on "it" or "the town"."""
     nameless = question.str.contains(_POINTS_ELSEWHERE) & ~question.str.contains(_NAME)
     return nameless | question.str.contains(_POINTS_AT_SOURCE) | question.str.contains(_OPENS_WITH_PRONOUN)
 
 
-class SetCheck(NamedTuple):
-    check: str
-    group: str
-    number: int
-    total: int
-    margin: float | None = None
-    warning: bool = False
-    note: str | None = None
-
-
 def check_questions(questions: pl.DataFrame, documents: pl.DataFrame | None = None) -> pl.DataFrame:
-    """CHECKS: one row a finding. Without documents or gold, the checks that need them are left out."""
+    """CHECKS: one row per finding. Without documents or gold, the checks that need them are left out."""
     if questions.is_empty():
         return CHECKS.to_frame()
-    findings = list(_sizes(questions))
+    rows = list(_sizes(questions))
     if documents is not None and len(documents) and questions["gold_doc_ids"].list.len().sum():
-        findings += [*_coverage(questions, documents), *_positions(questions, documents)]
-    # A turn of a conversation may lean on the turns before it, and repeat a turn of another.
+        rows += [*_coverage(questions, documents), *_positions(questions, documents)]
+    # A turn of a conversation may refer to the turns before it, and repeat a turn of another.
     alone = questions.filter(pl.col("history").list.len() == 0) if "history" in questions.columns else questions
     if len(alone):
-        compared = _neighbours(alone)
-        findings += [_leaning(alone), _duplicates(compared), *_shared_facts(compared)]
-    return pl.DataFrame([tuple(finding) for finding in findings], CHECKS, orient="row")
+        vague = alone.filter(cannot_stand_alone(pl.col("question")))
+        rows.append(_flagged("not_standalone", vague, len(alone), "These point at something that they do not name"))
+        rows += _duplicates(alone)
+    return pl.DataFrame(rows, CHECKS)
 
 
-def _sizes(questions: pl.DataFrame) -> Iterator[SetCheck]:
-    yield _size("size", "all", len(questions), len(questions))
-    for column in ("slice", "split", "writer"):
-        if column in questions.columns and (column == "writer" or questions[column].n_unique() > 1):
-            counts = questions.group_by(pl.col(column).cast(pl.String)).len().drop_nulls()
-            for group, count in counts.sort("len", column, descending=[True, False]).head(MOST_SLICES).iter_rows():
-                is_sample = column != "writer"
-                yield (
-                    _size(column, group, count, len(questions))
-                    if is_sample
-                    else SetCheck(column, group, count, len(questions))
-                )
+def _row(check: str, group: str, count: int, total: int, warns: bool = False, note: str | None = None) -> Row:
+    row = {"check": check, "group": group, "count": count, "total": total, "warning": warns}
+    return row | {"note": note} if warns else row
 
 
-def _size(check: str, group: str, count: int, total: int) -> SetCheck:
+def _flagged(check: str, found: pl.DataFrame, total: int, cause: str, tolerated: float = TOLERATED_SHARE) -> Row:
+    """Its note gives an example, even where there are too few for a warning."""
+    note = f"{cause}, such as: {found['question'][0][:200]}" if len(found) else None
+    return _row(check, "all", len(found), total, len(found) > tolerated * total) | {"note": note}
+
+
+def _sizes(questions: pl.DataFrame) -> Iterator[Row]:
+    total = len(questions)
+    yield _size("size", "all", total, total)
+    for column in ("slice", "split"):
+        if questions[column].n_unique() > 1:
+            yield from (_size(column, group, count, total) for group, count in _largest_groups(questions, column))
+    if "writer" in questions.columns:
+        yield from (_row("writer", group, count, total) for group, count in _largest_groups(questions, "writer"))
+
+
+def _largest_groups(questions: pl.DataFrame, column: str) -> list[tuple[str, int]]:
+    counts = questions.group_by(pl.col(column).cast(pl.String)).len().drop_nulls()
+    return counts.sort("len", column, descending=[True, False]).head(MOST_SLICES).rows()
+
+
+def _size(check: str, group: str, count: int, total: int) -> Row:
     margin = float(wilson(0.5, count).hi) - 0.5
     note = f"Too few questions to know a pass rate within {100 * WIDEST_MARGIN:.0f} points."
-    return SetCheck(
-        check, group, count, total, margin, margin > WIDEST_MARGIN, note if margin > WIDEST_MARGIN else None
-    )
+    return _row(check, group, count, total, margin > WIDEST_MARGIN, note) | {"margin": margin}
 
 
-def _coverage(questions: pl.DataFrame, documents: pl.DataFrame) -> Iterator[SetCheck]:
-    """A small set cannot reach every document, so it is held to half of what an even draw of its size would reach."""
+def _coverage(questions: pl.DataFrame, documents: pl.DataFrame) -> Iterator[Row]:
+    """A small set cannot reach every document, so it must reach half as many as a uniform sample of its size would."""
     outdated = list(newer_editions(documents))
     gold = questions["gold_doc_ids"].explode().drop_nulls()
     total, reached = len(documents) - len(outdated), gold.filter(~gold.is_in(outdated)).n_unique()
-    even = total * (1 - (1 - 1 / total) ** len(gold))
-    note = f"The questions crowd into few documents: as many drawn evenly would reach about {even:,.0f}."
-    yield SetCheck(
-        "coverage", "documents", reached, total, None, 2 * reached < even, note if 2 * reached < even else None
-    )
+    expected = total * (1 - (1 - 1 / total) ** len(gold))
+    note = f"The questions crowd into few documents: as many drawn evenly would reach about {expected:,.0f}."
+    yield _row("coverage", "documents", reached, total, 2 * reached < expected, note)
     if outdated:
-        stale = questions["gold_doc_ids"].list.eval(pl.element().is_in(outdated)).list.any()
-        yield _flagged("outdated", questions, stale, "These rest on a document that a later one replaces", 0)
+        stale = questions.filter(pl.col("gold_doc_ids").list.eval(pl.element().is_in(outdated)).list.any())
+        yield _flagged("outdated", stale, len(questions), "These rest on a document that a later one replaces", 0)
 
 
-def _positions(questions: pl.DataFrame, documents: pl.DataFrame) -> Iterator[SetCheck]:
-    """Questions that are all answered at the top of a page flatter a chunker that loses the page's subject."""
+def _positions(questions: pl.DataFrame, documents: pl.DataFrame) -> Iterator[Row]:
+    """Questions that are all answered at the top of a page favour a chunker that loses the page's subject."""
     lengths = documents.select("doc_id", length=pl.col("text").str.len_chars())
     spans = questions.select(pl.col("gold_spans").list.first()).unnest("gold_spans").drop_nulls()
     middle = (pl.col("start") + pl.col("end")) / 2 / pl.col("length").clip(1)
     placed = spans.join(lengths, on="doc_id").filter(2 * (pl.col("end") - pl.col("start")) < pl.col("length"))
     thirds = placed.select((3 * middle).cast(int).clip(0, 2)).to_series()
+    note = "Nearly all answers lie in this part of their document, so the rest goes untested."
     for third, name in enumerate(THIRDS if len(thirds) >= FEWEST_SPANS else ()):
         count = int((thirds == third).sum())
-        crowded = count > CROWDED_SHARE * len(thirds)
-        note = "Nearly all answers lie in this part of their document, so the rest goes untested."
-        yield SetCheck("position", name, count, len(thirds), None, crowded, note if crowded else None)
+        yield _row("position", name, count, len(thirds), count > CROWDED_SHARE * len(thirds), note)
 
 
-def _neighbours(questions: pl.DataFrame) -> pl.DataFrame:
-    """Of a large set, a sample that keeps together the questions on one document, or failing that in one wording."""
-    if len(questions) <= MOST_COMPARED:
-        return questions
-    wording = pl.col("question").str.to_lowercase().str.replace_all(r"\W", "")
-    return questions.bottom_k(
-        MOST_COMPARED, by=[pl.coalesce(pl.col("gold_doc_ids").list.first(), wording).hash(), "question_id"]
-    ).sort("question_id")
-
-
-def _leaning(questions: pl.DataFrame) -> SetCheck:
-    leans = questions.select(cannot_stand_alone(pl.col("question"))).to_series()
-    return _flagged("not_standalone", questions, leans, "These point at something that they do not name")
-
-
-def _duplicates(questions: pl.DataFrame) -> SetCheck:
+def _duplicates(questions: pl.DataFrame) -> Iterator[Row]:
     """Questions that are only worded alike are not duplicates if their answers differ."""
+    if len(questions) > MOST_COMPARED:
+        # This sample keeps together the questions on one document, or failing that those in one wording.
+        wording = pl.col("question").str.to_lowercase().str.replace_all(r"\W", "")
+        group = pl.coalesce(pl.col("gold_doc_ids").list.first(), wording)
+        questions = questions.bottom_k(MOST_COMPARED, by=[group.hash(), "question_id"]).sort("question_id")
     pairs, references = near_duplicates(questions["question"].to_list()), questions["references"]
     first, second = references.gather(pairs["first"]), references.gather(pairs["second"])
     same_answer = (first.list.set_intersection(second).list.len() > 0) | (first == second)
-    repeats = pairs.filter(same_answer | (pairs["kind"] == "string"))["second"]
-    return _flagged("duplicates", questions, _at(questions, repeats), "These repeat an earlier question")
-
-
-def _shared_facts(questions: pl.DataFrame) -> Iterator[SetCheck]:
+    repeats = questions[pairs.filter(same_answer | (pairs["kind"] == "string"))["second"].unique().sort()]
+    yield _flagged("duplicates", repeats, len(questions), "These repeat an earlier question")
     held_out, dev = questions.filter(split="held_out"), questions.filter(split="dev")
     if len(held_out) and len(dev):
-        shared = _at(held_out, duplicate_questions(held_out, dev)["first"])
-        yield _flagged("shared_facts", held_out, shared, "These held-out questions ask what a dev question asks", 0)
-
-
-def _at(questions: pl.DataFrame, positions: pl.Series) -> pl.Series:
-    return pl.int_range(len(questions), eager=True).is_in(positions.implode())
-
-
-def _flagged(
-    check: str, questions: pl.DataFrame, flags: pl.Series, cause: str, tolerated: float = TOLERATED_SHARE
-) -> SetCheck:
-    found = questions["question"].filter(flags)
-    note = f"{cause}, such as: {found[0][:200]}" if len(found) else None
-    return SetCheck(check, "all", len(found), len(questions), None, len(found) > tolerated * len(questions), note)
+        shared = held_out[duplicate_questions(held_out, dev)["first"].unique().sort()]
+        cause = "These held-out questions ask what a dev question asks"
+        yield _flagged("shared_facts", shared, len(held_out), cause, 0)

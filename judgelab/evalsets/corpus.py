@@ -1,8 +1,8 @@
-"""The documents as a writer of questions needs them: by sentence, by page, and through a search."""
+"""The documents that questions are written from: their current editions, their sentences, and BM25 over them."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import permutations
@@ -17,7 +17,7 @@ from judgelab.rag.llm import around
 from judgelab.rag.retrieval import top
 from judgelab.text.words import fold, sentence_spans, terms, words
 
-MOST_NAMESAKES = 3  # a word that more titles hold is a common noun, and no name
+MOST_NAMESAKES = 3  # a word in more titles than this is a common noun, not a name
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _DATE = re.compile(rf"{_YEAR.pattern}(?:[-./]\d\d?){{0,2}}年?")
 _EDITION = re.compile(
@@ -50,9 +50,9 @@ def newer_editions(documents: pl.DataFrame) -> dict[str, str]:
     return replaced
 
 
-def like_named(titles: pl.Series) -> set[str]:
+def similar_titles(titles: Iterable[str]) -> set[str]:
     """The titles that share a rare word, and half of their words, with another."""
-    spelled = {title: set(words(title)) for title in titles.drop_nulls().unique()}
+    spelled = {title: set(words(title)) for title in titles}
     holders = defaultdict(list)
     for title, held in spelled.items():
         for word in held:
@@ -77,18 +77,16 @@ class Corpus:
         shown = around(page.body, passage.start or 0)
         return part_of(page, shown.start, shown.stop)
 
-    def likeliest(self, questions: Sequence[str], titles: Sequence[str | None]) -> Iterator[list[Passage]]:
-        """Where the whole corpus would answer each question: its best chunks, overall and under that title."""
-        if not questions:
-            return
+    def best_chunks(self, questions: Sequence[str], titles: Sequence[str | None]) -> Iterator[list[Passage]]:
+        """For each question, the top chunks of the whole corpus, and the top ones under its title."""
         for title, scores in zip(titles, bm25_scores(self._postings, len(self._chunks), questions), strict=True):
             under_title = scores * self._chunks["header"].eq_missing(title).to_numpy()
             found = {**top(under_title, PASSAGES_SEARCHED), **top(scores, PASSAGES_SEARCHED)}
             yield [Passage(**self._chunks.row(at, named=True)) for at, score in found.items() if score > 0]
 
     def rivals(self, questions: Sequence[str], passages: Sequence[Passage]) -> Iterator[list[str]]:
-        """For each question, the current documents on other subjects that hold every word that it is asked in."""
-        if not questions:
+        """For each question, the current documents on other subjects that contain all of its terms."""
+        if not questions:  # so that the index is not built
             return
         present = self._postings.with_columns(pl.col("weights").list.eval(pl.element() * 0 + 1))
         counts = bm25_scores(present, len(self._chunks), questions)

@@ -11,42 +11,35 @@ DUPLICATE_KINDS = ("string", "meaning", "fact")
 PAIRS = pl.Schema({"first": pl.Int64(), "second": pl.Int64(), "kind": pl.String(), "similarity": pl.Float64()})
 
 SHARED_WEIGHT = 0.8  # of all the terms of the two texts
-MOST_HOLDERS = 100  # a term that would bring more texts together than this proposes no pairs
+MOST_HOLDERS = 100  # a term in more texts than this proposes no candidate pairs
 
 # A search ignores these, but they change what a question asks.
 _ASKING_WORDS = frozenset(["who", "when", "where", "why"])
 _NO_FACT = ["", "yes", "no", "true", "false"]
 
 
-def near_duplicates(texts: Sequence[str], others: Sequence[str] | None = None) -> pl.DataFrame:
-    """Pairs within `texts` (`first` < `second`), or with `first` in `texts` and `second` in `others`.
+def near_duplicates(texts: Sequence[str]) -> pl.DataFrame:
+    """PAIRS of texts, with `first` < `second`.
 
     Texts are the same by string when they have the same words, whatever the case and punctuation. They are the same
     by meaning when they share most of their terms, weighted by rarity.
     Among texts that are the same by string the earliest stands for the rest, so many copies give few pairs.
     """
-    everything = [*texts, *(() if others is None else others)]
-    keys = pl.Series([_plain(text) for text in everything], dtype=pl.String)
-    rows = pl.DataFrame({"key": keys}).with_columns(at=pl.int_range(pl.len())).filter(pl.col("key") != "")
-    distinct = rows.unique("key", keep="first", maintain_order=True)
-    alike = _sharing_terms([everything[at] for at in distinct["at"]])
-    alike = alike.with_columns(a=distinct["key"].gather(alike["a"]), b=distinct["key"].gather(alike["b"]))
-    if others is None:
-        ours, theirs = distinct, distinct
-        same = _linked(rows, None, "string")
-    else:
-        ours = rows.filter(pl.col("at") < len(texts))
-        theirs = rows.filter(pl.col("at") >= len(texts)).with_columns(pl.col("at") - len(texts))
-        same = _linked(ours, theirs, "string")
-        alike = pl.concat([alike, alike.select(a="b", b="a", similarity="similarity")])
-    meaning = alike.join(ours.select(a="key", first="at"), on="a").join(_earliest(theirs), left_on="b", right_on="key")
-    return _once([same, meaning.select("first", second="at", kind=pl.lit("meaning"), similarity="similarity")])
+    rows = _wordings(texts)
+    pairs = pl.concat([_linked(rows, rows, "string"), _by_meaning(_earliest(rows), rows)])
+    return _once(pairs.rename({"first": "second", "second": "first"}).filter(pl.col("first") < pl.col("second")))
 
 
-def duplicate_questions(questions: pl.DataFrame, others: pl.DataFrame | None = None) -> pl.DataFrame:
-    """`near_duplicates` of question tables, and pairs that share a gold span, or a document and reference."""
-    wording = near_duplicates(questions["question"].to_list(), None if others is None else others["question"].to_list())
-    return _once([wording, _linked(_facts(questions), None if others is None else _facts(others), "fact")])
+def duplicate_questions(questions: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    """PAIRS with `second` in `others`: near duplicates, and those that share a span, or a document and reference."""
+    ours, theirs = _wordings(questions["question"].to_list()), _wordings(others["question"].to_list())
+    by_fact = _linked(_facts(questions), _facts(others), "fact")
+    return _once(pl.concat([_linked(ours, theirs, "string"), _by_meaning(ours, theirs), by_fact]))
+
+
+def _wordings(texts: Sequence[str]) -> pl.DataFrame:
+    rows = pl.DataFrame({"text": texts, "key": map(_plain, texts)}, {"text": pl.String, "key": pl.String})
+    return rows.with_row_index("at").filter(pl.col("key") != "")
 
 
 def _plain(text: str) -> str:
@@ -65,19 +58,25 @@ def _facts(questions: pl.DataFrame) -> pl.DataFrame:
 
 
 def _earliest(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.group_by("key").agg(pl.min("at"))
+    return rows.unique("key", keep="first", maintain_order=True)
 
 
-def _linked(rows: pl.DataFrame, others: pl.DataFrame | None, kind: str) -> pl.DataFrame:
-    """Each row with the earliest that has its key: among `others`, or else among the rows themselves."""
-    found = rows.join(_earliest(rows if others is None else others), on="key")
-    if others is None:
-        found = found.filter(pl.col("at_right") < pl.col("at")).select(at="at_right", at_right="at")
-    return found.select(first="at", second="at_right").with_columns(kind=pl.lit(kind), similarity=1.0)
+def _linked(rows: pl.DataFrame, others: pl.DataFrame, kind: str, similarity: str | float = 1.0) -> pl.DataFrame:
+    """Pair each row with the earliest of `others` that has the same key."""
+    found = rows.join(_earliest(others), on="key")
+    return found.select(first="at", second="at_right", kind=pl.lit(kind), similarity=similarity).cast(PAIRS)
 
 
-def _once(tables: list[pl.DataFrame]) -> pl.DataFrame:
-    pairs = pl.concat(table.cast(PAIRS) for table in tables).with_columns(pl.col("similarity").round(3))
+def _by_meaning(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    distinct = _earliest(pl.concat([rows, others]))
+    alike = _sharing_terms(distinct["text"].to_list())
+    alike = pl.concat([alike, alike.select(a="b", b="a", similarity="similarity")])
+    alike = alike.with_columns(key=distinct["key"].gather(alike["a"]), other_key=distinct["key"].gather(alike["b"]))
+    return _linked(rows.join(alike, on="key").with_columns(key="other_key"), others, "meaning", "similarity")
+
+
+def _once(pairs: pl.DataFrame) -> pl.DataFrame:
+    pairs = pairs.select(PAIRS.names()).with_columns(pl.col("similarity").round(3))
     pairs = pairs.sort("first", "second", pl.col("kind").cast(pl.Enum(DUPLICATE_KINDS)), -pl.col("similarity"))
     return pairs.unique(["first", "second"], keep="first", maintain_order=True)
 

@@ -51,13 +51,11 @@ def rank_agreement(first: pl.DataFrame, second: pl.DataFrame, seed: int = 0) -> 
 
 def _means(outcomes: pl.DataFrame, systems: list[str], seed: int) -> tuple[Floats, Floats]:
     """Each system's mean, and its means over resamples of whole questions."""
-    numbered = outcomes.filter(pl.col("system").is_in(systems)).with_columns(pl.col("system").cast(pl.Enum(systems)))
-    cells = numbered.group_by(row=pl.col("question_id").rank("dense") - 1, column=pl.col("system").to_physical())
-    rows, columns, values = cells.agg(pl.mean("value")).drop_nulls()
-    table = np.zeros((outcomes["question_id"].n_unique(), 2, len(systems)))
-    table[rows, 0, columns], table[rows, 1, columns] = values, 1
-    totals, counts = np.hsplit(resampled_totals(table.reshape(len(table), -1), None, RANK_RESAMPLES, seed), 2)
-    return table[:, 0].sum(axis=0) / table[:, 1].sum(axis=0), totals / counts.clip(min=1)
+    wide = outcomes.pivot("system", index="question_id", values="value", aggregate_function="mean")
+    values = wide.sort("question_id")[systems].to_numpy()
+    sums_and_counts = np.hstack([np.nan_to_num(values), ~np.isnan(values)])
+    totals, counts = np.hsplit(resampled_totals(sums_and_counts, None, RANK_RESAMPLES, seed), 2)
+    return np.nanmean(values, axis=0), totals / counts.clip(min=1)
 
 
 def _clear_signs(seen: Floats, redrawn: Floats) -> Floats:

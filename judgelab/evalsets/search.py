@@ -1,4 +1,4 @@
-"""A search for failures: a random look at every region, and then more questions where failure looks likeliest."""
+"""A search for failures: a random sample of every region, and then more questions where failure is most likely."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,12 +15,12 @@ from judgelab.tables.files import Line, as_lines, read_lines
 from judgelab.text.words import terms, words
 
 REST, SMALL_SLICES = "other topics", "other slices"
-BOILERPLATE = 0.5  # a term or title that more of a slice holds is no topic within it
+BOILERPLATE = 0.5  # a term or title in a larger share of a slice's questions is not a topic
 NAMING_SHARE, NAMING_WORDS = 0.6, 3
-FIRST_QUESTIONS, QUESTIONS_A_PICK = 2, 3
+FIRST_QUESTIONS, QUESTIONS_PER_PICK = 2, 3
 UNIFORM_SHARE = 0.25  # of the budget; large regions get their part of it if that is more than FIRST_QUESTIONS
-BUDGET_A_REGION, BUDGET_A_PICK = 7, 60  # so a larger budget has more regions, and more picks in a round
-PRIOR_QUESTIONS = 2  # what its slice's failure rate counts for in a region
+BUDGET_PER_REGION, BUDGET_PER_PICK = 7, 60  # so a larger budget has more regions, and more picks in a round
+PRIOR_QUESTIONS = 2  # the weight of the slice's failure rate, as a prior for a region's
 OPTIMISM = 1.0  # standard deviations
 # Positions in the pool give each question's share of failed trials, or NaN where none was scored.
 AskQuestions = Callable[[Sequence[int]], ArrayLike]
@@ -53,7 +53,8 @@ def find_regions(questions: pl.DataFrame, documents: pl.DataFrame, most: int, sm
         groups = keys.group_by("slice", "is_title", "key").agg("at", size=pl.len())
         group = groups.sort("size", "is_title", "slice", "key", descending=[True, True, False, False]).row(0)
         name, is_title, key, members, size = group
-        most -= size < left[name]  # the last of a slice's questions make no further region
+        if size < left[name]:  # a topic that takes all the rest of its slice adds no region
+            most -= 1
         if size < smallest or most < len(left):
             break
         topic = key if is_title else _named(key, questions["question"].gather(members).to_list())
@@ -76,12 +77,12 @@ def _keys(questions: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
 
 
 def _topic_terms(text: str) -> set[str]:
-    """One character names nothing: it is the t of "isn't", or half a Chinese word."""
+    """Single characters are left out: they are the t of "isn't", or half of a Chinese word."""
     return {term for term in terms(text) if len(term) > 1}
 
 
 def _named(term: str, questions: list[str]) -> str:
-    """The words that most of the questions hold, and always the one that they were grouped by."""
+    """A topic's name: the words in most of its questions, always including the one that they were grouped by."""
     held = Counter(word for question in questions for word in dict.fromkeys(words(question)) if _topic_terms(word))
     own = next((word for word, _ in held.most_common() if term in terms(word)), term)
     common = [word for word, count in held.most_common(NAMING_WORDS) if count >= NAMING_SHARE * len(questions)]
@@ -89,9 +90,9 @@ def _named(term: str, questions: list[str]) -> str:
 
 
 def regions_for(pool: pl.DataFrame, documents: pl.DataFrame, budget: int) -> pl.DataFrame:
-    """As many regions as the budget can look into, none too small to be worth a second look."""
-    smallest = max(FIRST_QUESTIONS + QUESTIONS_A_PICK, len(pool) // budget)
-    regions = find_regions(pool, documents, max(budget // BUDGET_A_REGION, 1), smallest)
+    """As many regions as the budget can sample, each large enough for a targeted round as well."""
+    smallest = max(FIRST_QUESTIONS + QUESTIONS_PER_PICK, len(pool) // budget)
+    regions = find_regions(pool, documents, max(budget // BUDGET_PER_REGION, 1), smallest)
     return regions.with_columns(overlap=_overlaps(pool, documents))
 
 
@@ -111,7 +112,7 @@ def _overlaps(pool: pl.DataFrame, documents: pl.DataFrame) -> pl.Series:
 def search(regions: pl.DataFrame, ask: AskQuestions, budget: int, seed: int) -> pl.DataFrame:
     """A row for each question asked, in order: `at`, `slice`, `topic`, `region_size`, `targeted` and `error`.
 
-    `regions` has the `slice`, `topic` and `overlap` of each question of the pool. After the first look, a region's
+    `regions` has the `slice`, `topic` and `overlap` of each question of the pool. After the random round, a region's
     questions are asked from the least overlap up: those worded unlike their source are the hardest to retrieve for.
     No question is asked twice.
     """
@@ -132,7 +133,7 @@ def search(regions: pl.DataFrame, ask: AskQuestions, budget: int, seed: int) -> 
         errors = np.append(errors, np.asarray(ask(batch), float))
         asked += batch
         tries, failures = (np.bincount(region[asked], each, len(sizes)) for each in (None, np.nan_to_num(errors)))
-        room = min(budget - len(asked), QUESTIONS_A_PICK * max(budget // BUDGET_A_PICK, 1))
+        room = min(budget - len(asked), QUESTIONS_PER_PICK * max(budget // BUDGET_PER_PICK, 1))
         wanted = _next_round(tries, failures, sizes - tries, slices, room)
     return regions[asked].with_columns(
         at=pl.Series(asked),
@@ -154,20 +155,19 @@ def _next_round(tries: np.ndarray, failures: np.ndarray, left: np.ndarray, slice
     while wanted.sum() < min(room, left.sum()):
         bound = rate + OPTIMISM * np.sqrt(rate * (1 - rate) / (tries + wanted + PRIOR_QUESTIONS + 1))
         best = np.where(wanted < left, bound, -np.inf).argmax()
-        wanted[best] += min(QUESTIONS_A_PICK, left[best] - wanted[best], room - wanted.sum())
+        wanted[best] += min(QUESTIONS_PER_PICK, left[best] - wanted[best], room - wanted.sum())
     return wanted
 
 
 def error_rate(asked: pl.DataFrame) -> Interval | None:
-    """The system's error rate on the pool, as a stratified sample of the first look alone.
+    """The system's error rate on the pool, as a stratified sample of the random round alone.
 
     Later questions were chosen for failing, and a region was left once it looked good, so even the mean within a
     region is biased. Unscored questions are left out; None when all were. The interval is Wilson's at Kish's
-    effective size: two answers a region are too few to measure what the regions save.
+    effective size: two answers per region are too few to estimate the gain from stratifying.
     """
-    sample = asked.filter(~pl.col("targeted")).with_columns(
-        weight=pl.col("region_size") / pl.len().over("slice", "topic")
-    )
+    weight = pl.col("region_size") / pl.len().over("slice", "topic")
+    sample = asked.filter(~pl.col("targeted")).with_columns(weight=weight)
     errors, weights = sample.drop_nulls("error")["error", "weight"].to_numpy().T
     if not len(errors):
         return None
@@ -194,7 +194,7 @@ def write_search(asked: pl.DataFrame) -> None:
 def read_findings() -> pl.DataFrame:
     """A row for the whole search, and then one for each region, most failures first. Empty before any search.
 
-    Only the first row has an error rate. Failures over questions asked is no rate of the system's, in any row.
+    Only the first row has an error rate. In no row is failures / asked an estimate of it.
     """
     lines = [line.model_dump() for line in read_lines(SEARCH_LOG, Asked)]
     if not lines:

@@ -45,7 +45,7 @@ class Streaks(Line):
         streak = self.passes.get(question, 0)
         if streak == PASSES_TO_GRADUATE - 1:
             self.last_tries += 1
-            self.last_passes += passed
+            self.last_passes += int(passed)
         self.passes[question] = streak + 1 if passed else 0
 
 
@@ -54,9 +54,10 @@ def regression_suite() -> list[Case]:
 
 
 def regression_bar() -> float:
-    """The pass rate that the suite should keep, which is below 1 for a system that answers by chance.
+    """The pass rate that the suite should keep, which is below 1 for a nondeterministic system.
 
-    It is the lower limit of how often a streak one short of steady went on. Longer streaks go on at least as often.
+    It is the lower confidence limit of the pass rate of questions one pass short of graduating. Longer streaks
+    continue at least as often.
     """
     streaks = _streaks()
     if not streaks.last_tries:
@@ -72,7 +73,7 @@ def add_to_regression_suite(questions: pl.DataFrame, steady: bool = False) -> in
     cases, changed = {case.question_id: case for case in regression_suite()}, {}
     for row in questions.select(name for name in _KEPT if name in questions.columns).iter_rows(named=True):
         known = cases.get(row["question_id"])
-        if known is None or steady > known.steady:
+        if known is None or (steady and not known.steady):
             case = known or Case(**{name: value for name, value in row.items() if value != []})
             changed[case.question_id] = case.model_copy(update={"steady": steady})
     if changed:

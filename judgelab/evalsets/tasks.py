@@ -1,4 +1,4 @@
-"""Choosing what each question is about."""
+"""What a question writer is asked to do, and the stratified sample of sentences that it writes about."""
 
 import re
 from collections import deque
@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from itertools import islice
-from typing import Literal, Protocol, get_args
+from typing import Literal, Protocol
 
 import polars as pl
 from pydantic import Field
 
 from judgelab.core.hashing import seeded
 from judgelab.core.settings import Settings
-from judgelab.evalsets.corpus import Corpus, like_named, sentences_of, subject_of
+from judgelab.evalsets.corpus import Corpus, sentences_of, similar_titles, subject_of
 from judgelab.rag.bm25 import bm25_scores, build_postings
 from judgelab.rag.chunking import IndexSettings, chunk_documents
 from judgelab.rag.generation import Passage, Prompt
@@ -23,7 +23,6 @@ from judgelab.tables.splits import split_of
 from judgelab.text.words import terms
 
 QuestionKind = Literal["direct", "paraphrased", "comparison", "confusable", "unanswerable"]
-QUESTION_KINDS: tuple[QuestionKind, ...] = get_args(QuestionKind)
 SINGLE_FACT_KINDS: tuple[QuestionKind, ...] = ("direct", "paraphrased", "confusable")
 KIND_SHARES: dict[QuestionKind, float] = {
     "direct": 0.35,
@@ -42,7 +41,7 @@ class WritingSettings(Settings):
 
     backend: Literal["auto", "simulated", "lexical", "local", "llm"] = "auto"
     count: int = Field(200, ge=1)
-    kinds: list[QuestionKind] = Field(default=list(QUESTION_KINDS), min_length=1)
+    kinds: list[QuestionKind] = Field(default=list(KIND_SHARES), min_length=1)
     recipe: Literal["checked", "naive"] = "checked"
 
     def chosen_backend(self, simulated: bool, generator: str) -> str:
@@ -62,7 +61,7 @@ class WritingTask:
     kind: QuestionKind
     passage: Passage
     before: str = ""  # the text that leads up to the passage
-    other: Passage | None = None  # the likest sentence under another title, for a comparison or an unanswerable
+    other: Passage | None = None  # the most similar sentence of another title, for a comparison or an unanswerable
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,14 +81,12 @@ class Writer(Protocol):
 
     def write(self, tasks: Sequence[WritingTask], seed: int) -> list[Draft | Rejection | None]:
         """None where the passage holds nothing to ask."""
-        ...
 
     def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Rejection]:
         """The round trip: each answer from the passages alone, or "" where they give none.
 
         The first passage is from the document that the question is about.
         """
-        ...
 
 
 def split_of_fact(passage: Passage) -> str:
@@ -115,15 +112,16 @@ class Strata:
     def take(self, kind: QuestionKind, count: int) -> list[WritingTask]:
         """The next tasks of this kind; fewer when the documents have no more to give."""
         passages = list(islice(self.streams[kind], count))
-        needs_other = passages and kind in ("comparison", "unanswerable")
-        others = self._partners(passages) if needs_other else [None] * len(passages)
-        tasks = [WritingTask(kind, one, self._lead(one), other) for one, other in zip(passages, others, strict=True)]
+        if kind in SINGLE_FACT_KINDS or not passages:
+            return [WritingTask(kind, passage, self._lead(passage)) for passage in passages]
+        pairs = zip(passages, self._partners(passages), strict=True)
+        tasks = [WritingTask(kind, passage, self._lead(passage), other) for passage, other in pairs]
         return [task for task in tasks if task.other or kind != "comparison"]
 
     def _stream(self, kind: QuestionKind) -> Iterator[Passage]:
         pages = self.pages
         if kind == "confusable":
-            titles = like_named(pl.Series([page.header for page in pages], dtype=pl.String))
+            titles = similar_titles({page.header for page in pages if page.header})
             pages = [page for page in pages if page.header in titles]
         queue = deque(self._sentences(page, kind) for page in pages)
         # Kinds start at different documents, so that a small set still reaches many.
@@ -135,7 +133,7 @@ class Strata:
                 yield sentence
 
     def _sentences(self, page: Passage, kind: QuestionKind) -> Iterator[Passage]:
-        usable = [sentence for sentence in sentences_of(page) if _states_something(sentence.body)]
+        usable = [sentence for sentence in sentences_of(page) if _is_statement(sentence.body)]
         if kind == "comparison":
             usable = [sentence for sentence in usable if re.search(r"\d", sentence.body)]
         yield from seeded(self.seed, kind, page.doc_id).sample(usable, len(usable))
@@ -145,7 +143,7 @@ class Strata:
         return self.corpus.pages[passage.doc_id].body[max(start - LEAD_CHARACTERS, 0) : start]
 
     def _partners(self, passages: list[Passage]) -> Iterator[Passage | None]:
-        """The likest sentence on another subject. It is of the same split, or a comparison would join the two."""
+        """The most similar sentence on another subject, from the same split so that no comparison spans both."""
         pool, table, postings = self._pool
         for passage, scores in zip(passages, bm25_scores(postings, len(pool), [p.body for p in passages]), strict=True):
             allowed = (table["subject"] != subject_of(passage)) & (table["split"] == split_of_fact(passage))
@@ -159,6 +157,6 @@ class Strata:
         return pool, table, build_postings(pl.Series([sentence.body for sentence in pool]))
 
 
-def _states_something(sentence: str) -> bool:
+def _is_statement(sentence: str) -> bool:
     is_prose = not sentence.startswith(("#", "```")) and not sentence.endswith(("?", "？"))
     return is_prose and len(sentence) <= MAX_SENTENCE_CHARS and len(terms(sentence)) >= FEWEST_TERMS

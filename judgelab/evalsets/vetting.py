@@ -1,4 +1,4 @@
-"""Deciding which drafts become questions."""
+"""The filters that a draft must pass to become a question."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ import polars as pl
 
 from judgelab.evalsets.checks import cannot_stand_alone
 from judgelab.evalsets.corpus import Corpus, sentences_of
-from judgelab.evalsets.tasks import Draft, Rejection, Writer, WritingTask
+from judgelab.evalsets.duplicates import near_duplicates
+from judgelab.evalsets.tasks import Rejection, Writer, WritingTask
 from judgelab.graders.base import PASS_MARK, Record
 from judgelab.graders.correctness import correctness
 from judgelab.graders.metrics.reference import contains, context_recall
@@ -54,14 +55,18 @@ class Candidate:
         return [max(sentences_of(self.task.passage), key=lambda one: context_recall([one.body], [self.reference]))]
 
 
-def drafted(tasks: Sequence[WritingTask], writer: Writer, seed: int) -> list[Candidate]:
+def write_drafts(tasks: Sequence[WritingTask], writer: Writer, seed: int) -> list[Candidate]:
+    """A draft that is not a question with a reference comes back rejected."""
     candidates = []
     for task, draft in zip(tasks, writer.write(tasks, seed), strict=True):
-        if isinstance(draft, Draft):
-            reference = "" if task.kind == "unanswerable" else draft.reference.strip()
-            candidates.append(Candidate(task, writer.name, " ".join(draft.question.split()), reference))
-        elif draft:
+        if isinstance(draft, Rejection):
             candidates.append(Candidate(task, writer.name, "", "", "not_written", draft.cause))
+        elif draft:
+            question = " ".join(draft.question.split())
+            reference = "" if task.kind == "unanswerable" else draft.reference.strip()
+            is_question = question.endswith(("?", "？", "؟")) and FEWEST_WORDS <= len(words(question)) <= MOST_WORDS
+            is_whole = is_question and (task.kind == "unanswerable" or words(reference))
+            candidates.append(Candidate(task, writer.name, question, reference, None if is_whole else "malformed"))
     return candidates
 
 
@@ -69,23 +74,15 @@ def standing(candidates: Sequence[Candidate]) -> list[Candidate]:
     return [candidate for candidate in candidates if candidate.reason is None]
 
 
-def check_form(candidates: Sequence[Candidate]) -> None:
-    for candidate in standing(candidates):
-        question, kind = candidate.question, candidate.task.kind
-        is_question = question.endswith(("?", "？", "؟")) and FEWEST_WORDS <= len(words(question)) <= MOST_WORDS
-        if not is_question or (kind != "unanswerable" and not words(candidate.reference)):
-            candidate.reject("malformed")
-
-
 def check_wording(candidates: Sequence[Candidate], corpus: Corpus) -> None:
-    """What can be told without a reader, and so before paying for one."""
+    """The checks that need no model, which come before any paid call."""
     left = standing(candidates)
     questions = pl.Series([candidate.question for candidate in left], dtype=pl.String)
-    leaning = pl.select(cannot_stand_alone(pl.lit(questions))).to_series()
+    vague = pl.select(cannot_stand_alone(pl.lit(questions))).to_series()
     rivals = corpus.rivals(questions.to_list(), [candidate.task.passage for candidate in left])
-    for candidate, leans, others in zip(left, leaning, rivals, strict=True):
+    for candidate, is_vague, others in zip(left, vague, rivals, strict=True):
         kind, references = candidate.task.kind, [candidate.reference]
-        if leans:
+        if is_vague:
             candidate.reject("not_standalone", "It points at something that it does not name.")
         if others and kind != "comparison":
             candidate.reject("not_standalone", f"It could as well be about {others[0]}.")
@@ -95,11 +92,19 @@ def check_wording(candidates: Sequence[Candidate], corpus: Corpus) -> None:
             candidate.reject("gives_answer")
 
 
+def reject_duplicates(candidates: Sequence[Candidate]) -> None:
+    left = standing(candidates)
+    pairs = near_duplicates([candidate.question for candidate in left])
+    for first, second, kind in pairs["first", "second", "kind"].iter_rows():
+        if kind == "string" or left[first].reference == left[second].reference:
+            left[second].reject("duplicate", f"It repeats: {left[first].question}")
+
+
 def round_trip(candidates: Sequence[Candidate], corpus: Corpus, writer: Writer, seed: int) -> None:
     """Answer each question afresh from its current documents, or if it should have no answer, from the whole corpus."""
     left = standing(candidates)
-    open_ended = [candidate for candidate in left if candidate.task.kind == "unanswerable"]
-    searched = corpus.likeliest([c.question for c in open_ended], [c.task.passage.header for c in open_ended])
+    unanswerable = [candidate for candidate in left if candidate.task.kind == "unanswerable"]
+    searched = corpus.best_chunks([c.question for c in unanswerable], [c.task.passage.header for c in unanswerable])
     prompts = []
     for candidate in left:
         pages = [corpus.current_page(passage) for passage in candidate.gold or [candidate.task.passage]]

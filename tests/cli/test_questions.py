@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from judgelab.cli.questions import questions
 from judgelab.core.errors import InputError
-from judgelab.evalsets.lexical_writer import LexicalWriter
 from judgelab.evalsets.tasks import WritingSettings
+from judgelab.evalsets.writers import LexicalWriter
 from judgelab.evalsets.writing import write_questions
 from judgelab.tables.documents import read_documents
 from judgelab.tables.questions import read_questions

@@ -4,7 +4,7 @@ import pytest
 from judgelab.core.errors import InputError
 from judgelab.evalsets import checks
 from judgelab.evalsets.checks import CHECKS, cannot_stand_alone, check_questions
-from judgelab.evalsets.corpus import like_named, newer_editions
+from judgelab.evalsets.corpus import newer_editions, similar_titles
 from judgelab.labelling.store import LABELS, drop_rejected, question_hash
 from judgelab.tables.schemas import DOCUMENTS, QUESTIONS, conform
 from judgelab.worlds.varn.corpus import build_corpus
@@ -94,7 +94,7 @@ def test_which_documents_are_outdated():
     ]
     assert newer_editions(pl.DataFrame(rows, DOCUMENTS, orient="row")) == {"old": "new"}
     assert newer_editions(DOCS) == {f"{key}-2009": key for key in FACTS.filter("archived")["doc_id"]}
-    assert like_named(pl.Series(["Port Esk", "Esk Falls", "Norvik", "临川镇", "临江镇"])) == {
+    assert similar_titles(["Port Esk", "Esk Falls", "Norvik", "临川镇", "临江镇"]) == {
         *("Port Esk", "Esk Falls", "临川镇", "临江镇")
     }
 

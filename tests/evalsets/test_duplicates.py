@@ -15,6 +15,10 @@ def kinds(pairs):
     return pairs.select("first", "second", "kind").rows()
 
 
+def asked(*texts):
+    return conform(pl.DataFrame({"question": texts}, {"question": pl.String}), QUESTIONS)
+
+
 def test_case_and_punctuation_do_not_hide_a_copy_and_word_order_does_not_hide_a_meaning():
     texts = ["Who is the mayor of Eskholm?", "who is the MAYOR of Eskholm", "Who is Eskholm's mayor?", "Is it wet?"]
     assert kinds(near_duplicates(texts)) == [(0, 1, "string"), (0, 2, "meaning")]
@@ -28,11 +32,12 @@ def test_another_question_about_the_same_thing_is_no_duplicate():
 def test_positions_are_in_each_list_when_there_are_others():
     texts = ["Is it wet?", "Eskholm's main export?", "main export of Eskholm", "Eskholm's main export", "Is it wet?"]
     others = ["Is it dry?", "Main export of Eskholm!"]
-    assert kinds(near_duplicates(texts, others)) == [(1, 1, "meaning"), (2, 1, "string"), (3, 1, "meaning")]
+    pairs = duplicate_questions(asked(*texts), asked(*others))
+    assert kinds(pairs) == [(1, 1, "meaning"), (2, 1, "string"), (3, 1, "meaning")]
 
 
 def test_nothing_gives_an_empty_table():
-    for pairs in (near_duplicates([]), near_duplicates(["?", "!"], []), duplicate_questions(QUESTIONS.to_frame())):
+    for pairs in (near_duplicates([]), near_duplicates(["?", "!"]), duplicate_questions(asked("?"), asked())):
         assert pairs.is_empty()
         assert pairs.schema == PAIRS
 
@@ -54,7 +59,7 @@ def test_filtering_finds_what_comparing_every_pair_finds(sets):
 
 def test_the_two_wordings_of_a_fact_on_varn_are_found_by_fact_alone():
     questions = build_questions(build_corpus(40, 0)[1], comparisons=False)
-    pairs = duplicate_questions(questions)
+    pairs = duplicate_questions(questions, questions).filter(pl.col("first") != pl.col("second"))
     assert set(pairs["kind"]) == {"fact"}
     assert len(pairs) == questions["answerable"].sum() // 2
     ids = questions["question_id"]
@@ -68,5 +73,5 @@ def test_a_document_and_reference_make_a_fact_unless_the_reference_is_a_yes_or_n
         "gold_doc_ids": [["a"], ["a"], ["a"], ["a"], ["b"]],
     }
     questions = conform(pl.DataFrame(rows), QUESTIONS)
-    assert kinds(duplicate_questions(questions)) == [(0, 1, "fact")]
+    assert kinds(duplicate_questions(questions[1::2], questions[::2])) == [(0, 0, "fact")]
     assert kinds(duplicate_questions(questions[1:], questions[:1])) == [(0, 0, "fact")]

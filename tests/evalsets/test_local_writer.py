@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
-from judgelab.evalsets.lexical_writer import LexicalWriter, reworded
-from judgelab.evalsets.local_writer import LocalWriter
+from judgelab.evalsets.grammar import reworded
 from judgelab.evalsets.tasks import WritingSettings, WritingTask
+from judgelab.evalsets.writers import LexicalWriter, LocalWriter
 from judgelab.evalsets.writing import write_questions
 from judgelab.pipeline.stages import questions
 from judgelab.rag.generation import Passage, Prompt

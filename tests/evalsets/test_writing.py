@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from judgelab.core.errors import InputError, RunStopped
 from judgelab.evalsets.checks import cannot_stand_alone, check_questions
-from judgelab.evalsets.lexical_writer import LexicalWriter
-from judgelab.evalsets.llm_writer import LlmWriter
 from judgelab.evalsets.tasks import WritingSettings
+from judgelab.evalsets.writers import LexicalWriter, LlmWriter
 from judgelab.evalsets.writing import REJECTED, WRITTEN, write_questions
 from judgelab.models.endpoint.spend import Meter, metering
 from judgelab.tables.schemas import DOCUMENTS, conform

@@ -11,10 +11,8 @@ from pydantic import Field
 from judgelab.core.paths import conf_files
 from judgelab.core.settings import Settings
 from judgelab.evalsets.checks import check_questions
-from judgelab.evalsets.lexical_writer import LexicalWriter
-from judgelab.evalsets.llm_writer import LlmWriter
-from judgelab.evalsets.local_writer import LocalWriter
 from judgelab.evalsets.tasks import Writer, WritingSettings
+from judgelab.evalsets.writers import LexicalWriter, LlmWriter, LocalWriter
 from judgelab.evalsets.writing import REJECTED, write_questions
 from judgelab.labelling.criteria import QUESTION_METRIC
 from judgelab.labelling.store import LABELS, drop_rejected, latest_labels

@@ -1,7 +1,6 @@
 import pytest
 
-from judgelab.evalsets.languages import language_of
-from judgelab.evalsets.lexical_writer import cloze_gaps, reworded
+from judgelab.evalsets.grammar import cloze_gaps, language_of, reworded
 
 
 def asked(sentence):

@@ -1,4 +1,4 @@
-"""A writer that needs no model. Its questions keep more of their passage's wording than people's do."""
+"""Hand-written rules that turn a sentence into a question, and answer one, with no model."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -7,21 +7,117 @@ from typing import NamedTuple
 import regex
 
 from judgelab.core.hashing import seeded
-from judgelab.evalsets.languages import (
-    AUXILIARY,
-    CHINESE,
-    ENGLISH_GRAMMAR,
-    FUNCTION_WORD,
-    NUMBER,
-    SLOT,
-    YEAR,
-    Language,
-    language_of,
-)
-from judgelab.evalsets.tasks import Draft, Rejection, WritingTask
+from judgelab.evalsets.tasks import Draft, WritingTask
+from judgelab.graders.tokens import MONTHS
 from judgelab.rag.extractive import best_sentences
 from judgelab.rag.generation import ABSTENTION, Passage, Prompt
-from judgelab.text.words import fold, sentences, terms, words
+from judgelab.text.language import is_english
+from judgelab.text.words import STOP_WORDS, fold, sentences, terms, words
+
+SLOT = "\0"  # where the answer stood
+NUMBER = r"(?<![\p{Latin}\d.,:/–-])\d+(?:,\d{3})*(?:\.\d+)?(?![\p{Latin}\d:/–-]|[.,]\d)"
+YEAR = rf"(?=(?:1\d|20)\d\d(?!\d)){NUMBER}"
+AUXILIARY = "is|are|was|were|can|will|must|should|may|would|could|(?:has|have|had)(?= been)"
+
+_LINKS = "not also after before during between through under over within every each many most some both other"
+FUNCTION_WORD = rf"(?:{'|'.join([*sorted(STOP_WORDS), *_LINKS.split()])})\b"
+_NAME = r"\p{Lu}[\p{L}-]+(?: (?:(?:of|de|von|van|\p{Lu}\.) )?\p{Lu}[\p{L}-]+)*+"
+_NAMED = rf"(?<answer>{_NAME})(?= (?!and |or |of ){FUNCTION_WORD}|[.,;]|$)"
+_PLAIN = rf"(?!{FUNCTION_WORD})\p{{Ll}}[\p{{L}}-]+"
+_PHRASE = rf"(?<answer>(?:{_PLAIN} ){{0,3}}{_PLAIN})(?<!ed|ly)(?=[.;]|$)"
+_MONTH = f"(?:{'|'.join(map(str.title, MONTHS))})"
+_NO_RANGE = r"(?!,? (?:and|or|to) \d)"
+_AMOUNT = rf"(?<answer>(?!{YEAR}){NUMBER}(?: [mb]illion)?){_NO_RANGE}"
+_PAST = "became|began|brought|built|came|fell|found|gave|grew|held|led|left|lost|made|met|rose|said|saw|took|won|wrote"
+_VERB = rf"\b(?:{AUXILIARY}|has|have|had|do|does|did|{_PAST}|\p{{Ll}}{{2,}}ed)\b|\p{{Ll}}+s (?:an?\b|the\b|through|\0)"
+_MEASURE = "[个人名年月天次种项条座家所场岁米吨位件份倍小公英美元]"
+
+
+class Language(NamedTuple):
+    """Each rule is a pattern whose group `answer` is the reference, and the words that replace the whole match."""
+
+    rules: list[tuple[str, str]]
+    fallback: list[tuple[str, str]]  # for a sentence with no name or number
+    clause_end: str
+    fragment: str  # a clause that needs its neighbour
+    unresolved: str  # a clause about someone whom it does not name
+    fewest_terms: int
+    most_words: int
+    topic: str
+    which_is_larger: str
+    which_is_earlier: str
+    mark: str = "?"
+
+
+_ENGLISH = Language(
+    rules=[
+        (rf"\b(?i:on) (?<answer>(?:\d\d? {_MONTH}|{_MONTH} \d\d?)\b(?:,? {YEAR})?)", "on what date"),
+        (rf"\b(?i:in) (?<answer>{_MONTH} {YEAR}){_NO_RANGE}", "in what month and year"),
+        (rf"\b(?i:in) (?<answer>{YEAR}){_NO_RANGE}", "in what year"),
+        (rf"(?<=\b(?:by|since|until|from|of|after|before) )(?<answer>{YEAR}){_NO_RANGE}", "what year"),
+        (rf"(?<!\bthe )(?<answer>{NUMBER}(?: ?%| per ?cent))", "what percentage"),
+        (rf"(?<answer>[$£€]{NUMBER}(?: [mb]illion)?)", "how much"),
+        (rf"(?<=\p{{Ll}} )(?<!(?:{_MONTH}|\d to|\d and|\bthe|\ban?) ){_AMOUNT}(?= {_PLAIN})", "how many"),
+        (rf"(?<=\b(?:of|is|was) ){_AMOUNT}(?=[.;,]|$)", "how many"),
+        (rf"\b[Tt]he (?<kind>{_PLAIN}(?<!ed|ing|al|ly|st|ew|ic|ern)) (?<answer>{_NAME})(?!['’])", "which {kind}"),
+        (rf"(?<=\b(?:is|was|by) )(?=\p{{Lu}}\S+ \p{{Lu}}){_NAMED}", "who or what"),
+        (rf"(?<!\p{{Lu}}\w+ of )(?<=\b(?:as|of|to|with|from|in|at|called|named) )(?:the )?{_NAMED}", "what"),
+        (rf"(?<=^|, )(?!(?i:{FUNCTION_WORD}))(?=\S+ \p{{Lu}})(?<answer>{_NAME})(?= (?:{_VERB}))", "who or what"),
+    ],
+    fallback=[
+        (rf"(?<=\b(?:is|are|as|by|with|on|for|from|into|called|includes?|uses?) )(?:an? |the )?{_PHRASE}", "what"),
+        (rf"(?<=\p{{Ll}} )(?:an?|the|your|our) {_PHRASE}", "what"),
+        (rf"(?<=^{_NAME} \p{{Ll}}+s ){_PHRASE}", "what"),
+    ],
+    clause_end=r"(?<!\d), |,(?!\d| \d{4}) ?|[;:] | ?— ?| – | (?=(?:which|who|while|because|although|but|where|when) )",
+    fragment=(
+        rf"^(?!\S.*? (?:{_VERB}))|^(?:{AUXILIARY}|has|have|had|{_PAST}|\p{{Ll}}+(?:ed|ing|ly|s))\b"
+        r"|^(?:which|who|whose)\b|^(?i:that|such|with|as|to|or|if|when|where|after|before|once|since|unless)\b[^,]*$"
+    ),
+    unresolved=r"(?i)^[^\p{Lu}]?(?:\S+ ){0,3}(?:he|she|they|his|her|their|them|this|these|those|such|there)\b",
+    fewest_terms=3,
+    most_words=16,
+    topic="Regarding {title}, {question}",
+    which_is_larger="Which gives the larger figure for “{label}”, {first} or {second}?",
+    which_is_earlier="Which gives the earlier year for “{label}”, {first} or {second}?",
+)
+
+_CHINESE = Language(
+    rules=[
+        (rf"(?<answer>{YEAR} ?年(?: ?\d\d? ?月)(?: ?\d\d? ?日)?)", "什么时候"),
+        (rf"(?<answer>{YEAR} ?年)(?![代的]| ?\d)", "哪一年"),
+        (rf"(?<answer>{NUMBER} ?[%％])", "百分之多少"),
+        (rf"(?<![年月第纪] ?)(?!{YEAR})(?<answer>{NUMBER} ?[万亿]?)(?= ?(?:{_MEASURE}|[。，]|$))", "多少"),
+        (r"[《“](?<answer>[^《》“”]{2,15})[》”]", "什么"),
+        (r"(?<answer>(?<=[，是由和与]|^)\p{Han}{2,4}(?:·\p{Han}{1,4})+)(?=[，。的和与在是]|$)", "谁"),
+        (r"(?<=(?<![但于还或总就也都不只而])是|称为|叫做|名为|成为)(?<answer>\p{L}{2,10})(?=[。，；]|$)", "什么"),
+        (r"(?<=位于|来自)(?<answer>\p{Han}{2,10})(?=[。，；]|$)", "哪里"),
+    ],
+    fallback=[(r"(?<=\p{Han}{2}(?:[的了]|包括|使用|需要))(?<answer>[\p{Han}--[的了]]{2,6})(?=[。；]|$)", "什么")],
+    clause_end=r"[，；：]|,(?!\d)",
+    fragment=r"^(?:比如|例如|包括|其中|以及|然后|[并还也又而且则即是])",
+    unresolved=r"^[他她这那此]",
+    fewest_terms=18,
+    most_words=36,
+    topic="关于{title}，{question}",
+    which_is_larger="{first}和{second}，哪一个的“{label}”数字更大？",
+    which_is_earlier="{first}和{second}，哪一个的“{label}”年份更早？",
+    mark="？",
+)
+
+# In any other language, a blank stands for the answer.
+_OTHER = Language(
+    rules=[(rf"(?<answer>{NUMBER})", "___"), (rf"(?<=\p{{Ll}} )(?<answer>{_NAME})", "___")],
+    fallback=[(r"(?<= )(?<answer>[\p{L}\p{M}]{5,})(?=[.,;।]|$)", "___")],
+    clause_end=r",(?!\d) ?|[;:] |、",
+    fragment="^$",
+    unresolved="^$",
+    fewest_terms=5,
+    most_words=30,
+    topic="{title}: {question}",
+    which_is_larger="“{label}”, max: {first} / {second}?",
+    which_is_earlier="“{label}”, min: {first} / {second}?",
+)
 
 _ASIDES = regex.compile(r" ?[(（][^()（）]*[)）]|\[\w{1,20}\]|\]\([^()]*\)|[*`\[\0\ufeff]|^(?:[-•>]|\d+[.)]) ")
 _OPENER = regex.compile(r"(?i)^(?:(?:and|but|while|because|although|however|thus|then|so)\b,? |(?:但是?|因此|然而)，?)")
@@ -60,46 +156,46 @@ _KNOWN = regex.compile(rf"(?<![\p{{Latin}}-]|\ban? |\b[Hh]ow )(?:{'|'.join(SYNON
 LABEL_WORDS = 2
 _NAMES_SOMETHING = regex.compile(r"\s\p{Lu}|^\p{Lu}\S* \p{Lu}|\p{Han}.{15}")  # unspaced text: by its length
 _OPENS_WITH_PRONOUN = regex.compile(r"^(?:\S+ ){0,3}its?\b|^[它该其]")
-_PHRASE = regex.compile(
+_TOPIC_PHRASE = regex.compile(
     rf"(?:\b(?!(?i:{FUNCTION_WORD}))[\p{{Latin}}-]{{3,}}\b(?<!ed|ly) ?){{2,3}}(?=[.,;]|(?<= ){FUNCTION_WORD})"
 )
-_TOPIC = regex.compile("^" + ENGLISH_GRAMMAR.topic.format(title="[^,]*", question=""))
+_TOPIC = regex.compile("^" + _ENGLISH.topic.format(title="[^,]*", question=""))
 _LABEL = regex.compile(rf"((?:\p{{Ll}}+ ){{1,{LABEL_WORDS}}}|\p{{Han}}{{2,3}} ?)({NUMBER})")
 
 
-class Gap(NamedTuple):
-    question: str  # with no question mark
-    answer: str
+def language_of(text: str) -> Language:
+    if is_english(text):
+        return _ENGLISH
+    return _CHINESE if regex.search(r"\p{Han}", text) and not regex.search(r"\p{Hiragana}", text) else _OTHER
 
 
-def cloze_gaps(sentence: str, language: Language) -> list[Gap]:
-    """Every question that the rules can make of the sentence."""
+def cloze_gaps(sentence: str, language: Language) -> list[tuple[str, str]]:
+    """Every question that the rules can make of the sentence, with no question mark, and its answer."""
     text = " ".join(_ASIDES.sub("", sentence).split())
     return list(_gaps(text, language.rules, language)) or list(_gaps(text, language.fallback, language))
 
 
-def _gaps(text: str, rules: list[tuple[str, str]], language: Language) -> Iterator[Gap]:
+def _gaps(text: str, rules: list[tuple[str, str]], language: Language) -> Iterator[tuple[str, str]]:
     for pattern, asking in rules:
         for match in regex.finditer(pattern, text, regex.V1):
             clause = _clause(f"{text[: match.start()]}{SLOT}{text[match.end() :]}".rstrip(".!。！ "), language)
             if terms(clause) and _reads_alone(clause, language):
                 wording = asking.format_map(match.groupdict())
-                if language is CHINESE:
+                if language is _CHINESE:
                     clause = regex.sub(r" ?\0 ?", SLOT, clause)
-                question = (
-                    _in_english(clause, wording) if language is ENGLISH_GRAMMAR else clause.replace(SLOT, wording)
-                )
-                yield Gap(question, match["answer"].strip())
+                question = _in_english(clause, wording) if language is _ENGLISH else clause.replace(SLOT, wording)
+                yield question, match["answer"].strip()
 
 
 def _clause(text: str, language: Language) -> str:
-    """The clause with the slot, and as many of its neighbours as it takes to say something. People ask no more."""
+    """The clause with the slot, extended by its neighbours until it is a complete statement. People ask no more."""
     ends = [0, *(match.end() for match in regex.finditer(language.clause_end, text)), len(text)]
     last = next(index for index, end in enumerate(ends) if end > text.index(SLOT))
     first = last - 1
     while True:
         clause: str = _OPENER.sub("", text[ends[first] : ends[last]].strip(" ,;:—–，；：、"))
-        if last - first == len(ends) - 1 or _is_whole(clause, language, language.fewest_terms - (first == 0)):
+        fewest_terms = language.fewest_terms if first else language.fewest_terms - 1
+        if last - first == len(ends) - 1 or _is_whole(clause, language, fewest_terms):
             break
         first, last = (first - 1, last) if first else (first, last + 1)
     shorter = (clause[: tail.start()].rstrip(",") for tail in _TAIL.finditer(clause, clause.index(SLOT)))
@@ -132,28 +228,17 @@ def reworded(text: str) -> str:
     return str(_KNOWN.sub(lambda match: SYNONYMS[match[0]], text))
 
 
-class LexicalWriter:
-    name = "lexical"
-
-    def write(self, tasks: Sequence[WritingTask], seed: int) -> list[Draft | Rejection | None]:
-        return [_write(task, seeded(seed, task.kind, task.passage.text)) for task in tasks]
-
-    def answer(self, prompts: Sequence[Prompt], seed: int) -> list[str | Rejection]:
-        return [_answer(prompt) for prompt in prompts]
-
-
-def _write(task: WritingTask, rng: random.Random) -> Draft | None:
+def draft_by_rules(task: WritingTask, seed: int) -> Draft | None:
+    rng = seeded(seed, task.kind, task.passage.text)
     language = language_of(task.before + task.passage.body)
     if task.kind == "comparison":
         return _comparison(task, language)
     if task.kind == "unanswerable":
         return _moved(task, language) or _misdated(task, language, rng)
-    title = title_of(task.passage)
-    options = [
-        gap for gap in cloze_gaps(task.passage.body, language) if not set(terms(gap.answer)) <= set(terms(title))
-    ]
+    in_title = set(terms(title_of(task.passage)))
+    options = [gap for gap in cloze_gaps(task.passage.body, language) if not set(terms(gap[1])) <= in_title]
     if task.kind == "paraphrased":
-        options = [gap._replace(question=new) for gap in options if (new := reworded(gap.question)) != gap.question]
+        options = [(reworded(question), answer) for question, answer in options if reworded(question) != question]
     if not options:
         return None
     question, answer = rng.choice(options)
@@ -170,45 +255,43 @@ def _topic(task: WritingTask, question: str, answer: str, language: Language) ->
     if task.kind == "confusable" or _OPENS_WITH_PRONOUN.search(question) or (nameless and is_subject):
         return title
     said = set(terms(f"{question} {answer}"))
-    phrases = _PHRASE.findall("".join(sentences(task.before)[-1:])) if language is ENGLISH_GRAMMAR else []
+    phrases = _TOPIC_PHRASE.findall("".join(sentences(task.before)[-1:])) if language is _ENGLISH else []
     fresh = (reworded(phrase.strip()) for phrase in phrases if not said & set(terms(phrase)))
     return next(fresh, title if nameless or is_subject else "")
 
 
 def _moved(task: WritingTask, language: Language) -> Draft | None:
-    """What another document says of its subject, asked of this one's."""
+    """An unanswerable question: one made from another document, with this document's subject put in."""
     title, discussed = title_of(task.passage), set(terms(task.before + task.passage.body))
     if task.other and title and (other_title := title_of(task.other)):
-        for gap in cloze_gaps(task.other.body, language):
-            if regex.search(rf"(?<!\p{{Latin}}){regex.escape(other_title)}(?!\p{{Latin}})", gap.question):
-                return Draft(_asked(gap.question.replace(other_title, title), "", language))
+        for question, _ in cloze_gaps(task.other.body, language):
+            if regex.search(rf"(?<!\p{{Latin}}){regex.escape(other_title)}(?!\p{{Latin}})", question):
+                return Draft(_asked(question.replace(other_title, title), "", language))
             # A question that is plainly about something else would be answered there, whatever its opening words.
-            asked = set(terms(gap.question))
-            if not regex.search(r"\p{Lu}", gap.question) and 3 * len(asked & discussed) >= len(asked):
-                return Draft(_asked(gap.question, title, language))
+            asked = set(terms(question))
+            if not regex.search(r"\p{Lu}", question) and 3 * len(asked & discussed) >= len(asked):
+                return Draft(_asked(question, title, language))
     return None
 
 
 def _misdated(task: WritingTask, language: Language, rng: random.Random) -> Draft | None:
-    """A question about a year of which the document does not speak."""
-    for gap in cloze_gaps(task.passage.body, language):
-        years = regex.findall(YEAR, gap.question)
-        if len(years) == 1 and regex.search(rf"\b[Ii]n {YEAR}|{YEAR} ?年(?!代)", gap.question):
-            question = gap.question.replace(years[0], str(int(years[0]) - rng.randint(2, 9)))
-            return Draft(_asked(question, title_of(task.passage), language))
+    """An unanswerable question: its year is changed to one that the document does not mention."""
+    for question, _ in cloze_gaps(task.passage.body, language):
+        years = regex.findall(YEAR, question)
+        if len(years) == 1 and regex.search(rf"\b[Ii]n {YEAR}|{YEAR} ?年(?!代)", question):
+            earlier = str(int(years[0]) - rng.randint(2, 9))
+            return Draft(_asked(question.replace(years[0], earlier), title_of(task.passage), language))
     return None
 
 
 def _comparison(task: WritingTask, language: Language) -> Draft | None:
     """Only where two documents give a figure in the very same words: otherwise they may not measure one thing."""
-    if task.other and _frame(task.passage) == _frame(task.other) and title_of(task.passage) and title_of(task.other):
-        pair = [task.passage, task.other]
-        for label, number in _LABEL.findall(task.passage.body):
-            if terms(label) and (winner := _winner(label.strip(), pair)):
-                wording = language.comparison[bool(regex.fullmatch(YEAR, number))]
-                return Draft(
-                    wording.format(label=label.strip(), first=title_of(pair[0]), second=title_of(pair[1])), winner
-                )
+    one, other = task.passage, task.other
+    if other and _frame(one) == _frame(other) and title_of(one) and title_of(other):
+        for label, number in _LABEL.findall(one.body):
+            if terms(label) and (winner := _winner(label.strip(), [one, other])):
+                wording = language.which_is_earlier if regex.fullmatch(YEAR, number) else language.which_is_larger
+                return Draft(wording.format(label=label.strip(), first=title_of(one), second=title_of(other)), winner)
     return None
 
 
@@ -226,7 +309,7 @@ def _winner(label: str, passages: Sequence[Passage]) -> str:
     return title_of(passages[values.index(pick(values))])
 
 
-def _answer(prompt: Prompt) -> str:
+def answer_by_rules(prompt: Prompt) -> str:
     titles = [title_of(passage) for passage in prompt.passages]
     label = regex.search("“(.+)”", prompt.question)
     if label and len(set(titles)) == len(titles) == 2 and all(title and title in prompt.question for title in titles):
@@ -246,6 +329,6 @@ def _asked(question: str, title: str, language: Language) -> str:
     return question[0].upper() + question[1:] + language.mark
 
 
-def with_title(question: str, title: str, language: Language) -> str:
+def with_title(question: str, title: str, language: Language = _ENGLISH) -> str:
     """The question, led by the title unless it holds it already."""
     return question if fold(title) in fold(question) else language.topic.format(title=title, question=question)
