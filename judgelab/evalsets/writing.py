@@ -103,7 +103,7 @@ class _Pass(NamedTuple):
 
     def passes_trial(self, settings: WritingSettings) -> bool:
         """A few plain questions come first: a model that cannot answer them would find anything unanswerable."""
-        kind = next((kind for kind in SINGLE_FACT_KINDS if kind in settings.kinds), "direct")
+        kind: QuestionKind = next((kind for kind in SINGLE_FACT_KINDS if kind in settings.kinds), "direct")
         trial = self._vetted(self.strata.take(kind, min(TRIAL_TASKS, settings.count)))
         self.candidates.extend(candidate for candidate in trial if candidate.reason)
         self.candidates.extend(standing(trial)[: _quotas(settings).get(kind, 0)])
