@@ -19,13 +19,12 @@ from judgelab.evalsets.search import error_rate, regions_for, search
 from judgelab.graders.base import PASS_MARK
 from judgelab.pipeline.config import parse_config
 from judgelab.pipeline.overrides import Values, merged, nested
-from judgelab.pipeline.question_sets import Tables
 from judgelab.pipeline.study import Study
 
 BUDGETS = (60, 120, 200)
 
 
-def run(values: Values) -> Tables:
+def run(values: Values) -> dict[str, pl.DataFrame]:
     config = parse_config(merged(nested(values), {"judge": {"metrics": ["correctness"]}}), "benchmark")
     outputs = Study(config).run("judge")
     tables = {file.stem: outputs[file.stem] for file in outputs.files.values() if file.suffix == ".parquet"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,11 +10,12 @@ import typer
 
 from judgelab.cli.options import AsJson, Columns, column_map, file_and_overrides, file_argument, show
 from judgelab.core.errors import InputError
+from judgelab.core.paths import PARAMS
 from judgelab.core.progress import say
 
 if TYPE_CHECKING:
     from judgelab.evalsets.rank_agreement import RankAgreement
-    from judgelab.pipeline.config import Config
+    from judgelab.pipeline.study import Study
 
 DEFAULT_FILE = Path("questions.csv")
 
@@ -40,62 +42,54 @@ def questions(
     as_json: AsJson = False,
 ) -> None:
     """Write questions from documents, with references and gold spans; or check a set that you have."""
-    from judgelab.pipeline import question_sets as sets
-    from judgelab.pipeline.study import Study
+    from judgelab.evalsets.canaries import make_canaries
+    from judgelab.pipeline.question_sets import compare_rankings, question_set
+    from judgelab.tables.sheets import require_new_table, write_table
 
     if canaries:
-        _write_canaries(canaries, out or Path("canaries.csv"))
+        require_new_table(out := out or Path("canaries.csv"), "--out")
+        write_table(make_canaries(canaries), out)
+        print(f"Wrote {out}. Publish each `line`, and keep the file: it is how a leak is found later.")
         return
     if check and (out or count):
         raise InputError("--check reads a set and writes none, so it takes neither --out nor -n.")
-    config, columns = _config(*file_and_overrides(arguments), count, check), column_map(column)
+    study, columns = _open_study(*file_and_overrides(arguments), count, check), column_map(column)
     if against and not (out or count or check):
-        check = config.own_questions()
+        check = study.config.own_questions()
     if not (check or against or out):
         out = DEFAULT_FILE
-    if out:
-        sets.refuse_to_overwrite(out)
-    study = Study(config)
-    people = sets.read_set(study, against, columns) if against else None
+    files = {"questions": out, "rejected": out.with_stem(f"{out.stem}_rejected")} if out else {}
+    for file in files.values():
+        require_new_table(file, "--out")
+    people = question_set(study, against, columns) if against else None
     with study.spending():
-        ours = sets.read_set(study, check, {} if against else columns) if check else sets.write_set(study)
+        ours = question_set(study, check, {} if against else columns)
+        for name, file in files.items():
+            require_new_table(file, "--out")  # again, since writing can take hours
+            write_table(ours[name].drop("gold_grades", strict=False), file)
         if out:
-            sets.save(ours, out)
-            say(f"Wrote {out}, and the rejected drafts to {sets.rejections_file(out)}. To use it: questions.file={out}")
+            say(f"Wrote {out}, and the rejected drafts to {files['rejected']}. To use it: questions.file={out}")
         if people:
-            _show_agreement(*sets.compare_rankings(study, ours, people), as_json)
+            _show_agreement(*compare_rankings(study, ours, people), as_json)
         else:
             show(ours["question_checks"], as_json)
 
 
-def _write_canaries(count: int, path: Path) -> None:
-    from judgelab.evalsets.canaries import make_canaries
-    from judgelab.tables.sheets import require_new_table, write_table
-
-    require_new_table(path, "--out")
-    write_table(make_canaries(count), path)
-    print(f"Wrote {path}. Publish each `line`, and keep the file: it is how a leak is found later.")
-
-
-def _config(documents: Path | None, overrides: list[str], count: int | None, check: Path | None) -> Config:
-    from judgelab.core.paths import PARAMS
-    from judgelab.pipeline.config import parse_config
-    from judgelab.pipeline.overrides import merged, nested
+def _open_study(documents: Path | None, overrides: list[str], count: int | None, check: Path | None) -> Study:
+    from judgelab.pipeline.composing import hydra_quoted
     from judgelab.pipeline.study import Study
 
-    config = Study.open(None, overrides, required=False).config
-    given = {"world.documents": documents and str(documents), "questions.write.count": count}
-    if not (PARAMS.exists() or documents or config.world.documents):
-        if not check:
-            raise InputError("Name the documents, or go to a study's folder: judgelab questions DOCUMENTS")
-        given["questions.file"] = str(check)
-    changes = nested({key: value for key, value in given.items() if value})
-    return parse_config(merged(config.model_dump(), changes), "the command line")
+    options = {"world.documents": documents and hydra_quoted(str(documents)), "questions.write.count": count}
+    overrides = [*overrides, *(f"{key}={value}" for key, value in options.items() if value)]
+    study = Study.open(None, overrides, required=False)
+    if PARAMS.exists() or study.config.world.documents:
+        return study
+    if not check:
+        raise InputError("Name the documents, or go to a study's folder: judgelab questions DOCUMENTS")
+    return study.overridden([f"questions.file={hydra_quoted(str(check))}"])  # or it would be a simulated study
 
 
 def _show_agreement(metric: str, found: RankAgreement, as_json: bool) -> None:
-    import math
-
     import polars as pl
 
     means = found.means.rename({"first": "this_set", "second": "people"})

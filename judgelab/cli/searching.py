@@ -20,16 +20,16 @@ def search(
     from judgelab.evalsets.search import SEARCH_LOG, read_findings
     from judgelab.evalsets.suites import SUITE
     from judgelab.graders.registry import get_metric
-    from judgelab.pipeline.searching import search_study
+    from judgelab.pipeline.question_sets import search_study
     from judgelab.pipeline.study import Study
 
-    added = search_study(Study.open(None, overrides).config, variant, budget)
+    added = search_study(Study.open(None, overrides), variant, budget)
     findings = read_findings()
     if as_json:
         show(findings, as_json)
         return
     whole, regions = findings.row(0, named=True), findings[1:]
-    unscored = f"; {whole['unscored']:,} had no score" * bool(whole["unscored"])
+    unscored = f"; {whole['unscored']:,} had no score" if whole["unscored"] else ""
     print(
         f"{whole['system']}: {counted(whole['failures'], 'failure')} of {get_metric(whole['metric']).label} found in "
         f"{counted(whole['asked'], 'question')}{unscored}. The search seeks them out, so that is no error rate.\n"

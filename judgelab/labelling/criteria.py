@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -19,8 +19,6 @@ from judgelab.tables.table import Table
 
 QUESTION_METRIC = "question"
 PASS_FAIL_SCALE = "pass/fail"
-EVERYTHING = ("question", "contexts", "references", "answer")
-_WITH_CONTEXTS = ("question", "contexts", "answer")
 UNKNOWN_SCALE = "ratings"
 HUMAN, REASON, METRIC, SCALE = "human", "human_reason", "label_metric", "label_scale"  # columns of an export
 
@@ -35,14 +33,19 @@ class Choice:
 
 PASS_OR_FAIL = (Choice("pass", "p", 1), Choice("fail", "f", 0))
 SIDES = (Choice("A", "a", 1), Choice("tie", "t", 0.5), Choice("B", "b", 0))
+_QUESTION = Guideline(
+    "The question is clear on its own, a real user might ask it, and its reference is right. "
+    "If it is marked as having no answer, the documents must indeed hold none.",
+    ("question", "contexts", "references"),
+)
 
 
 @dataclass(frozen=True)
 class Criterion:
     metric: str
     text: str
-    show: tuple[str, ...] = EVERYTHING
-    choices: tuple[Choice, ...] = PASS_OR_FAIL
+    show: tuple[str, ...]
+    choices: tuple[Choice, ...]
 
     @property
     def is_pairwise(self) -> bool:
@@ -51,9 +54,7 @@ class Criterion:
     @property
     def scale(self) -> str | None:
         """As a label records it. Pairs have none."""
-        if self.is_pairwise:
-            return None
-        return PASS_FAIL_SCALE if len(self.choices) == 2 else f"{self.choices[0].name}-{self.choices[-1].name}"
+        return None if self.is_pairwise else _scale_name(self.choices)
 
     @property
     def lead(self) -> str:
@@ -73,29 +74,40 @@ class Criterion:
         return f"{', '.join(names) if len(names) <= 5 else f'{names[0]} to {names[-1]}'} or unsure"
 
 
-def _scale(meanings: Mapping[int, str]) -> tuple[Choice, ...]:
-    low, high = min(meanings), max(meanings)
-    return tuple(
-        Choice(str(level), str(level), (level - low) / (high - low), meanings.get(level, ""))
-        for level in range(low, high + 1)
-    )
-
-
-_QUESTION = Guideline(
-    "The question is clear on its own, a real user might ask it, and its reference is right. "
-    "If it is marked as having no answer, the documents must indeed hold none.",
-    ("question", "contexts", "references"),
-)
-
-
 def criterion_of(metric: str, scale: str | None = None, pairs: bool = False) -> Criterion:
-    criterion = _stated_criterion(metric) or _unstated_criterion(metric)
-    if pairs:
-        return replace(criterion, choices=SIDES)
-    if scale is None:
-        return criterion
-    low, high = scale_ends(scale)
-    return replace(criterion, choices=_scale({low: "worst", high: "best"}))
+    guideline = _guideline(metric) or _generic_guideline(metric)
+    levels = guideline.scale if scale is None else dict(zip(scale_ends(scale), ("worst", "best"), strict=True))
+    return Criterion(metric, guideline.text, guideline.show, SIDES if pairs else _choices(levels))
+
+
+def _guideline(metric: str) -> Guideline | None:
+    return _QUESTION if metric == QUESTION_METRIC else get_metric(metric).read_guideline()
+
+
+def _generic_guideline(metric: str) -> Guideline:
+    """Any new name will do, but labels under a misspelt one would be work that no command finds."""
+    judged = [name for name, each in built_in().items() if each.guideline]
+    if metric in built_in():
+        raise InputError(f"{metric} is calculated, not judged. Name what to label with --metric: {', '.join(judged)}.")
+    rubrics = [file.stem for file in conf_files("rubrics/*.yaml")]
+    near = difflib.get_close_matches(metric.lower(), [*judged, QUESTION_METRIC, *rubrics], 1, 0.85)
+    if near and metric not in rubrics:
+        raise InputError(f"There is no metric {metric!r}. Did you mean {near[0]!r}?")
+    say(f"No rubric states a criterion for {metric}, so annotators see only its name.")
+    text = f"The answer does well on {get_metric(metric).label}."
+    return Guideline(text, ("question", "contexts", "references", "answer"))
+
+
+def _choices(meanings: Mapping[int, str] | None) -> tuple[Choice, ...]:
+    if not meanings:
+        return PASS_OR_FAIL
+    low, high = min(meanings), max(meanings)
+    levels = range(low, high + 1)
+    return tuple(Choice(str(at), str(at), (at - low) / (high - low), meanings.get(at, "")) for at in levels)
+
+
+def _scale_name(choices: tuple[Choice, ...]) -> str:
+    return PASS_FAIL_SCALE if len(choices) == 2 else f"{choices[0].name}-{choices[-1].name}"
 
 
 def scale_ends(scale: str) -> tuple[int, int]:
@@ -107,36 +119,17 @@ def scale_ends(scale: str) -> tuple[int, int]:
 
 def own_scale(metric: str) -> str:
     """The scale that a metric is labelled on when no --scale is given."""
-    criterion = _stated_criterion(metric)
-    return (criterion and criterion.scale) or PASS_FAIL_SCALE
-
-
-def _unstated_criterion(metric: str) -> Criterion:
-    judged = [name for name, each in built_in().items() if each.guideline]
-    if metric in built_in():
-        raise InputError(f"{metric} is calculated, not judged. Name what to label with --metric: {', '.join(judged)}.")
-    # Any name will do, but labels under a misspelt one would be work that no command finds.
-    names = [file.stem for file in conf_files("rubrics/*.yaml")]
-    if metric not in names and (
-        near := difflib.get_close_matches(metric.lower(), [*judged, QUESTION_METRIC, *names], 1, 0.85)
-    ):
-        raise InputError(f"There is no metric {metric!r}. Did you mean {near[0]!r}?")
-    say(f"No rubric states a criterion for {metric}, so annotators see only its name.")
-    return Criterion(metric, f"The answer does well on {metric.replace('_', ' ')}.")
-
-
-def _stated_criterion(metric: str) -> Criterion | None:
-    guideline = _QUESTION if metric == QUESTION_METRIC else get_metric(metric).read_guideline()
-    if guideline is None:
-        return None
-    return Criterion(
-        metric, guideline.text, guideline.show, _scale(guideline.scale) if guideline.scale else PASS_OR_FAIL
-    )
+    guideline = _guideline(metric)
+    return _scale_name(_choices(guideline.scale if guideline else None))
 
 
 def likely_scale(metric: str, values: Collection[float], others: Iterable[str] = ()) -> str:
-    """For labels that do not say: the metric's own scale, or else another in use, if it has a level for each value."""
-    return next((scale for scale in (own_scale(metric), *others) if _holds(scale, values)), UNKNOWN_SCALE)
+    """For labels that record no scale: the metric's own, or else another in use, if it has a level for each value."""
+    for scale in (scale for scale in (own_scale(metric), *others) if scale != UNKNOWN_SCALE):
+        low, high = (0, 1) if scale == PASS_FAIL_SCALE else scale_ends(scale)
+        if all(abs(value * (high - low) - round(value * (high - low))) < 1e-6 for value in values):
+            return scale
+    return UNKNOWN_SCALE
 
 
 def on_one_scale(labels: pl.DataFrame, prefer_own: bool = True) -> pl.DataFrame:
@@ -168,10 +161,3 @@ def require_stated(table: Table, column: str, metric: str, scale: str | None) ->
     if table.column(column).name.startswith(HUMAN) and (metrics - {metric} or (scale and scales - {as_words(scale)})):
         held = f"{' and '.join(sorted(metrics))} ({' and '.join(sorted(scales))})"
         raise InputError(f"{table.source}: `{column}` holds labels of {held}, and not of {metric} ({scale or 'any'}).")
-
-
-def _holds(scale: str, values: Collection[float]) -> bool:
-    if scale == UNKNOWN_SCALE:
-        return False
-    low, high = (0, 1) if scale == PASS_FAIL_SCALE else scale_ends(scale)
-    return all(abs(value * (high - low) - round(value * (high - low))) < 1e-6 for value in values)

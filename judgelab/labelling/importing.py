@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
@@ -14,7 +13,7 @@ from judgelab.core.printing import listed
 from judgelab.core.progress import say
 from judgelab.labelling.criteria import METRIC, PASS_OR_FAIL, REASON, SCALE, Criterion, likely_scale, require_stated
 from judgelab.labelling.store import LABELS, Label, labels_in_order, save_labels
-from judgelab.labelling.task import ITEM_ID, Item, Task, annotator_name
+from judgelab.labelling.task import ITEM_ID, Item, Task
 from judgelab.tables import cells
 from judgelab.tables.batches import distinct
 from judgelab.tables.dialects import ANSWER_NAMES, QUESTION_NAMES
@@ -32,6 +31,7 @@ _NAMES = {
     "reason": [REASON, "comment", "comments", "notes"],
     "annotator": ["rater", "labeller", "labeler"],
 }
+MOST_ROWS_NAMED = 20
 LABEL_COLUMNS = ("label", "reason", "annotator")
 _LABEL_NAMES = ("label", "human", "verdict", "choice", "rating", "winner", "sentiment")
 _UNSURE = r"(?i)^\s*(unsure|not sure|unknown|skip|u|\?+)\s*$"
@@ -44,33 +44,22 @@ _SIDE_WORDS = {
 }
 
 
-class Imported(NamedTuple):
-    added: Counter[str]  # by annotator
-    replaced: Counter[str]  # those of the added that take the place of an earlier label
-    known: int
-    unmatched: list[str]  # the places of labelled rows that match no one record
-
-
 def import_labels(
-    task: Task, sheet: Path, labels: Path, annotator: str | None = None, columns: Mapping[str, str] = {}
-) -> Imported:
-    """Nothing is added if a row cannot be read. Importing a sheet again adds only what has changed in it."""
-    table = open_table(sheet)
+    task: Task, labels_file: Path, sheet: Path, annotator: str | None = None, columns: Mapping[str, str] = {}
+) -> str:
+    """Nothing is added if a row cannot be read. Importing a sheet again adds only its changes. Returns a summary."""
+    table, criterion = open_table(sheet), task.criterion
     # The other names are those of the records' file, which the sheet may or may not share.
     mapping = {ours: theirs for ours, theirs in columns.items() if ours in LABEL_COLUMNS or theirs in table}
     table = table.mapped(mapping, known=mapping).renamed(_NAMES)
-    written = table.column("label") if "label" in columns else _label_column(table, task.criterion.metric)
-    require_stated(table, written.name, task.criterion.metric, task.criterion.scale)
-    values, filled = _values(table, written, task.criterion)
+    written = table.column("label") if "label" in columns else _label_column(table, criterion.metric)
+    require_stated(table, written.name, criterion.metric, criterion.scale)
+    values, filled = _values(table, written, criterion)
     reasons, names = cells.texts(table.optional("reason")), _annotators(table, filled, annotator)
-    items, rows = list(_items(table, task)), filled.arg_true().to_list()
     login = None if names.count() else getpass.getuser()
-    found = {
-        row: task.label(item, values[row], reasons[row] or "", login or names[row])
-        for row in rows
-        if (item := items[row])
-    }
-    history = labels_in_order(labels, task.criterion)
+    items = _matched_items(table, filled, task, sheet)
+    found = {row: task.label(item, values[row], reasons[row] or "", login or names[row]) for row, item in items.items()}
+    history = labels_in_order(labels_file, criterion)
     standing = {label.key: label for label in history}
     last_imported = {label.key: label for label in history if label.imported and label.sheet in (None, sheet.name)}
     added = []
@@ -84,21 +73,36 @@ def import_labels(
         # The latest label stands, and the clock that dated the earlier one may have been fast.
         time = max(label.time, earlier.time + timedelta(milliseconds=1)) if earlier else label.time
         added.append(label.model_copy(update={"imported": True, "sheet": sheet.name, "time": time}))
-    save_labels(added, labels)
-    return Imported(
-        Counter(label.annotator for label in added),
-        Counter(label.annotator for label in added if label.key in standing),
-        len(found) - len(added),
-        [table.place(row) for row in rows if row not in found],
-    )
+    save_labels(added, labels_file)
+    known, replaced = len(found) - len(added), Counter(label.annotator for label in added if label.key in standing)
+    lines = [f"Labels for {criterion.metric}: {len(added):,} added to {labels_file}, {known:,} there already."]
+    for name, count in Counter(label.annotator for label in added).items():
+        replacing = f", of which {replaced[name]:,} replace theirs" if replaced[name] else ""
+        lines.append(f"  By {name}: {count:,} added{replacing}.")
+    return "\n".join(lines)
+
+
+def _matched_items(table: Table, filled: pl.Series, task: Task, sheet: Path) -> dict[int, Item]:
+    """The item of each labelled row. Rows that match none are named, and it is an error if no row matches."""
+    items, rows = list(_items(table, task)), filled.arg_true().to_list()
+    if unmatched := [table.place(row) for row in rows if not items[row]]:
+        message = (
+            f"{sheet}, {listed(unmatched, MOST_ROWS_NAMED)}: left out, as no single record of {task.path} "
+            "matches. The answers may have changed since the sheet was made, or it was made with another --metric, "
+            "--scale, --pairs or --questions."
+        )
+        if len(unmatched) == len(rows):
+            raise InputError(message)
+        say(message)
+    return {row: item for row in rows if (item := items[row])}
 
 
 def _annotators(table: Table, filled: pl.Series, option: str | None) -> pl.Series:
     """Whose label each row holds. A sheet with one name in it is one person's, and the option says who that is."""
     written = cells.stripped(table.optional("annotator"))
-    people = list(dict.fromkeys(map(annotator_name, written.drop_nulls())))
+    people = list(dict.fromkeys(map(cells.name_key, written.drop_nulls())))
     if len(people) < 2:
-        if option and people and people != [annotator_name(option)]:
+        if option and people and people != [cells.name_key(option)]:
             say(f"{table.source} names {people[0]}, but its labels are stored as {option}'s, as --annotator says.")
         return pl.repeat(option or next(iter(people), None), len(written), dtype=pl.String, eager=True)
     if option:
@@ -153,16 +157,16 @@ def _items(table: Table, task: Task) -> Iterator[Item | None]:
     if task.criterion.is_pairwise or cells.keywords(table.optional("item")).str.contains(ITEM_ID).any():
         return (task.items.get(key) for key in cells.keywords(table.column("item")))
     if "record_hash" in table:
-        return ((key,) if key in task.source.records else None for key in cells.keywords(table.column("record_hash")))
+        return ((key,) if key in task.records else None for key in cells.keywords(table.column("record_hash")))
     return _items_by_text(table, task)
 
 
 def _items_by_text(table: Table, task: Task) -> Iterator[Item | None]:
-    answered = any(record.answer for record in task.source.records.values())
+    answered = any(record.answer for record in task.records.values())
     table.require(*(("question", "answer") if answered else ("question",)))
     with_contexts = answered and "contexts" in table
     by_text: defaultdict[str, list[str]] = defaultdict(list)
-    for key, record in task.source.records.items():
+    for key, record in task.records.items():
         by_text[_words(record.question, record.answer, *(record.contexts if with_contexts else ()))].append(key)
     questions, answers = (cells.texts(table.optional(name)) for name in ("question", "answer"))
     for question, answer, contexts in zip(questions, answers, table.lists("contexts").to_list(), strict=True):

@@ -1,125 +1,74 @@
-"""The records or questions to label: those of a study, of a folder of results, or of a user's table."""
+"""Finding what to label in a run or in a user's table, and finding the records that labels were given to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from judgelab.core.backups import restore_plan
+from judgelab.analysis.run import Run
+from judgelab.core.backups import back_up_plan, restore_plan
 from judgelab.core.errors import InputError, did_you_mean
 from judgelab.core.paths import DATA, RECORDS_FILE, last_run
 from judgelab.core.progress import say
 from judgelab.core.statuses import NO_FAILURE, OK
 from judgelab.graders.base import Record, as_records, hashes_of
-from judgelab.labelling.criteria import QUESTION_METRIC, on_one_scale
+from judgelab.labelling.criteria import QUESTION_METRIC, Criterion, on_one_scale
 from judgelab.labelling.store import question_hash, read_labels
-from judgelab.tables.dialects import ONE_REFERENCE
-from judgelab.tables.parquet import is_ours, scan_table
+from judgelab.labelling.task import Task
+from judgelab.tables.parquet import scan_table
 from judgelab.tables.questions import read_questions
 from judgelab.tables.reader import open_table
 from judgelab.tables.records import read_records
-from judgelab.tables.schemas import SCORES
 
 
-@dataclass(frozen=True)
-class RecordSource:
-    path: Path
-    table: pl.DataFrame  # in our columns, with `record_hash`
-    records: dict[str, Record]  # by hash; what has no answer is left out
-    chosen: set[str]
-    folder: Path | None  # of judgelab's own tables; None for a user's file
-    sample: Path | None = None  # the plan that chose among a folder's records
-
-    def scores(self, metric: str) -> pl.DataFrame:
-        """The judges' scores of these records; none for a user's file."""
-        path = self.folder and self.folder / "scores.parquet"
-        return scan_table(path).filter(metric=metric).collect() if path and path.exists() else SCORES.to_frame()
-
-    def beside(self, name: str) -> pl.DataFrame | None:
-        """Another table of the same run."""
-        path = self.folder and self.folder / f"{name}.parquet"
-        return scan_table(path).collect() if path and is_ours(path) else None
-
-    def as_given(self) -> pl.DataFrame:
-        """The same rows as `table`, in the user's own columns."""
-        if self.folder:
-            return self.table.drop("truth", strict=False)
-        given = open_table(self.path)
-        return pl.DataFrame(
-            [raw if self._is_text(raw, typed) else typed for raw, typed in zip(given.frame, given.typed(), strict=True)]
-        )
-
-    def _is_text(self, raw: pl.Series, typed: pl.Series) -> bool:
-        """Text stays as it was written, even an answer such as 50% that could be read as a number."""
-        is_said = any(raw.equals(self.table[name]) for name in ("question", "answer") if name in self.table.columns)
-        return raw.dtype == pl.String and (typed.dtype == pl.String or is_said or raw.name in ONE_REFERENCE)
+def find_table(place: Path | None, name: str) -> tuple[Path, Run]:
+    """The file to label, and its run: by default the last one. A user's own file has a run with no tables."""
+    if place and not place.is_dir():
+        return place, Run({})
+    for folder in (place, place / DATA) if place else (last_run(),):
+        if name in (run := Run.in_folder(folder)):
+            return folder / f"{name}.parquet", run
+    missing = f"{place or DATA}/{name}.parquet"
+    raise InputError(f"{missing} does not exist, or is not judgelab's. Run the study first, or name a table to label.")
 
 
-def open_records(place: Path | None, columns: Mapping[str, str] = {}, sample: Path | None = None) -> RecordSource:
-    path, folder = _locate(place, "records.parquet")
-    table = pl.read_parquet(path, glob=False) if folder else read_records(path, columns)
+def open_task(
+    criterion: Criterion, path: Path, run: Run, columns: Mapping[str, str] = {}, sample: Path | None = None
+) -> Task:
+    """A run's answers are chosen by the plan in `sample`, or else by one in its folder."""
+    if criterion.metric == QUESTION_METRIC:
+        return _questions_task(criterion, path, run, columns)
+    table = run["records"] if run.folder else read_records(path, columns)
     records = as_records(table)
     table = table.with_columns(hashes_of(records))
     rows = zip(table["record_hash"], records, table["status"], strict=True)
     answered = {key: record for key, record, status in rows if status == OK}
-    sample = folder and (sample or folder / "sample.csv")
+    sample = run.folder and (sample or run.folder / "sample.csv")
     chosen = _sampled(sample, table) if sample else _marked(path, table)
-    return RecordSource(path, table, answered, chosen & answered.keys(), folder, sample)
+    return Task(criterion, path, run, table, answered, chosen & answered.keys(), sample)
 
 
-def open_questions(place: Path | None, columns: Mapping[str, str] = {}) -> RecordSource:
-    path, folder = _locate(place, "questions.parquet")
-    table = pl.read_parquet(path, glob=False) if folder else read_questions(path, columns=columns)
-    documents: dict[str, str] = {}
-    if folder and (folder / "documents.parquet").exists():
-        documents = dict(pl.read_parquet(folder / "documents.parquet", columns=["doc_id", "text"], glob=False).rows())
-    records = [
-        Record(
-            row["question"],
-            answer="",
-            contexts=_gold_passages(row["gold_spans"] or [{"doc_id": key} for key in row["gold_doc_ids"]], documents),
-            references=tuple(row["references"]),
-            history=tuple(row.get("history", ())),
-            answerable=row["answerable"],
-        )
-        for row in table.iter_rows(named=True)
-    ]
+def _questions_task(criterion: Criterion, path: Path, run: Run, columns: Mapping[str, str]) -> Task:
+    """Each question is shown as a record whose contexts are its gold passages."""
+    table = run["questions"] if run.folder else read_questions(path, columns=columns)
+    texts = dict(run["documents"]["doc_id", "text"].rows()) if "documents" in run else {}
+    records = []
+    for row in table.iter_rows(named=True):
+        spans = [span.values() for span in row["gold_spans"]] or [(key, None, None) for key in row["gold_doc_ids"]]
+        gold = tuple(f"{doc_id}\n{texts[doc_id][start:end]}" for doc_id, start, end in spans if doc_id in texts)
+        references, history = tuple(row["references"]), tuple(row.get("history", ()))
+        records.append(Record(row["question"], "", gold, references, history, answerable=row["answerable"]))
     hashes = [question_hash(record.question, record.references) for record in records]
     table = table.with_columns(pl.Series("record_hash", hashes, pl.String))
-    return RecordSource(path, table, dict(zip(hashes, records, strict=True)), _marked(path, table), folder)
+    return Task(criterion, path, run, table, dict(zip(hashes, records, strict=True)), _marked(path, table))
 
 
-def only_unscored(source: RecordSource, metric: str) -> RecordSource:
-    failed = source.scores(metric).filter(~pl.col("status").is_in(NO_FAILURE))
-    if not (chosen := source.records.keys() & failed["record_hash"]):
-        raise InputError(f"No answer in {source.path} was left without a score on {metric} by a judge of ours.")
-    return replace(source, chosen=chosen)
-
-
-def primary_metric(source: RecordSource) -> str:
-    """The one that the results beside the records were ranked by, or else correctness."""
-    board = source.beside("leaderboard")
-    return "correctness" if board is None else str(board["metric"][0])
-
-
-def _locate(place: Path | None, name: str) -> tuple[Path, Path | None]:
-    if place and not place.is_dir():
-        return place, None
-    for folder in (place, place / DATA) if place else (last_run(),):
-        if is_ours(folder / name):
-            return folder / name, folder
-    raise InputError(
-        f"{place or DATA}/{name} does not exist, or is not judgelab's. Run the study first, or name a table to label."
-    )
-
-
-def _gold_passages(spans: list[dict[str, Any]], documents: dict[str, str]) -> tuple[str, ...]:
-    known = (span for span in spans if span["doc_id"] in documents)
-    return tuple(
-        f"{span['doc_id']}\n{documents[span['doc_id']][span.get('start') : span.get('end')]}" for span in known
-    )
+def only_unscored(task: Task) -> Task:
+    failed, metric = task.scores.filter(~pl.col("status").is_in(NO_FAILURE)), task.criterion.metric
+    if not (chosen := task.records.keys() & failed["record_hash"]):
+        raise InputError(f"No answer in {task.path} was left without a score on {metric} by a judge of ours.")
+    return replace(task, chosen=chosen)
 
 
 def _marked(path: Path, table: pl.DataFrame) -> set[str]:
@@ -128,16 +77,15 @@ def _marked(path: Path, table: pl.DataFrame) -> set[str]:
 
 
 def _sampled(path: Path, table: pl.DataFrame) -> set[str]:
-    present = set(table["record_hash"])
     restore_plan(path)
     if not path.exists():
-        return present
+        return set(table["record_hash"])
     sample = open_table(path)
     chosen = set(sample.names("record_hash").filter(sample.labels("chosen")))
-    if gone := len(chosen - present):
-        say(
-            f"{gone:,} of the {len(chosen):,} answers chosen in {path} have changed since. Run `judgelab sample` again."
-        )
+    if gone := len(chosen.difference(table["record_hash"])):
+        changed = f"{gone:,} of the {len(chosen):,} answers chosen in {path} have changed since"
+        say(f"{changed}. Run `judgelab sample` again.")
+    back_up_plan(path)
     return chosen
 
 

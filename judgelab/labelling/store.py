@@ -1,7 +1,7 @@
 """The file of people's labels: one JSON object a line, only ever appended to."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -96,7 +96,7 @@ def labels_in_order(path: Path, asked: Criterion | None = None) -> list[Label]:
 
 
 def _infer_scales(labels: list[Label], in_use: list[str]) -> None:
-    """For one metric's labels from release 0.1.0. Whoever gave many, all at the two ends, was not rating."""
+    """For one metric's labels from release 0.1.0. Many labels, all 0 or 1, are taken for pass or fail, not ratings."""
     given = defaultdict[str, list[float]](list)
     for label in labels:
         given[label.annotator] += [] if label.value is None else [label.value]
@@ -117,10 +117,13 @@ def labelled_battles(records: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFram
     return battles.join(side_b, on=["other_hash", *key]).rename({"value": "score_a"}).sort(pl.all())
 
 
-def drop_rejected(questions: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
-    """Without the questions that most of their reviewers rejected. A label lapses when its question is edited."""
-    votes = labels.filter(metric=QUESTION_METRIC).group_by("record_hash").agg(pl.mean("value"))
-    rejected = set(votes.filter(pl.col("value") < PASS_MARK)["record_hash"])
+def rejected_questions(path: Path) -> list[str]:
+    """The hashes of the questions that most reviewers rejected. A review lapses when its question is edited."""
+    votes = read_labels(path).filter(metric=QUESTION_METRIC).group_by("record_hash").agg(pl.mean("value"))
+    return sorted(votes.filter(pl.col("value") < PASS_MARK)["record_hash"])
+
+
+def drop_rejected(questions: pl.DataFrame, rejected: Collection[str]) -> pl.DataFrame:
     if not rejected or questions.is_empty():
         return questions
     kept = questions.filter([question_hash(*row) not in rejected for row in questions["question", "references"].rows()])

@@ -5,7 +5,7 @@ from judgelab.core.errors import InputError
 from judgelab.evalsets import checks
 from judgelab.evalsets.checks import CHECKS, cannot_stand_alone, check_questions
 from judgelab.evalsets.corpus import newer_editions, similar_titles
-from judgelab.labelling.store import LABELS, drop_rejected, question_hash
+from judgelab.labelling.store import LABELS_FILE, Label, drop_rejected, question_hash, rejected_questions, save_labels
 from judgelab.tables.schemas import DOCUMENTS, QUESTIONS, conform
 from judgelab.worlds.varn.corpus import build_corpus
 from judgelab.worlds.varn.questions import build_questions
@@ -99,11 +99,13 @@ def test_which_documents_are_outdated():
     }
 
 
-def test_a_question_is_dropped_when_most_reviewers_reject_it():
+def test_a_question_is_dropped_when_most_reviewers_reject_it(here):
     questions = table(question=["a?", "b?", "c?", "d?"], references=[["x"]] * 4)
     votes = [("a?", 0), ("b?", 0), ("b?", 1), ("c?", None), ("edited?", 0)]
     rows = [{"record_hash": question_hash(text, ["x"]), "metric": "question", "value": value} for text, value in votes]
-    labels = pl.DataFrame([*rows, {**rows[3], "metric": "correctness", "value": 0}], LABELS)
-    assert drop_rejected(questions, labels)["question"].to_list() == ["b?", "c?", "d?"]
+    rows.append({**rows[3], "metric": "correctness", "value": 0})
+    save_labels([Label(**row, annotator=str(at)) for at, row in enumerate(rows)], LABELS_FILE)
+    rejected = rejected_questions(LABELS_FILE)
+    assert drop_rejected(questions, rejected)["question"].to_list() == ["b?", "c?", "d?"]
     with pytest.raises(InputError, match="every question"):
-        drop_rejected(questions.head(1), labels)
+        drop_rejected(questions.head(1), rejected)

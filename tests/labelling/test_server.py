@@ -7,14 +7,14 @@ import pytest
 from judgelab.core.errors import InputError
 from judgelab.labelling.criteria import criterion_of
 from judgelab.labelling.server import LabelServer
-from judgelab.labelling.sources import open_records
+from judgelab.labelling.sources import find_table, open_task
 from judgelab.labelling.store import read_labels
-from judgelab.labelling.task import Task
 
 
 @pytest.fixture
 def server(records, tmp_path):
-    with LabelServer(Task(open_records(records), criterion_of("correctness")), tmp_path / "labels.jsonl", 0) as server:
+    task = open_task(criterion_of("correctness"), *find_table(records, "records"))
+    with LabelServer(task, tmp_path / "labels.jsonl", 0) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()

@@ -4,12 +4,12 @@ import pytest
 
 from judgelab.core.errors import InputError
 from judgelab.labelling.criteria import criterion_of
-from judgelab.labelling.sources import open_records
-from judgelab.labelling.task import NO_ANSWER, Task
+from judgelab.labelling.sources import find_table, open_task
+from judgelab.labelling.task import NO_ANSWER
 
 
 def queued(path, metric="correctness", **options):
-    task = Task(open_records(path), criterion_of(metric, **options))
+    task = open_task(criterion_of(metric, **options), *find_table(path, "records"))
     return [task.shown(task.items[key]) for key in task.queue()]
 
 

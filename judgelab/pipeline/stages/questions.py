@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 from pydantic import Field
@@ -14,11 +14,10 @@ from judgelab.evalsets.checks import check_questions
 from judgelab.evalsets.tasks import Writer, WritingSettings
 from judgelab.evalsets.writers import LexicalWriter, LlmWriter, LocalWriter
 from judgelab.evalsets.writing import REJECTED, write_questions
-from judgelab.labelling.criteria import QUESTION_METRIC
-from judgelab.labelling.store import LABELS, drop_rejected, latest_labels
+from judgelab.labelling.store import drop_rejected, rejected_questions
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.pipeline.simulation import WorldChoice
-from judgelab.pipeline.stage import Outputs, StageParams, digests, has_column
+from judgelab.pipeline.stage import StageParams, digests, has_column
 from judgelab.tables.questions import read_questions
 from judgelab.tables.schemas import GENERATION, QUESTIONS, RECORDS, set_aside
 from judgelab.tables.splits import sample_questions
@@ -40,20 +39,23 @@ class Params(StageParams):
     writes: bool = False
     writer: EndpointSettings = Field(default_factory=EndpointSettings)
     seed: int = 0
-    reviews: list[dict[str, Any]] = Field(default_factory=list)
+    dropped: list[str] = Field(default_factory=list)  # hashes of the questions that reviewers rejected
 
 
 def plan(config: Config) -> Params | None:
     if config.has_logs:
         return None
-    settings, reviews = config.questions, _reviews(Path(config.labels.file))
+    settings, labels = config.questions, Path(config.labels.file)
     if config.simulated and settings.write.backend == "auto":
         world = WorldChoice.of(config.world, config.world.seed, questions=settings)
-        return Params(questions=settings.reset("write"), reviews=reviews, world=world)
-    if file := config.own_questions():
-        settings = settings.reset("write").model_copy(update={"file": str(file)})
-        return Params(questions=settings, reviews=reviews, inputs=digests(file))
-    return plan_writing(config, settings).model_copy(update={"reviews": reviews})
+        params = Params(questions=settings.reset("write"), world=world)
+    elif file := config.own_questions():
+        params = Params(questions=settings.reset("write").model_copy(update={"file": str(file)}), inputs=digests(file))
+    else:
+        params = plan_writing(config, settings)
+    # Only the outcome of the reviews, so that a label on an answer reruns nothing before the labels stage.
+    dropped = rejected_questions(labels) if has_column(labels, "record_hash") else []
+    return params.model_copy(update={"dropped": dropped})
 
 
 def plan_writing(config: Config, settings: QuestionsSettings) -> Params:
@@ -68,14 +70,7 @@ def plan_writing(config: Config, settings: QuestionsSettings) -> Params:
     )
 
 
-def _reviews(labels_file: Path) -> list[dict[str, Any]]:
-    """Only verdicts on questions, so that a label on an answer reruns nothing before the labels stage."""
-    labels = latest_labels(labels_file) if has_column(labels_file, "record_hash") else []
-    reviews = [label for label in labels if label.metric == QUESTION_METRIC]
-    return [label.model_dump(include={"record_hash", "metric", "value"}) for label in reviews]
-
-
-def run(params: Params | None, documents: pl.DataFrame, facts: pl.DataFrame) -> Outputs:
+def run(params: Params | None, documents: pl.DataFrame, facts: pl.DataFrame) -> dict[str, pl.DataFrame]:
     params = params or Params(questions=QuestionsSettings())
     settings, questions, rejected = params.questions, QUESTIONS.to_frame(), REJECTED.to_frame()
     if params.writes:
@@ -84,7 +79,7 @@ def run(params: Params | None, documents: pl.DataFrame, facts: pl.DataFrame) -> 
         questions = read_questions(Path(settings.file), documents if len(documents) else None, settings.columns)
     elif params.world:
         questions = params.world.open().questions(facts)
-    questions = drop_rejected(questions, pl.DataFrame(params.reviews, LABELS))
+    questions = drop_rejected(questions, set(params.dropped))
     taken = {*RECORDS, *GENERATION} - {*QUESTIONS, "history"}
     questions = sample_questions(set_aside(questions, taken), settings.limit)
     return {"questions": questions, "rejected": rejected, "question_checks": check_questions(questions, documents)}
