@@ -133,7 +133,7 @@ def _without_other_labels(task: Task, scale: str, ends: tuple[int, int]) -> pl.D
         is_alike = (metrics, scales) == ({metric}, {as_words(scale)})
     else:
         # labels.columns says what the column holds. An export of release 0.1.0, which has REASON, does not.
-        metrics = set(task.run["labels"].filter(annotator=HUMAN)["metric"]) if "labels" in task.run else set()
+        metrics = set(task.run.labels.filter(annotator=HUMAN)["metric"])
         is_alike = metrics <= {metric} and REASON not in table.columns and _on_scale(table[HUMAN], scale, ends)
     if is_alike:
         return table

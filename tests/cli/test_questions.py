@@ -48,6 +48,13 @@ def test_no_file_is_overwritten(here):
     assert Path("questions.csv").read_text() == before
 
 
+@pytest.mark.parametrize("name", ["007", "Zoë's 文档, [new] a=b", "back\\slash"])
+def test_the_name_of_the_documents_is_taken_as_it_is(here, name):
+    studies.write_inputs()
+    Path("docs").rename(name)
+    assert "coverage" in command(name, "-n", "2", "questions.write.backend=lexical")
+
+
 def test_a_set_is_checked_without_documents(here):
     Path("set.csv").write_text("Frage\nWhen did he die?\nWho built Eskholm?\nwho built eskholm\n")
     found = json.loads(command("--check", "set.csv", "--column", "question=Frage", "--json"))

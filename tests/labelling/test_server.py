@@ -73,6 +73,13 @@ def test_no_verdict_system_or_colleagues_label_is_sent(server):
     assert "private thought" in ask(server, "/api/session?annotator=+ANN")[1]
 
 
+def test_an_error_comes_with_its_cause(server):
+    assert [ask(server, path)[0] for path in ("/nothing", "/api/item?id=gone")] == [404, 409]
+    server.labels.write_text("<<<<<<< HEAD\n")
+    status, body, _ = ask(server, "/api/session?annotator=ann")
+    assert (status, "line 1" in json.loads(body)["error"]) == (500, True)
+
+
 def test_a_late_arrival_does_not_undo_a_change(server):
     ask(server, "/api/label", label(server, value=0, time="2026-05-01T10:00:05Z"))
     ask(server, "/api/label", label(server, value=1))
