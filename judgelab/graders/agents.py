@@ -1,4 +1,4 @@
-"""Why an agent's run failed, wherever code can tell. Whether it failed is for the metrics of its final answer."""
+"""Why an agent's run failed, where code can tell. The metrics of its final answer decide whether it failed."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -57,24 +57,24 @@ FAILURES = {
 def classify_failures(records: pl.DataFrame) -> pl.Series:
     """For each record, the key in FAILURES of its first broken step; null where there is none that code can see.
 
-    A step that the agent made good by trying again is not broken, and extra calls are no fault.
+    A step that succeeded on a retry is not broken, and extra calls are not failures.
     """
     classes = []
     columns = records.select("steps", "tools", "expected_calls", "question", "answer", "references")
     for steps, tools, expected, question, answer, references in columns.iter_rows():
         calls = [Step(**step) for step in steps if step["kind"] == "call"]
-        faults = _against(expected, calls, tools) if expected and steps else _on_their_own(calls, tools)
-        ignored = "ignores_result" if _ignores(calls, question, answer, references) else None
+        faults = _against_expected(expected, calls, tools) if expected and steps else _faults_in_calls(calls, tools)
+        ignored = "ignores_result" if _ignores_result(calls, question, answer, references) else None
         classes.append(next(filter(None, faults), ignored))
     return pl.Series("cause", classes, pl.String)
 
 
-def _against(expected: list[dict[str, Any]], calls: list[Step], tools: list[str]) -> Iterator[str | None]:
+def _against_expected(expected: list[dict[str, Any]], calls: list[Step], tools: list[str]) -> Iterator[str | None]:
     unexpected = [call for call in calls if not any(_meets(call, wanted) for wanted in expected)]
     strays = {call.tool for call in calls} - {wanted["name"] for wanted in expected}
     for wanted in expected:
         if tries := [call for call in calls if _meets(call, wanted)]:
-            yield _execution(tries)
+            yield _tool_fault(tries)
         elif any(call.tool == wanted["name"] for call in unexpected):
             yield "wrong_arguments"
         elif strays:
@@ -83,16 +83,16 @@ def _against(expected: list[dict[str, Any]], calls: list[Step], tools: list[str]
             yield "no_call"
 
 
-def _on_their_own(calls: list[Step], tools: list[str]) -> Iterator[str | None]:
+def _faults_in_calls(calls: list[Step], tools: list[str]) -> Iterator[str | None]:
     for place, call in enumerate(calls):
         if tools and call.tool and call.tool not in tools:
             yield None if any(map(_worked, calls[place:])) else "unknown_tool"
-        elif fault := _execution([other for other in calls if other.tool == call.tool]):
+        elif fault := _tool_fault([other for other in calls if other.tool == call.tool]):
             is_cut_short = (call.arguments or "").startswith("{") and json_object(call.arguments) is None
             yield "wrong_arguments" if is_cut_short else fault
 
 
-def _execution(tries: list[Step]) -> str | None:
+def _tool_fault(tries: list[Step]) -> str | None:
     if any(map(_worked, tries)):
         return None
     return "tool_error" if any(call.error for call in tries) else "nothing_returned"
@@ -120,7 +120,7 @@ def _same(given: Any, wanted: Any) -> bool:
     return wanted is None or given == wanted or fold(str(given)).strip() == fold(str(wanted)).strip()
 
 
-def _ignores(calls: list[Step], question: str, answer: str | None, references: Sequence[str]) -> bool:
+def _ignores_result(calls: list[Step], question: str, answer: str | None, references: Sequence[str]) -> bool:
     was_told = any(_holds(call.result, question, references) for call in calls if call.result)
     return was_told and answer is not None and not _holds(answer, question, references)
 

@@ -1,6 +1,6 @@
 """An answer as claims: sentences that need a check, each worded so that it can be read alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import regex
@@ -92,13 +92,11 @@ def asserted(sentence: str) -> str:
     return text
 
 
-def resolved(sentence: str, before: str) -> str:
-    """`before` is the previous sentence, or the question. A doubtful pronoun is left as it is."""
-    pronoun = _PRONOUN.match(sentence)
-    referent = pronoun and _referent(pronoun, before)
-    if not pronoun or not referent:
-        return sentence
-    return referent[0].upper() + referent[1:] + ("'s" if pronoun["owner"] else "") + sentence[pronoun.end() :]
+def _resolved(sentence: str, before: str) -> str:
+    """With its opening pronoun replaced, unless in doubt. `before` is the previous sentence, or the question."""
+    if (pronoun := _PRONOUN.match(sentence)) and (referent := _referent(pronoun, before)):
+        return referent[0].upper() + referent[1:] + ("'s" if pronoun["owner"] else "") + sentence[pronoun.end() :]
+    return sentence
 
 
 def _referent(pronoun: regex.Match[str], before: str) -> str | None:
@@ -128,24 +126,20 @@ class Claim:
 
 def split_claims(record: Record) -> list[Claim]:
     """One claim for each sentence that asserts something. A short answer is joined to its question."""
-    found = list(_statements(record))
+    found = []
+    for start, end in short_spans(record.answer):
+        if words(said := asserted(record.answer[start:end])):
+            found.append(Claim(said, start, end, said))
     # A lone heading or number is the whole answer; beside other sentences it only introduces them.
     found = [claim for claim in found if not _introduces(claim, record)] or found
     question = _standalone(record.question, record.history)
     claims: list[Claim] = []
     for claim in found:
-        claims.append(replace(claim, text=resolved(claim.said, claims[-1].text if claims else question)))
+        claims.append(replace(claim, text=_resolved(claim.said, claims[-1].text if claims else question)))
     if claims and _is_short(claims[0], question, alone=len(claims) == 1):
         stop = "?" if question[-1].isalnum() else ""
         claims[0] = replace(claims[0], text=f"{question}{stop} {claims[0].said}", short=True)
     return claims
-
-
-def _statements(record: Record) -> Iterator[Claim]:
-    for start, end in short_spans(record.answer):
-        said = asserted(record.answer[start:end])
-        if words(said):
-            yield Claim(said, start, end, said)
 
 
 def _introduces(claim: Claim, record: Record) -> bool:
@@ -158,8 +152,8 @@ def _introduces(claim: Claim, record: Record) -> bool:
 def _is_short(claim: Claim, question: str, *, alone: bool) -> bool:
     """Whether the claim is too brief to say what it is about: it leaves out the question's names, or all its terms."""
     opens_reply = claim.start == 0 and question.endswith("?")
-    longest = SHORT_ANSWER_WORDS if alone else SHORT_ANSWER_WORDS // 2 if opens_reply else 0
-    if not question or len(words(claim.said)) > longest:
+    longest = SHORT_ANSWER_WORDS if alone else SHORT_ANSWER_WORDS // 2
+    if not question or not (alone or opens_reply) or len(words(claim.said)) > longest:
         return False
     stated = {*keys(claim.text)}
     return stated.isdisjoint(keys(question)) or not stated.issuperset(keys(" ".join(names(question))))
@@ -171,6 +165,6 @@ def _standalone(question: str, history: Sequence[str]) -> str:
     if history and not names(question) and (pronoun := _QUESTION_PRONOUN.search(question)):
         for turn in reversed(history):
             if named := names(turn):
-                name = {"its": "{}'s", "his": "{}'s"}.get(pronoun[0].lower(), "{}").format(named[0])
+                name = f"{named[0]}'s" if pronoun[0].lower() in ("its", "his") else named[0]
                 return question[: pronoun.start()] + name + question[pronoun.end() :]
     return question

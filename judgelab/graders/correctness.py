@@ -5,21 +5,30 @@ name, number or date, or a denial, overrules that share.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import regex
 
 from judgelab.graders.base import PASS_MARK, Record, Verdict
-from judgelab.graders.matching import affirmed, has_rival_date, held, is_negative, without_rival_names
 from judgelab.graders.metrics.reference import exact_match
-from judgelab.graders.questions import YES_OR_NO, AnswerType, expected_kind
-from judgelab.graders.tokens import Token, Tokens, content_tokens, token_keys, tokens
+from judgelab.graders.questions import YES_OR_NO, expected_kind
+from judgelab.graders.tokens import (
+    Token,
+    Tokens,
+    affirmed,
+    content_tokens,
+    has_rival_date,
+    held,
+    is_negative,
+    token_keys,
+    tokens,
+    without_rival_names,
+)
 from judgelab.text.words import sentences
 
 # Scores for findings that do not rest on a share of words.
-LACKS_THE_POINT = 0.25
-RIGHT_BUT_LESS = 0.8
+MISSES_KEY_FACT = 0.25
+RIGHT_BUT_PARTIAL = 0.8
 # A reference with at most this many words of its own states one fact, so one rival number makes an answer wrong.
 SINGLE_FACT_TOKENS = 12
 # The share that passes, for references of 3 words and of 30: the longer one is, the more ways there are to word it.
@@ -32,17 +41,27 @@ _BRACKETS = regex.compile(r"\s\([^()]*\)")
 _Explained = tuple[float, str]
 
 
-@dataclass(frozen=True)
 class _Comparison:
-    kind: AnswerType
-    about_dates: bool
-    reference: Tokens
-    wanted: Tokens  # the reference's words that the question does not give away
-    said: Tokens  # the answer's, without rival names and what it denies
-    found: Tokens  # wanted and said
-    extra: Tokens  # said, and neither in the reference nor in the question
-    rival_names: list[Tokens]
-    denied: set[str]
+    """The tokens of an answer, matched with those of one reference."""
+
+    def __init__(self, question: str, answer: str, reference: str) -> None:
+        self.kind, asked = expected_kind(question), token_keys(tokens(question))
+        self.reference = tokens(_as_name(reference) if self.kind == "name" else reference)
+        # The reference's words that the question does not give away.
+        self.wanted = _new(self.reference, asked) or content_tokens(self.reference)
+        self.is_unspaced = 2 * sum(token.is_unspaced for token in self.wanted) > len(self.wanted)
+        self.about_dates = self.kind == "date" or (self.kind == "anything" and any(t.is_month for t in self.wanted))
+        said = everything = tokens(_as_name(answer) if all(token.is_name for token in self.reference) else answer)
+        if not is_negative(self.reference) and not is_negative(tokens(question)):
+            said = affirmed(said, asked)
+        self.denied = token_keys(everything) - token_keys(said)
+        self.said, self.rival_names = without_rival_names(self.reference, said, asked)
+        found, new = held(self.reference, self.said, dates=self.about_dates), _new(self.said, asked)
+        self.found = tuple(token for token in self.wanted if token in found)
+        self.has_year = self.about_dates and any(token.year for token in self.found)
+        # What the answer says that is neither in the reference nor in the question.
+        expected = held(new, self.reference, dates=self.about_dates)
+        self.extra = tuple(token for token in new if token not in expected)
 
 
 def correctness(records: Sequence[Record]) -> list[Verdict]:
@@ -63,10 +82,10 @@ def _judge(question: str, answer: str, reference: str) -> _Explained:
         return (1.0, "equals the reference") if tokens(answer) or exact_match(answer, [reference]) else (0.0, "differs")
     if finding := _yes_or_no(question, answer, reference) or _choice(question, answer, reference):
         return finding
-    if all(token.is_stop for token in tokens(reference)):  # "The Who", or option "A": only the very letters tell
+    if all(token.is_stop for token in tokens(reference)):  # "The Who", or option "A": only an exact match counts
         found = regex.search(rf"(?<!\w){regex.escape(reference.strip(' .') or reference)}(?!\w)", answer)
         return (1.0, "holds the reference") if found else (0.0, "holds nothing of the reference")
-    comparison = _compare(question, answer, reference)
+    comparison = _Comparison(question, answer, reference)
     return _contradiction(comparison) or _overlap(comparison)
 
 
@@ -81,7 +100,7 @@ def _choice(question: str, answer: str, reference: str) -> _Explained | None:
     options = {token.key for before, after in sides for token in before + after}
     chosen = next((token for token in affirmed(tokens(answer), set()) if token.key in options | right), None)
     if chosen and right & options and chosen.key not in right:
-        return LACKS_THE_POINT, f"chooses {chosen.word!r}"
+        return MISSES_KEY_FACT, f"chooses {chosen.word!r}"
     return None
 
 
@@ -95,30 +114,14 @@ def _yes_or_no(question: str, answer: str, reference: str) -> _Explained | None:
         return 0.0, "says the opposite"
     if not is_bare or not (given or token_keys(content_tokens(tokens(answer))) & token_keys(tokens(question))):
         return None
-    return (RIGHT_BUT_LESS + 0.2 * bool(right and given), "agrees") if same else (0.0, "says the opposite")
+    if not same:
+        return 0.0, "says the opposite"
+    return 1.0 if right and given else RIGHT_BUT_PARTIAL, "agrees"
 
 
 def _says_yes(text: str) -> bool:
     stated = YES_OR_NO.match(text)
     return bool(stated[1]) if stated else not is_negative(tokens(next(iter(sentences(text)), "")))
-
-
-def _compare(question: str, answer: str, reference_text: str) -> _Comparison:
-    kind, asked = expected_kind(question), token_keys(tokens(question))
-    reference = tokens(_as_name(reference_text) if kind == "name" else reference_text)
-    wanted = _new(reference, asked) or content_tokens(reference)
-    dates = kind == "date" or (kind == "anything" and any(token.is_month for token in wanted))
-    said = everything = tokens(_as_name(answer) if all(token.is_name for token in reference) else answer)
-    if not is_negative(reference) and not is_negative(tokens(question)):
-        said = affirmed(said, asked)
-    denied = token_keys(everything) - token_keys(said)
-    said, rivals = without_rival_names(reference, said, asked)
-    found, new = held(reference, said, dates=dates), _new(said, asked)
-    expected = held(new, reference, dates=dates)
-    extra = tuple(token for token in new if token not in expected)
-    return _Comparison(
-        kind, dates, reference, wanted, said, tuple(token for token in wanted if token in found), extra, rivals, denied
-    )
 
 
 def _as_name(text: str) -> str:
@@ -127,7 +130,7 @@ def _as_name(text: str) -> str:
 
 
 def _contradiction(pair: _Comparison) -> _Explained | None:
-    if len(pair.wanted) > SINGLE_FACT_TOKENS * (3 if _is_unspaced(pair) else 1):
+    if len(pair.wanted) > SINGLE_FACT_TOKENS * (3 if pair.is_unspaced else 1):
         return None
     missing = [token for token in pair.wanted if token not in pair.found]
     if denied := [token for token in missing if token.key in pair.denied]:
@@ -140,12 +143,12 @@ def _contradiction(pair: _Comparison) -> _Explained | None:
         return 0.0, "leaves out the reference's negation"
     rival_numbers = _numbers(pair.extra)
     has_rival_year = any(token.year for token in missing) and any(token.year for token in rival_numbers)
-    if _numbers(missing) and rival_numbers and (has_rival_year or not _has_year(pair)):
+    if _numbers(missing) and rival_numbers and (has_rival_year or not pair.has_year):
         return 0.0, f"gives {_quoted(rival_numbers[:1])}, not {_quoted(_numbers(missing)[:1])}"
     # What was asked for must be there, however many of the other words are.
     for kinds, of_kind in ((("date", "number"), _numbers), (("name",), _proper_names)):
         if pair.kind in kinds and pair.found and of_kind(missing) and not of_kind(pair.found):
-            return LACKS_THE_POINT, f"lacks {_quoted(of_kind(missing))}"
+            return MISSES_KEY_FACT, f"lacks {_quoted(of_kind(missing))}"
     return None
 
 
@@ -161,34 +164,27 @@ def _overlap(pair: _Comparison) -> _Explained:
     if len(pair.found) == len(pair.wanted):
         return 1.0, "holds the reference"
     share = sum(map(_weight, pair.found)) / sum(map(_weight, pair.wanted))
-    passing = np.interp(len(pair.wanted), *(PASSING_SHARE_UNSPACED if _is_unspaced(pair) else PASSING_SHARE))
+    passing = np.interp(len(pair.wanted), *(PASSING_SHARE_UNSPACED if pair.is_unspaced else PASSING_SHARE))
     score = float(np.interp(share, [0, passing, 1], [0, PASS_MARK, 1]))
-    if _has_year(pair) and len(pair.wanted) <= SINGLE_FACT_TOKENS:
-        return max(score, RIGHT_BUT_LESS), "gives the right year, with less detail"
-    if not pair.extra and not pair.rival_names and _is_telling(pair.found, share):
-        return max(score, RIGHT_BUT_LESS), "is a part of the reference"
+    if pair.has_year and len(pair.wanted) <= SINGLE_FACT_TOKENS:
+        return max(score, RIGHT_BUT_PARTIAL), "gives the right year, with less detail"
+    if not pair.extra and not pair.rival_names and _keeps_enough(pair.found, share):
+        return max(score, RIGHT_BUT_PARTIAL), "is a part of the reference"
     return score, f"holds {share:.0%} of the reference's words"
 
 
-def _is_telling(found: Tokens, share: float) -> bool:
+def _keeps_enough(found: Tokens, share: float) -> bool:
     """Whether an answer that adds nothing to the reference keeps enough of it."""
     if all(token.is_generic for token in found):
         return False
-    return bool(_numbers(found) or _proper_names(found)) or (share >= 0.25 and len(found) > found[0].is_unspaced)
+    fewest = 2 if found[0].is_unspaced else 1
+    return bool(_numbers(found) or _proper_names(found)) or (share >= 0.25 and len(found) >= fewest)
 
 
 def _weight(token: Token) -> float:
     if token.value is not None:
         return 2
     return 0.5 if token.is_generic else 1.5 if token.is_name else 1
-
-
-def _is_unspaced(pair: _Comparison) -> bool:
-    return 2 * sum(token.is_unspaced for token in pair.wanted) > len(pair.wanted)
-
-
-def _has_year(pair: _Comparison) -> bool:
-    return pair.about_dates and any(token.year for token in pair.found)
 
 
 def _numbers(found: Iterable[Token]) -> list[Token]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from judgelab.core.errors import InputError
 from judgelab.core.hashing import digest
-from judgelab.core.statuses import UNKNOWN
+from judgelab.core.statuses import OK, UNKNOWN
 from judgelab.graders.base import Record, Verdict
 from judgelab.graders.settings import CustomJudgeSettings
 from judgelab.models.endpoint.retry import CallError
@@ -82,6 +82,4 @@ def _verdict(reply: Result) -> Verdict:
     if isinstance(reply, CallError):
         return Verdict(None, reply.status, reply.detail)
     method = f"custom {reply['model']}".strip()
-    if reply["score"] is None:
-        return Verdict(None, UNKNOWN, reply["reason"], method=method)
-    return Verdict(reply["score"], reason=reply["reason"], method=method)
+    return Verdict(reply["score"], UNKNOWN if reply["score"] is None else OK, reply["reason"], method=method)

@@ -97,7 +97,7 @@ def _is_copied(claim: Claim, sources: Sequence[SourceText]) -> bool:
     holders = [sentence for source in sources for sentence in source.sentences if own <= sentence.keys]
     said = spaced_words(claim.said) if holders else ""
     return any(
-        said in spaced_words(sentence.text) and (claim.short or is_negated(sentence.text) <= is_negated(said))
+        said in spaced_words(sentence.text) and (claim.short or is_negated(said) or not is_negated(sentence.text))
         for sentence in holders
     )
 
@@ -158,8 +158,8 @@ def _borrows(claim: Claim, named: Set[Keys], question: Keys, sources: Sequence[S
         places = [(sentence, source) for source in sources for sentence in source.sentences if value <= sentence.keys]
         # A common word turns up anywhere by chance, so its sentence must also read like the claim.
         is_echoed = any(2 * len(sentence.keys & stated) > len(sentence.keys) for sentence, _ in places)
-        is_telling = value in named or all(map(is_number, value)) or is_echoed
-        if others and places and is_telling and all(_is_about_another(*place, others, stated) for place in places):
+        is_distinctive = value in named or all(map(is_number, value)) or is_echoed
+        if others and places and is_distinctive and all(_is_about_another(*place, others, stated) for place in places):
             return True
     return False
 

@@ -77,7 +77,7 @@ def read_source(context: str) -> SourceText:
     return SourceText(context, title, tuple(found), title_keys.union(*(sentence.keys for sentence in found)))
 
 
-def excerpt(sentences: Iterable[Sentence], title: str) -> str:
+def with_title(sentences: Iterable[Sentence], title: str) -> str:
     return (f"{title}: " if title else "") + " ".join(sentence.text for sentence in sentences)
 
 
@@ -88,7 +88,7 @@ def sentence_windows(source: SourceText) -> list[str]:
         if runs[-1] and _size([*runs[-1], sentence]) > WINDOW_SIZE:
             runs.append(runs[-1][-1:])
         runs[-1].append(sentence)
-    return [excerpt(run, source.title) for run in runs]
+    return [with_title(run, source.title) for run in runs]
 
 
 def best_window(claim: Keys, sources: Sequence[SourceText]) -> str | None:
@@ -130,7 +130,7 @@ def premise(chosen: Sequence[Sentence], sources: Sequence[SourceText]) -> str:
         if taken := [sentence for sentence in source.sentences if sentence in wanted]:
             # Without its topic, an "it" would seem to mean the subject of another source.
             adrift = len(sources) > 1 and source.sentences[0] not in wanted
-            pieces.append(excerpt(taken, source.topic if adrift else source.title))
+            pieces.append(with_title(taken, source.topic if adrift else source.title))
     return " ".join(pieces)
 
 

@@ -25,8 +25,8 @@ from judgelab.text.words import sentences, words
 
 ANSWER_CUTS = {"words": Cuts(0.3, 0.3), "embedding": Cuts(0.5, 0.6), "cross_encoder": Cuts(-1.0, -1.0)}
 # An answer that seems not to give what was asked for keeps this much of its score, so it passes only when very near.
-DOUBT = 0.6
-# What being of the expected kind earns a bare answer. The sentence that it was taken from decides the rest.
+WRONG_KIND = 0.6
+# The least score of a bare answer of the expected kind. The context sentence that holds it decides the rest.
 RIGHT_KIND = 0.45
 # The most content words in a phrase. An unspaced script has about four tokens a word.
 SHORT_WORDS = 8
@@ -129,7 +129,7 @@ def _verdict(form: _Form, scored: Scored) -> Verdict:
     subject = "the sentence that holds it" if form.phrase else "the answer"
     reason = f"{subject} is {'near' if score >= PASS_MARK else 'far from'} the question"
     if form.fits is False:
-        score, reason = DOUBT * score, f"{reason}, and seems not to give what was asked for"
+        score, reason = WRONG_KIND * score, f"{reason}, and seems not to give what was asked for"
     elif form.fits and form.phrase:
         score, reason = RIGHT_KIND + (1 - RIGHT_KIND) * score, f"{reason}; it is the kind asked for ({form.kind})"
     return Verdict(round(score, 4), reason=reason, method=method)

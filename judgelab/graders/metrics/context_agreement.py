@@ -10,7 +10,7 @@ from typing import NamedTuple
 from judgelab.core.errors import InputError
 from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
 from judgelab.graders.grounding.findings import choose_model
-from judgelab.graders.grounding.sources import excerpt, read_source
+from judgelab.graders.grounding.sources import read_source, with_title
 from judgelab.graders.llm.pointwise import shipped_rubric
 from judgelab.graders.metric import Guideline, Metric
 from judgelab.graders.questions import Cuts, similarities
@@ -63,7 +63,7 @@ def _statements(record: Record) -> list[_Statement]:
     dates, found = dict(enumerate(record.context_dates)), dict[str, _Statement]()
     for index, source in enumerate(map(read_source, record.contexts)):
         for sentence in source.sentences:
-            titled = excerpt([sentence], source.title)
+            titled = with_title([sentence], source.title)
             found.setdefault(titled, _Statement(index, sentence.text, titled, dates.get(index)))
     return list(found.values())
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import regex
 
-from judgelab.graders.base import Record, Verdict
+from judgelab.graders.base import Verdict
 from judgelab.graders.metric import Metric
 from judgelab.text.words import fold, term_set, words
 
@@ -17,7 +17,6 @@ BLEU_ORDER = 4
 _PUNCTUATION = regex.compile(r"(?!(?<=\d)\.\d)[\p{P}$+<=>^`|~]")
 _MINUS = regex.compile(r"(?<!\S)[-−](?=\d)")
 _GLUE = regex.compile(r"(?<=\p{Ll}{2})(?=\d)|(?<=\b\p{Ll}{2,})(?=\p{Lu}\p{Ll})")
-_ROUGE_SEPARATOR = regex.compile(r"[.,]")
 _BLEU_TOKEN = regex.compile(
     r"(?:(?![\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])[\p{L}\p{N}\p{M}']|(?<=\d)[.,](?=\d)|(?<!\d)-)+|\S"
 )
@@ -71,7 +70,7 @@ def context_recall(contexts: Sequence[str], references: Sequence[str]) -> float:
 
 
 def unglued(text: str) -> str:
-    """Part what lost markup left joined: a footnote's number ("Brenn1"), or two words ("inEskholm")."""
+    """Split what lost markup left joined: a footnote's number ("Brenn1"), or two words ("inEskholm")."""
     return " ".join(_GLUE.split(text))
 
 
@@ -91,7 +90,7 @@ def _without_articles(found: list[str]) -> tuple[str, ...]:
 
 
 def _rouge_tokens(text: str) -> list[str]:
-    return words(_ROUGE_SEPARATOR.sub(" ", text))
+    return words(text.replace(".", " ").replace(",", " "))
 
 
 def _padded(tokens: Sequence[str]) -> str:
@@ -121,7 +120,8 @@ def _bleu(said: list[str], wanted: list[str]) -> float:
     log_precision, orders_missed = 0.0, 0
     for order in range(1, orders + 1):
         shared = (_ngrams(said, order) & _ngrams(wanted, order)).total()
-        orders_missed += not shared
+        if not shared:
+            orders_missed += 1
         log_precision += math.log((shared or 0.5**orders_missed) / (len(said) - order + 1))
     brevity = min(0.0, 1 - len(wanted) / len(said))
     return math.exp(brevity + log_precision / orders)
@@ -131,25 +131,21 @@ def _ngrams(tokens: list[str], order: int) -> Counter[tuple[str, ...]]:
     return Counter(zip(*(tokens[start:] for start in range(order)), strict=False))
 
 
-def _settled(record: Record) -> Verdict | None:
-    return None if record.references else Verdict(None, "no_reference")
-
-
-def _metric(name: str, score: Callable[[str, Sequence[str]], float], phrase: str = "", in_auto: bool = True) -> Metric:
-    def formula(record: Record) -> float:
-        return float(score(record.answer, record.references))
-
-    return Metric(name, ("answer", "references"), phrase, in_auto=in_auto, settled=_settled, formula=formula)
+def _metric(
+    name: str, score: Callable[..., float], phrase: str = "", of: str = "answer", in_auto: bool = True
+) -> Metric:
+    return Metric(
+        name,
+        needs=(of, "references"),
+        phrase=phrase,
+        in_auto=in_auto,
+        settled=lambda record: None if record.references else Verdict(None, "no_reference"),
+        formula=lambda record: float(score(getattr(record, of), record.references)),
+    )
 
 
 METRICS = [
-    Metric(
-        "context_recall",
-        needs=("contexts", "references"),
-        in_auto=True,
-        settled=_settled,
-        formula=lambda record: context_recall(record.contexts, record.references),
-    ),
+    _metric("context_recall", context_recall, of="contexts"),
     _metric("exact_match", exact_match),
     _metric("contains", contains),
     _metric("token_f1", token_f1, "token F1"),
