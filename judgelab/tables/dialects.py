@@ -58,7 +58,7 @@ def in_our_names(table: Table, columns: Mapping[str, str], names: Aliases) -> Ta
         table = table.with_columns(*(_split_at_bars(table, name) for name in ("contexts", "context") if name in table))
     elif "contexts" in names:
         table = table.renamed({"contexts": ["context"]})
-    # Where no system's answer is expected, a column named answer holds the right one.
+    # Where no system's answer is expected, a column named answer holds the reference.
     single = table.find(*ONE_REFERENCE) or ("answer" not in names and table.find("answer"))
     if single and "references" not in table:
         table = table.with_columns(table.lists(single, prose=True).alias("references")).drop(single)

@@ -51,13 +51,14 @@ def _open(path: Path) -> Table:
     if path.is_dir():
         return _pages(path, visible_files(path))
     if path.exists() and path.suffix.lower() in by_suffix(PageFormat):
-        return _pages(path.parent, {path.name: path})
+        return _pages(path, {path.name: path})
     return open_table(path)
 
 
-def _pages(folder: Path, files: dict[str, Path]) -> Table:
+def _pages(source: Path, files: dict[str, Path]) -> Table:
     """One document from each file, with its relative path as the id."""
     known = by_suffix(PageFormat)
+    folder = source if source.is_dir() else source.parent
     readable = {name: path for name, path in sorted(files.items()) if path.suffix.lower() in known}
     if others := sorted(files.keys() - readable.keys()):
         say_once(f"{folder}: skipped {listed(others, 10)} (not {', '.join(known)}).")
@@ -74,4 +75,4 @@ def _pages(folder: Path, files: dict[str, Path]) -> Table:
             advance(1)
     if blank:
         say_once(f"{folder}: skipped {listed(blank, 10)} (no text; a scanned PDF needs OCR first).")
-    return objects_table(str(folder), list(enumerate(documents, start=1)), "file")
+    return objects_table(str(source), list(enumerate(documents, start=1)), "file")

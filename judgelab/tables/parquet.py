@@ -9,7 +9,7 @@ import polars as pl
 
 from judgelab.core.disk import replacing, write_bytes
 
-FORMAT_VERSION = 1
+TABLES_VERSION = 1
 DECIMALS = 6
 ROW_GROUP = 10_000  # fixed, so that the bytes do not depend on how a table came in batches
 _FORMAT_KEY = "judgelab.format"
@@ -35,7 +35,7 @@ def _write_table(table: pl.LazyFrame, file: IO[bytes]) -> None:
     """Row order is kept, so a stage must order its rows by its inputs alone."""
     # Sums differ in their last bits with the number of threads; adding 0 turns -0.0 into 0.0.
     steady = table.with_columns(pl.col(pl.Float64).round(DECIMALS) + 0.0)
-    metadata, watched = {_FORMAT_KEY: str(FORMAT_VERSION)}, _Watched(file)
+    metadata, watched = {_FORMAT_KEY: str(TABLES_VERSION)}, _Watched(file)
     try:
         steady.sink_parquet(watched, compression_level=1, row_group_size=ROW_GROUP, metadata=metadata)
     except pl.exceptions.PolarsError as error:

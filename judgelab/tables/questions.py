@@ -18,7 +18,7 @@ from judgelab.tables.trec import check_gold
 from judgelab.text.abstention import is_abstention
 from judgelab.text.words import words
 
-# In a table of questions, unlike a log, an id is the question's, and answers are the right ones.
+# In a table of questions, unlike a log, `id` is the question's id, and `answers` are the references.
 QUESTION_ALIASES = {
     **QUESTION_NAMES,
     "question_id": [*QUESTION_NAMES["question_id"], "id"],
@@ -55,7 +55,7 @@ def question_columns(table: Table) -> pl.DataFrame:
     references = _trimmed(table.lists("references")).list.unique(maintain_order=True)
     gold = _trimmed(table.lists("gold_doc_ids"))
     has_gold = (references.list.len() + gold.list.len()) > 0
-    answerable = (~_all_decline(references)).set(~has_gold, None)
+    answerable = (~_all_abstain(references)).set(~has_gold, None)
     asked = pl.DataFrame([question, history]).select(pl.concat_list("history", "question").list.join("\n")).to_series()
     columns = {
         "question_id": _filled(cells.stripped(table.optional("question_id")), asked, _digest),
@@ -74,14 +74,14 @@ def question_columns(table: Table) -> pl.DataFrame:
 
 
 def carried(table: Table, ours: pl.DataFrame) -> list[pl.Series]:
-    """The table's other columns. One that has a name of ours, but was not read as ours, is set aside."""
+    """The table's other columns. One whose name is in QUESTIONS, but was not read as such, becomes source_<name>."""
     return table.drop(*ours.columns).set_aside(QUESTIONS).typed()
 
 
-def _all_decline(references: pl.Series) -> pl.Series:
+def _all_abstain(references: pl.Series) -> pl.Series:
     """Whether every reference is an abstention, such as "I don't know": then the question has no answer."""
-    declining = [text for text in references.explode().drop_nulls().unique() if is_abstention(text) and words(text)]
-    return references.list.eval(pl.element().is_in(declining)).list.all() & (references.list.len() > 0)
+    abstentions = [text for text in references.explode().drop_nulls().unique() if is_abstention(text) and words(text)]
+    return references.list.eval(pl.element().is_in(abstentions)).list.all() & (references.list.len() > 0)
 
 
 def _trimmed(column: pl.Series) -> pl.Series:

@@ -90,3 +90,9 @@ def test_bad_corpora(tmp_path, text, message):
 def test_an_empty_folder(tmp_path):
     with pytest.raises(InputError, match="holds no documents"):
         read_documents(tmp_path)
+
+
+def test_a_blank_file_is_named(tmp_path):
+    write(tmp_path, {"blank.md": " "})
+    with pytest.raises(InputError, match=r"blank\.md holds no documents"):
+        read_documents(tmp_path / "blank.md")

@@ -81,6 +81,12 @@ def test_squad(tmp_path):
     ]
 
 
+def test_a_malformed_squad_file_names_the_question(tmp_path):
+    paragraphs = [{"context": "Old.", "qas": [{"question": "Who?", "answers": []}, {"question": "Why?"}]}]
+    with pytest.raises(InputError, match=r"question 2: .* SQuAD, but 'answers' is missing"):
+        read(tmp_path, json.dumps({"data": [{"paragraphs": paragraphs}]}), "squad.json")
+
+
 @pytest.fixture
 def beir(tmp_path):
     pl.DataFrame({"_id": ["01", "d 2", "3"], "title": "", "text": "Old."}).write_ndjson(tmp_path / "corpus.jsonl")
