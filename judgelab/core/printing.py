@@ -13,12 +13,13 @@ _FIGURE = re.compile(r"[-+–]?[\d,.]*%?")
 
 
 class Theirs(str):
-    """A cell that holds a user's text."""
+    """A cell that holds a user's text: it is aligned left, and escaped in Markdown."""
 
 
 class Grid(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    highlighted: Sequence[bool] = ()  # for each row; shown only in HTML
 
 
 Block = str | Grid
@@ -39,7 +40,7 @@ def literal(text: str) -> str:
     """A Markdown code span, inside which nothing is HTML, a link or a mention."""
     line = one_line(text)
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
-    space = " " * ("`" in line)
+    space = " " if "`" in line else ""
     return f"{fence}{space}{line or '–'}{space}{fence}"
 
 
@@ -83,7 +84,7 @@ def percent(value: float | None) -> str:
 
 
 def points(value: float, signed: bool = False) -> str:
-    return f"{round(100 * value, 1) + 0:{'+' * signed}.1f}"
+    return f"{round(100 * value, 1) + 0:{'+' if signed else ''}.1f}"
 
 
 def interval(lo: float, hi: float) -> str:
@@ -91,9 +92,9 @@ def interval(lo: float, hi: float) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(names: list[str], most: int = 3) -> str:
-    shown = [*names[:most], *([counted(len(names) - most, "other")] if len(names) > most else [])]
+    shown = names if len(names) <= most else [*names[:most], counted(len(names) - most, "other")]
     return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"

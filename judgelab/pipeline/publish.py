@@ -1,6 +1,5 @@
 """Writing a run's outputs where the user looks for them."""
 
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -10,11 +9,11 @@ from judgelab.core.repository import git_has_content
 from judgelab.pipeline.config import Config
 from judgelab.pipeline.revisions import dvc_has_content
 from judgelab.pipeline.stage import stages
-from judgelab.report.settings import FIGURE_NAMES
 from judgelab.tables.batches import height
 from judgelab.tables.parquet import is_ours, scan_table
 
 FIGURES = "figures"
+_FIRST_FIGURE = "leaderboard.svg"  # every report has it
 _ONLY_FOR_STAGES = ("facts.parquet", "logs.parquet", "postings.parquet")
 _LEFT_BY_FILE_BROWSERS = (".DS_Store", "Thumbs.db")
 _MARKED = {
@@ -47,7 +46,9 @@ def results_in(out: Path | None) -> Ownership:
 def check_outputs(out: Path | None, inputs: Iterable[Path]) -> None:
     """Refuse a run that would replace a file of the user's."""
     places = _places(out)
-    results_in(out).check(*_figures(places.pop(FIGURES)), *places.values(), inputs=inputs)
+    results, figures = results_in(out), places.pop(FIGURES)
+    taken = [file for file in sorted(figures.glob("*.svg")) if not results.owns(file) and _is_figure(file)]
+    results.check(figures / _FIRST_FIGURE, *taken, *places.values(), inputs=inputs)
 
 
 def study_outputs(study: Path) -> list[Path]:
@@ -55,7 +56,7 @@ def study_outputs(study: Path) -> list[Path]:
     places = {name: study / path for name, path in _places(None).items()}
     figures = places.pop(FIGURES)
     inside = [file for file in sorted(figures.rglob("*")) if not file.is_dir()]
-    return [*places.values(), figures / "leaderboard.svg", *(f for f in inside if f.name not in _LEFT_BY_FILE_BROWSERS)]
+    return [*places.values(), figures / _FIRST_FIGURE, *(f for f in inside if f.name not in _LEFT_BY_FILE_BROWSERS)]
 
 
 def inputs_of(config: Config) -> list[Path]:
@@ -74,8 +75,8 @@ def publish(files: Mapping[str, Path], out: Path | None = None) -> None:
         else:
             results.write(places[first].joinpath(*rest), source)
     if "index.html" in files:  # an earlier run may have drawn figures that this one does not
-        for figure in _figures(places[FIGURES]):
-            if f"{FIGURES}/{figure.name}" not in files:
+        for figure in places[FIGURES].glob("*.svg"):
+            if f"{FIGURES}/{figure.name}" not in files and _is_figure(figure):
                 results.delete(figure)
 
 
@@ -86,7 +87,7 @@ def _places(out: Path | None) -> dict[str, Path]:
     return {path.name: out / path.name for path in paths if path.name not in _ONLY_FOR_STAGES}
 
 
-def _figures(folder: Path) -> list[Path]:
-    """The files under the names that a report uses. Every report has the first."""
-    present = (file for file in sorted(folder.glob("*.svg")) if re.fullmatch(FIGURE_NAMES, file.stem))
-    return list(dict.fromkeys([folder / "leaderboard.svg", *present]))
+def _is_figure(file: Path) -> bool:
+    from judgelab.report.section import is_figure_name  # it loads every section, which most runs can skip
+
+    return is_figure_name(file.stem)

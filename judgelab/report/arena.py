@@ -8,22 +8,11 @@ from judgelab.arena.ranking import BATTLE_KEY, Unrankable, both_sides, jury_verd
 from judgelab.auditing.pair_probes import position_bias
 from judgelab.core.statuses import OK
 
-RATINGS = pl.Schema(
-    {
-        "style_control": pl.Boolean(),
-        "system": pl.String(),
-        **dict.fromkeys(("rating", "lo", "hi"), pl.Float64()),
-        **dict.fromkeys(("rank_lo", "rank_hi", "battles"), pl.Int64()),
-        **dict.fromkeys(("win_rate", "controlled_win_rate", "controlled_lo", "controlled_hi"), pl.Float64()),
-        "note": pl.String(),
-    }
-)
-COEFFICIENTS = pl.Schema({"feature": pl.String(), **dict.fromkeys(("estimate", "lo", "hi"), pl.Float64())})
+_NO_RATINGS = pl.DataFrame(schema={"style_control": pl.Boolean})
 
 
 class ArenaTables(NamedTuple):
     ratings: pl.DataFrame  # the plain ratings, best first, then those with style control
-    coefficients: pl.DataFrame
     wins: pl.DataFrame  # system, opponent, battles, win_rate
     position: pl.DataFrame
     unjudged: pl.DataFrame  # judge, status, battles
@@ -33,20 +22,19 @@ class ArenaTables(NamedTuple):
 def arena_tables(battles: pl.DataFrame, style: bool = True) -> ArenaTables:
     """Battles that are too few, or do not link the systems, give empty ratings and a note."""
     verdicts = jury_verdicts(battles)
-    ratings, coefficients = [RATINGS.to_frame()], COEFFICIENTS.to_frame()
+    ratings = [_NO_RATINGS]
     total = battles.select(BATTLE_KEY).n_unique()
     missing = total - verdicts.height
     note = f"{missing:,} of {total:,} battles have no verdict, and are left out." if missing else ""
     controls = [False, True] if style else [False]
     try:
         for controlled in controls if total else []:
-            table, coefficients = rate(verdicts, "The arena", controlled)
-            ratings.append(table.with_columns(style_control=pl.lit(controlled)))
+            ratings.append(rate(verdicts, "The arena", controlled).ratings.with_columns(style_control=controlled))
     except Unrankable as error:
         note = f"{error} {note}".strip()
     unjudged = battles.filter(pl.col("status") != OK).group_by("judge", "status").len("battles").sort("judge", "status")
     rated = pl.concat(ratings, how="diagonal_relaxed")
-    return ArenaTables(rated, coefficients, win_matrix(verdicts), position_bias(battles), unjudged, note)
+    return ArenaTables(rated, win_matrix(verdicts), position_bias(battles), unjudged, note)
 
 
 def win_matrix(verdicts: pl.DataFrame) -> pl.DataFrame:

@@ -1,103 +1,73 @@
-"""A study's report."""
+"""From sections to the files of a report. A page is one HTML file that needs no network."""
 
-from collections.abc import Mapping
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
 
-import polars as pl
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from judgelab.analysis.causes import CAUSES
-from judgelab.core.printing import counted
-from judgelab.core.statuses import NO_FAILURE, NOT_APPLICABLE
-from judgelab.graders.base import PASS_MARK
-from judgelab.graders.metric import EDGES
-from judgelab.graders.metrics.retrieval import RETRIEVAL
+from judgelab.core.printing import Grid, Theirs, as_text, counted
 from judgelab.graders.registry import get_metric
-from judgelab.report.answer import rank_label
-from judgelab.report.examples import CONTEXT_CHARACTERS, CONTEXTS_SHOWN, examples
-from judgelab.report.figures.gallery import slice_columns
-from judgelab.report.html import Finding, render
-from judgelab.report.results import Results
-from judgelab.report.settings import ReportSettings
-from judgelab.tables.schemas import Row
+from judgelab.report.blocks import Blocks, Finding, Plot
+from judgelab.report.figures.style import to_svg
+from judgelab.report.section import Report, all_sections, is_figure_name
 
-_ABSTENTION = ("right_abstention", "wrong_abstention")
+_TEMPLATES = Path(__file__).parent / "templates"
+_NO_SCORES = Finding("How good is it?", "Nothing could be scored", "Every row failed; the causes are listed below.")
 
 
-def write_page(
-    results: Results, findings: list[Finding], notes: list[str], figures: Mapping[str, bytes], settings: ReportSettings
-) -> bytes:
-    return render(
-        "page.html",
-        figures,
-        title=settings.title or results.study.source,
-        subtitle=f"{counted(len(results.systems), 'system')} on {counted(results.question_count, 'question')}",
-        results=results,
-        findings=findings,
-        notes=notes,
-        groups=_metric_groups(results),
-        slice_columns=slice_columns(results),
-        causes=CAUSES,
-        examples=examples(results, settings.examples),
-        unscored=_unscored(results.scores),
-        judging=_judging(results.judging),
-        pass_mark=PASS_MARK,
-        not_applicable=NOT_APPLICABLE,
-        contexts_shown=CONTEXTS_SHOWN,
-        context_characters=CONTEXT_CHARACTERS,
-        generation=_generation(results),
-        rank_label=rank_label,
-        higher_wins=get_metric(results.primary).direction > 0,
+def report_files(report: Report, text_only: bool = False) -> dict[str, bytes]:
+    """answer.txt, which is the first screen as text, index.html and the figures."""
+    sections = all_sections()
+    first_screen = [item for section in sections.values() for item in section.first_screen(report)]
+    findings = [item for item in first_screen if isinstance(item, Finding)]
+    notes = [item for item in first_screen if isinstance(item, str)]
+    tables = [item for item in first_screen if isinstance(item, Grid)]
+    if report.board[0]["estimate"] is None:
+        findings = [_NO_SCORES]
+    lines = [f"{finding.headline}. {finding.detail}" for finding in findings] + notes
+    files = {"answer.txt": as_text([*tables, "\n".join(lines)]).encode()}
+    if text_only:
+        return files
+    title = report.settings.title or report.info.source
+    subtitle = f"{counted(len(report.ranked), 'system')} on {counted(report.question_count, 'question')}"
+    body = {name: section.build(report) for name, section in sections.items()}
+    files["index.html"], figures = render_page(title, subtitle, findings, notes, body)
+    for name, svg in figures.items():
+        if not is_figure_name(name):
+            raise ValueError(f"The plot {name!r} is missing from its section's `figures`.")
+        files[f"figures/{name}.svg"] = svg
+    return files
+
+
+def render_page(
+    title: str, subtitle: str, findings: Sequence[Finding], notes: list[str], body: Mapping[str, Blocks]
+) -> tuple[bytes, dict[str, bytes]]:
+    """The page, and each of its plots as SVG. `body` holds each section's blocks, by anchor."""
+    figures = {}
+
+    def image(plot: Plot) -> str:
+        # As an image, a figure can run no script, whatever a label holds.
+        figures[plot.name] = to_svg(plot.draw)
+        return f"data:image/svg+xml;base64,{b64encode(figures[plot.name]).decode()}"
+
+    loader = FileSystemLoader(_TEMPLATES)
+    jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    jinja.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+    jinja.filters["kind"] = lambda block: type(block).__name__
+    jinja.tests["theirs"] = lambda cell: isinstance(cell, Theirs)
+    script = (_TEMPLATES / "explorer.js").read_text(encoding="utf-8")
+    jinja.globals.update(
+        counted=counted,
+        metric=get_metric,
+        image=image,
+        layout=lambda block: jinja.get_template(block.template).render(block.values),
+        versions=[f"{package} {version(package)}" for package in ("judgelab", "polars", "numpy")],
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
-
-
-def _metric_groups(results: Results) -> dict[str, list[str]]:
-    scored = results.metrics
-    # Context relevance falls as k grows, so recall always stands beside it.
-    recall = [metric for metric in ("recall", "context_recall") if metric in scored][:1]
-    apart = [metric for metric in _ABSTENTION if metric in scored] or ["abstained"]
-    groups = {
-        "triad": [EDGES[0], *recall, *EDGES[1:], "triad", *apart],
-        "retrieval": [*RETRIEVAL, "context_recall"],
-    }
-    groups["answers"] = [
-        metric for metric in scored if metric not in {"abstained", *groups["triad"], *groups["retrieval"]}
-    ]
-    if not set(EDGES) & set(scored):
-        groups["triad"] = []
-    return {name: [metric for metric in metrics if metric in scored] for name, metrics in groups.items()}
-
-
-def _unscored(scores: pl.LazyFrame) -> list[Row]:
-    failed = scores.filter(~pl.col("status").is_in(NO_FAILURE)).collect()
-    return (
-        failed.group_by("system", "status", maintain_order=True)
-        .agg(
-            pl.col("reason").first().str.slice(0, 300),
-            metrics=pl.col("metric").unique(maintain_order=True),
-            rows=pl.struct("question_id", "trial").n_unique(),
-        )
-        .to_dicts()
-    )
-
-
-def _generation(results: Results) -> Row:
-    tokens = results.records.select("system", "input_tokens", "output_tokens").collect()
-    answers = tokens.group_by("system").agg(
-        tokens=(pl.col("input_tokens") + pl.col("output_tokens")).sum(), answers=pl.len()
-    )
-    priced = answers.join(results.leaderboard, on="system")
-    return priced.select(pl.sum("tokens"), cost=(pl.col("answers") * pl.col("cost_per_1000")).sum() / 1000).row(
-        0, named=True
-    )
-
-
-def _judging(judging: pl.DataFrame) -> list[Row]:
-    return (
-        judging.group_by("judge", "metric", maintain_order=True)
-        .agg(
-            pl.col("method").str.split("; ").explode().unique(maintain_order=True).str.join("; "),
-            pl.sum("fallbacks"),
-            tokens=(pl.col("input_tokens") + pl.col("output_tokens")).sum(),
-            cost=pl.when(pl.col("cost").null_count() == 0).then(pl.col("cost").sum()),
-        )
-        .to_dicts()
-    )
+    sections = {anchor: list(blocks) for anchor, blocks in body.items()}
+    values = {"title": title, "subtitle": subtitle, "findings": findings, "notes": notes, "sections": sections}
+    return jinja.get_template("page.html").render(values).lstrip().encode(), figures

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from judgelab.core.settings import Settings
 
-# Of the files in figures/. A run must know them before it starts, to refuse a folder where the user has one.
+# The figures of the built-in sections, for the tests. The library asks `section.is_figure_name`.
 FIGURE_NAMES = r"leaderboard|cost|triad|slices_\d+|causes|corrected|ratings|wins|style|questions|search|contamination"
 
 
@@ -22,12 +22,14 @@ class StudyInfo(Settings):
     simulated: bool
     split: str  # the one that is counted
     limit: int | None
+    has_search: bool  # whether the study has a log of `judgelab search`
     style: bool  # whether the arena also rates with style control
     asked_for: list[str]  # judge.metrics
     params: dict[str, Any]  # every value
     settings: dict[str, Any]  # the values that are not the defaults
     changes: dict[str, dict[str, Any]]  # each variant's own values
     models: dict[str, str]  # each model's job
-    models_of: dict[str, dict[str, list[str]]]  # each variant's generators and judges that are language models
+    generators: dict[str, str]  # the language model of each variant that has one
+    judges: dict[str, list[str]]  # each variant's judges that are language models
     files: dict[str, str]  # digests of prompts and rubrics, by name
     extractive: list[str]  # the variants that copy their answers from the passages

@@ -3,8 +3,8 @@ import pytest
 
 from judgelab.arena.ranking import rate
 from judgelab.report.arena import win_matrix
-from judgelab.report.figures.arena import rating_plot, style_shift_plot, win_matrix_plot
 from judgelab.report.figures.style import to_svg
+from judgelab.report.sections.arena import rating_chart, style_chart, win_chart
 
 NAME = "$wordy$ <b>"
 
@@ -21,17 +21,17 @@ def tables():
 
 def test_the_rating_plot_has_a_panel_for_each_set_of_ratings(tables):
     ratings, _ = tables
-    assert len(rating_plot(ratings).axes) == 2
-    assert len(rating_plot(ratings.filter(style_control=False)).axes) == 1
-    assert b"$wordy$ &lt;b&gt;" in to_svg(lambda: rating_plot(ratings))
+    assert len(rating_chart(ratings).panels) == 2
+    assert len(rating_chart(ratings.filter(style_control=False)).panels) == 1
+    assert b"$wordy$ &lt;b&gt;" in to_svg(lambda: rating_chart(ratings))
 
 
 def test_the_win_matrix_reads_across_and_marks_pairs_that_never_met(tables):
-    cells = [text.get_text() for text in win_matrix_plot(*tables).axes[0].texts]
+    cells = [text.get_text() for text in win_chart(*tables).axes.texts]
     assert cells == ["–", "67%", "–", "33%", "–", "95%", "–", "5%", "–"]
 
 
 def test_the_lines_show_who_falls_under_style_control(tables):
-    wordy, terse, _ = (list(line.get_ydata()) for line in style_shift_plot(tables[0]).axes[0].lines)
+    wordy, terse, _ = (list(line.get_ydata()) for line in style_chart(tables[0]).axes.lines)
     assert wordy[0] == 0 < wordy[1]
     assert terse == [1, 0]
