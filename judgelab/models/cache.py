@@ -25,7 +25,7 @@ from judgelab.core.errors import InputError, RunStopped
 from judgelab.core.hashing import digest
 from judgelab.tables.parquet import to_parquet
 
-FORMAT_VERSION = 1
+CACHE_FORMAT = 1
 SAVE_EVERY_SECONDS = 10.0
 
 CacheName = Literal["calls", "models"]
@@ -46,7 +46,7 @@ class ResultCache(ABC):
     """Bytes by key, through `get(keys)` and `put(model, values)`. A damaged file counts as missing."""
 
     def __init__(self, name: CacheName) -> None:
-        self.folder = cache_root() / name / f"v{FORMAT_VERSION}"
+        self.folder = cache_root() / name / f"v{CACHE_FORMAT}"
         versions = set(self.folder.parent.glob("v*"))  # read once: another process may be making ours right now
         if versions and self.folder not in versions:
             raise InputError(f"{self.folder.parent} was written by a newer judgelab. Upgrade judgelab to use it.")

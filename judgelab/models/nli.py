@@ -18,7 +18,7 @@ ENGLISH_THREE_WAY = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cab
 MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli@8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c"
 
 MAX_TOKENS = 512
-OVERLAP_TOKENS = 32
+STRIDE_TOKENS = 32
 
 
 def entailment(model: str, pairs: Pairs) -> Vector:
@@ -53,7 +53,7 @@ def _infer(task: str, model: str, pairs: Pairs, wanted: Callable[[str, dict[str,
             padding=True,
             truncation=True,
             max_length=min(tokenizer.model_max_length, MAX_TOKENS),
-            stride=OVERLAP_TOKENS,
+            stride=STRIDE_TOKENS,
             return_overflowing_tokens=True,
             return_tensors="pt",
         )

@@ -15,7 +15,7 @@ COVERAGE_NEEDED = {False: 0.25, True: 0.5}
 READER_MARGIN_NEEDED = {False: 0.0, True: 4.0}
 SENTENCE_LOGIT_NEEDED = {False: -3.0, True: 0.0}
 
-Candidates = list[tuple[float, str]]
+_Candidates = list[tuple[float, str]]
 
 
 def best_sentences(prompts: Sequence[Prompt], strict: bool) -> list[Answer]:
@@ -40,7 +40,7 @@ def read_answers(prompts: Sequence[Prompt], model: str, strict: bool) -> list[An
     return [answers[prompt] for prompt in prompts]
 
 
-def _choose(candidates: Candidates, needed: float) -> Answer:
+def _choose(candidates: _Candidates, needed: float) -> Answer:
     score, text = max(candidates, key=lambda candidate: candidate[0], default=(-math.inf, ""))
     return Answer(text if score >= needed else ABSTENTION)
 
@@ -49,7 +49,7 @@ def _is_english(prompt: Prompt) -> bool:
     return is_english(" ".join([prompt.question, *(passage.body for passage in prompt.passages[:1])]))
 
 
-def sentences_by_coverage(prompt: Prompt) -> Candidates:
+def sentences_by_coverage(prompt: Prompt) -> _Candidates:
     asked = dict.fromkeys(terms(prompt.question))
     found = [
         (sentence, asked.keys() & terms(f"{passage.header or ''} {sentence}"))
