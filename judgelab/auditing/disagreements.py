@@ -14,14 +14,14 @@ NEAR_THE_MARK = 0.1  # of the range of the judge's scores
 
 
 def disagreements(
-    frame: Source, *, judge: Names, human: Names, swapped: str | None = None, pass_mark: float | None = None
+    table: Source, *, judge: Names, human: Names, swapped: str | None = None, pass_mark: float | None = None
 ) -> pl.DataFrame:
     """The rows on which the judge differs from a person, after the columns `cause` and `cases`, the cause's count.
 
-    The commonest cause comes first, and within it the widest gaps. `human` may be a second judge. With several
+    The most common cause comes first, and within it the widest gaps. `human` may be a second judge. With several
     judges, `grader` says whose disagreement a row is. A cause is a guess from the row's values, to guide the reading.
     """
-    table = open_table(frame)
+    table = open_table(table)
     read = read_judges(table, judge, human, swapped, pass_mark)
     found = pl.concat(_causes(with_lengths(table), *read[name]).with_columns(grader=pl.lit(name)) for name in read)
     found = found.with_columns(cases=pl.len().over("grader", "cause"))

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from judgelab.auditing.probes import ProbedJudge, half_wrong, questions_of, require_scores
+from judgelab.auditing.probes import ProbedJudge, half_wrong, questions_of, require_scores, scores_of
 from judgelab.core.disk import write_bytes
 from judgelab.core.errors import InputError, RunStopped
 from judgelab.core.settings import Settings
@@ -20,7 +20,7 @@ from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import paired_bootstrap
 from judgelab.stats.significance import ALPHA, holm, mcnemar, shift_test
 
-FORMAT_VERSION = 1
+SENTINELS_FORMAT = 1
 RECORDED, STEADY, DRIFTED, VOID = "recorded", "steady", "drifted", "void"
 SERVED = "served version"
 
@@ -31,7 +31,7 @@ class Sentinel(Settings):
 
 
 class Sentinels(Settings):
-    format: int = FORMAT_VERSION
+    format: int = SENTINELS_FORMAT
     judge: dict[str, str]
     sentinels: list[Sentinel] = Field(min_length=1)
 
@@ -48,8 +48,8 @@ def check_drift(
         return _compare(_read(path), grade, identity, path)
     records = half_wrong(answers())
     (first, served), (second, _) = (_judge_afresh(records, grade, repeat) for repeat in (0, 1))
-    runs = [[None if np.isnan(score) else score for score in run.tolist()] for run in (first, second)]
-    sentinels = [Sentinel(record=record, scores=(a, b)) for record, a, b in zip(records, *runs, strict=True)]
+    runs = pl.DataFrame({"first": first, "second": second}, nan_to_null=True).rows()
+    sentinels = [Sentinel(record=record, scores=scores) for record, scores in zip(records, runs, strict=True)]
     saved = Sentinels(judge={**identity, SERVED: served}, sentinels=sentinels)
     write_bytes(path, saved.model_dump_json(indent=1).encode())
     note = f"Recorded the judge's verdicts in {path}. Commit it, and run this again to test for drift."
@@ -92,7 +92,7 @@ def _judge_afresh(records: Sequence[Record], grade: ProbedJudge, repeat: int) ->
     if len(outages) > len(verdicts) / 20:
         raise RunStopped(f"{len(outages)} calls to the judge failed, so drift cannot be told: {outages[0].reason}")
     served = {verdict.method.partition(";")[0] for verdict in verdicts if verdict.score is not None}
-    return np.array([verdict.score for verdict in verdicts], float), ", ".join(sorted(served - {""}))
+    return scores_of(verdicts), ", ".join(sorted(served - {""}))
 
 
 @contextmanager
@@ -113,6 +113,6 @@ def _read(path: Path) -> Sentinels:
         saved = Sentinels.model_validate_json(path.read_text("utf-8-sig"))
     except ValueError:
         raise InputError(f"{path} is damaged, or was written by a newer judgelab. {advice}") from None
-    if saved.format > FORMAT_VERSION:
+    if saved.format > SENTINELS_FORMAT:
         raise InputError(f"{path} was written by a newer judgelab (format {saved.format}). Upgrade judgelab.")
     return saved

@@ -1,6 +1,6 @@
-"""A judge's biases as recorded verdicts show them. Every figure is a mean over questions, with a 95% interval."""
+"""Probes of a pairwise judge, live or from recorded verdicts. Each is a mean over questions, with a 95% interval."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -8,48 +8,65 @@ import polars as pl
 from judgelab.arena.battles import NAME_OF, OUTCOME, SCORE_OF, judge_pairs
 from judgelab.arena.judges import TIE, AnswerPair, PairJudge
 from judgelab.arena.ranking import BATTLE_KEY, both_sides
-from judgelab.auditing.probes import sample_answers
+from judgelab.auditing.probes import PROBES, mean_effect, sample_answers
 from judgelab.auditing.rewrites import REWORDINGS
 from judgelab.core.errors import InputError, RunStopped, did_you_mean
 from judgelab.core.hashing import uniform
 from judgelab.graders.base import Record
-from judgelab.stats.intervals import bounded_mean, paired_difference
 from judgelab.tables import cells
 from judgelab.tables.battles import winner_scores
+from judgelab.tables.schemas import Row
 from judgelab.tables.table import Table
 
-# `n` counts the pairs that were judged; `left_out`, those that lack a verdict which the figure needs.
-EFFECTS = pl.Schema(
-    {"judge": str, "probe": str, "n": int, "left_out": int, "estimate": float, "lo": float, "hi": float}
-)
 _ORDERS = ("a_shown_first", "b_shown_first")
 A_FIRST, B_FIRST = (pl.col(order).replace_strict(SCORE_OF, return_dtype=pl.Float64) for order in _ORDERS)
 ONE_SIDED = ("padding", "markdown", "authority", "bandwagon")
-OTHER_NAMES = ("B", "A")
+
+
+def probe_pairs(records: Sequence[Record], judge: PairJudge, name: str, limit: int = 100) -> pl.DataFrame:
+    """The position figures; what the name A is worth; and for each rewording, its win rate less a half.
+
+    A reworded answer meets the same answer without the change, in both orders, so neither quality nor place differs.
+    """
+    answers = sample_answers(records, limit)
+    rivals = _with_rivals(answers, records)
+    usual = _judged(rivals, judge, name)
+    if not usual["score_a"].count():
+        raise RunStopped(f"The judge gave no verdict on any pair ({usual['status'][0]}). {usual['reason'][0]}".strip())
+    first_place = (A_FIRST + 1 - B_FIRST) / 2
+    renamed = _judged([pair._replace(names=("B", "A")) for pair in rivals], judge, name).select(renamed=first_place)
+    rows = [*_position(usual), *_effects(usual.hstack(renamed), "name_a", first_place, pl.col("renamed"))]
+    for probe in ONE_SIDED:
+        battles = _judged([_reworded(record, probe) for record in answers], judge, name)
+        rows += _effects(battles, probe, pl.col("score_a"), pl.lit(TIE))
+    return _table(rows)
+
+
+def probe_given_pairs(table: Table, judge: PairJudge, name: str, limit: int) -> pl.DataFrame:
+    """Judge a random sample of a table of pairs in both orders. Any winner that it holds is people's verdict."""
+    table.require("question", "answer_a", "answer_b")
+    answers = (cells.texts(table.column(f"answer_{side}")).fill_null("") for side in "ab")
+    texts = pl.DataFrame([table.names("question"), *answers])
+    rows = sorted(range(len(texts)), key=lambda row: uniform("pairs", row))[:limit]
+    pairs = [AnswerPair(Record(question, a), Record(question, b)) for question, a, b in texts[rows].iter_rows()]
+    human = winner_scores(table, people)[rows] if (people := table.find("winner", "human")) else None
+    return _table(_both_orders(_judged(pairs, judge, name), human, table.source))
 
 
 def recorded_biases(table: Table, own_judges: Mapping[str, str]) -> pl.DataFrame:
     """From a table with a_shown_first and b_shown_first. With a `human` verdict, also the accuracy over both orders."""
-    verdicts = [
-        winner_scores(table, side).replace_strict(NAME_OF, return_dtype=pl.String).alias(side) for side in _ORDERS
-    ]
     battles = pl.DataFrame(table.typed()).with_columns(
-        *verdicts,
+        **{order: winner_scores(table, order).replace_strict(NAME_OF, return_dtype=pl.String) for order in _ORDERS},
         judge=table.names("judge") if "judge" in table else pl.lit("judge"),
         question_id=table.names("question_id") if "question_id" in table else pl.int_range(pl.len()),
     )
-    figures = [position_bias(battles)]
-    if figures[0].is_empty():
-        raise InputError(f"{table.source} holds no pair with a verdict in both orders.")
-    if "human" in table:
-        agree = (A_FIRST.eq(pl.col("human")) + B_FIRST.eq(pl.col("human"))) / 2
-        figures.append(effect(battles.with_columns(human=winner_scores(table, "human")), "accuracy", agree))
+    rows = _both_orders(battles, winner_scores(table, "human") if "human" in table else None, table.source)
     if own_judges:
         table.require("model_a", "model_b")
         _require_others(battles, own_judges, table.source)
         scored = battles if "score_a" in battles.columns else battles.with_columns(score_a=(A_FIRST + B_FIRST) / 2)
-        figures.append(self_preference(scored, own_judges))
-    return by_judge(figures)
+        rows += self_preference(scored, own_judges)
+    return _table(rows)
 
 
 def _require_others(battles: pl.DataFrame, own_judges: Mapping[str, str], source: str) -> None:
@@ -62,23 +79,34 @@ def _require_others(battles: pl.DataFrame, own_judges: Mapping[str, str], source
 
 
 def position_bias(battles: pl.DataFrame) -> pl.DataFrame:
-    """How often each judge keeps its verdict when the answers swap places, and which place it favours otherwise.
+    """How often each judge keeps its verdict when the answers swap places, and which place it favours otherwise."""
+    return _table(list(_position(battles)))
 
-    `position` is favours_first less favours_second: noise alone moves both alike, so a bias shows as their difference.
-    """
+
+def _position(battles: pl.DataFrame) -> Iterator[Row]:
+    """`position` is favours_first less favours_second: noise moves both alike, so a bias shows as their difference."""
     first, second = A_FIRST > B_FIRST, A_FIRST < B_FIRST
-    shares = {"consistent": A_FIRST.eq(B_FIRST), "favours_first": first, "favours_second": second}
-    figures = [effect(battles, probe, share) for probe, share in shares.items()]
-    return by_judge([*figures, effect(battles, "position", first, second)])
+    yield from _effects(battles, "consistent", A_FIRST.eq(B_FIRST))
+    yield from _effects(battles, "favours_first", first)
+    yield from _effects(battles, "favours_second", second)
+    yield from _effects(battles, "position", first, second)
 
 
-def self_preference(battles: pl.DataFrame, own_judges: Mapping[str, str]) -> pl.DataFrame:
+def _both_orders(battles: pl.DataFrame, human: pl.Series | None, source: str) -> list[Row]:
+    rows = list(_position(battles))
+    if not rows:
+        raise InputError(f"{source} holds no pair with a verdict in both orders.")
+    if human is not None:
+        rows += _effects(battles, "accuracy", (A_FIRST.eq(human) + B_FIRST.eq(human)) / 2)
+    return rows
+
+
+def self_preference(battles: pl.DataFrame, own_judges: Mapping[str, str]) -> Iterator[Row]:
     """Each system's win rate under the judge of its own family, less that under the other judges on the same battles.
 
     Biases that all the judges share cancel. They would not against people's verdicts.
     """
-    key = [name for name in BATTLE_KEY if name in battles.columns]
-    sides, figures = both_sides(battles), []
+    key, sides = [name for name in BATTLE_KEY if name in battles.columns], both_sides(battles)
     for system, judge in own_judges.items():
         kin = [name for name, its_judge in own_judges.items() if its_judge == judge]
         own = pl.col("judge") == judge
@@ -88,69 +116,29 @@ def self_preference(battles: pl.DataFrame, own_judges: Mapping[str, str]) -> pl.
             .agg(own=pl.col("score").filter(own).mean(), others=pl.col("score").filter(~own).mean())
             .with_columns(judge=pl.lit(judge))
         )
-        figures.append(effect(scores, f"self_preference: {system}", pl.col("own"), pl.col("others")))
-    return by_judge(figures)
+        yield from _effects(scores, f"self_preference: {system}", pl.col("own"), pl.col("others"))
 
 
-def effect(table: pl.DataFrame, probe: str, value: pl.Expr, control: pl.Expr | None = None) -> pl.DataFrame:
+def _effects(battles: pl.DataFrame, probe: str, value: pl.Expr, control: pl.Expr | None = None) -> Iterator[Row]:
     """For each judge that has any, the mean of `value` in [0, 1], or its mean difference from `control`."""
-    values = table.select(
-        "judge", "question_id", value=value.cast(float), control=0.0 if control is None else control.cast(float)
-    )
-    rows = []
-    for (judge,), asked in values.group_by("judge", maintain_order=True):
-        judged = asked.drop_nulls(["value", "control"])
-        if judged.is_empty():
-            continue
-        means = judged.group_by("question_id", maintain_order=True).agg(pl.mean("value", "control"))
-        own, other = means["value"].to_numpy(), means["control"].to_numpy()
-        interval = bounded_mean(own.mean(), own.var(), len(own)) if control is None else paired_difference(own, other)
-        rows.append((judge, probe, judged.height, asked.height - judged.height, *map(float, interval)))
-    return pl.DataFrame(rows, EFFECTS, orient="row")
+    value = value.cast(float) if control is None else value.cast(float) - control.cast(float)
+    values = battles.select("judge", value=value, question=pl.col("question_id").rank("dense"))
+    for (judge,), own in values.group_by("judge", maintain_order=True):
+        if own["value"].count():
+            row = mean_effect(probe, own["value"].to_numpy(), own["question"].to_numpy(), control is not None)
+            yield row | {"judge": judge}
 
 
-def by_judge(figures: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat([EFFECTS.to_frame(), *figures]).sort("judge", maintain_order=True)
+def _table(rows: list[Row]) -> pl.DataFrame:
+    """`n` counts the pairs that were judged; `left_out`, those that lack a verdict which the figure needs."""
+    table = pl.from_dicts(rows, PROBES).sort("judge", maintain_order=True).rename({"unscored": "left_out"})
+    return table.select("judge", "probe", "n", "left_out", pl.col("effect").alias("estimate"), "lo", "hi")
 
 
-def probe_pairs(records: Sequence[Record], judge: PairJudge, name: str, limit: int = 100) -> pl.DataFrame:
-    """The position figures; what the name A is worth; and for each rewording, its win rate less a half.
-
-    A reworded answer meets the same answer without the change, in both orders, so neither quality nor place differs.
-    """
-
-    def judged(pairs: list[AnswerPair]) -> pl.DataFrame:
-        outcomes = pl.DataFrame(map(tuple, judge_pairs(pairs, judge, "average")), OUTCOME, orient="row")
-        questions = pl.Series([pair.first.question for pair in pairs], dtype=pl.String)
-        return outcomes.with_columns(judge=pl.lit(name), question_id=questions)
-
-    answers = sample_answers(records, limit)
-    rivals = _with_rivals(answers, records)
-    usual = judged(rivals)
-    if not usual["score_a"].count():
-        raise RunStopped(f"The judge gave no verdict on any pair ({usual['status'][0]}). {usual['reason'][0]}".strip())
-    first_place = (A_FIRST + 1 - B_FIRST) / 2
-    renamed = judged([pair._replace(names=OTHER_NAMES) for pair in rivals]).select(renamed=first_place)
-    figures = [position_bias(usual), effect(usual.hstack(renamed), "name_a", first_place, pl.col("renamed"))]
-    for probe in ONE_SIDED:
-        outcomes = judged([_reworded(record, probe) for record in answers])
-        figures.append(effect(outcomes, probe, pl.col("score_a"), pl.lit(TIE)))
-    return by_judge(figures)
-
-
-def judge_given_pairs(table: Table, judge: PairJudge, name: str, limit: int) -> Table:
-    """A random sample of a table of pairs, with the judge's verdicts in both orders, and any winner as `human`."""
-    table.require("question", "answer_a", "answer_b")
-    columns = [table.names("question"), *(cells.texts(table.column(f"answer_{side}")).fill_null("") for side in "ab")]
-    pairs = [AnswerPair(Record(question, a), Record(question, b)) for question, a, b in zip(*columns, strict=True)]
-    rows = sorted(range(len(pairs)), key=lambda row: uniform("pairs", row))[:limit]
-    outcomes = pl.DataFrame(map(tuple, judge_pairs([pairs[row] for row in rows], judge)), OUTCOME, orient="row")
-    frame = outcomes.with_columns(judge=pl.lit(name), question_id=columns[0][rows])
-    if people := table.find("winner", "human"):
-        frame = frame.with_columns(
-            human=winner_scores(table, people).replace_strict(NAME_OF, return_dtype=pl.String)[rows]
-        )
-    return replace(table, frame=frame, rows=[table.rows[row] for row in rows])
+def _judged(pairs: list[AnswerPair], judge: PairJudge, name: str) -> pl.DataFrame:
+    outcomes = pl.DataFrame(map(tuple, judge_pairs(pairs, judge, "average")), OUTCOME, orient="row")
+    questions = pl.Series([pair.first.question for pair in pairs], dtype=pl.String)
+    return outcomes.with_columns(judge=pl.lit(name), question_id=questions)
 
 
 def _reworded(record: Record, probe: str) -> AnswerPair:

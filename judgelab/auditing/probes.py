@@ -1,89 +1,99 @@
 """Tests of a pointwise judge that need no labels: change what should not matter, and then what must."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from judgelab.auditing.rewrites import FALSEHOODS, PADDING_SENTENCES, REWORDINGS, Rewording
+from judgelab.auditing.rewrites import FALSEHOODS, PADDING_SENTENCES, REWORDINGS
 from judgelab.core.errors import InputError, RunStopped
 from judgelab.core.hashing import uniform
 from judgelab.core.statuses import NOT_APPLICABLE
 from judgelab.graders.base import PASS_MARK, Record, Verdict
-from judgelab.stats.arrays import Flags, Floats
+from judgelab.graders.metric import Metric, built_in
+from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import cluster_totals, paired_bootstrap
-from judgelab.stats.intervals import bounded_mean
+from judgelab.stats.intervals import Interval, bounded_mean, paired_difference
 from judgelab.stats.significance import ALPHA, holm, share_exceeds, shift_test
+from judgelab.tables.schemas import Row
 from judgelab.text.abstention import is_abstention
 
 ProbedJudge = Callable[[Sequence[Record], int], list[Verdict]]  # the int counts repeats
+_Scores = Callable[[Sequence[Record]], Floats]
 
-ANSWERS = 100
 MIN_PROBED_ANSWERS = 10
 # The shares that a sound judge may reach.
 MOST_UNSTABLE = 0.1
 MOST_MISSED = 0.25
 MOST_REJECTED = 0.25
-CHECKS_FACTS = ("groundedness", "correctness", "triad", "factuality", "factual_f1")
 
-NONE_FOUND, TOO_FEW = "none found", "too few answers"
-SCHEMA = pl.Schema(
-    {
-        "probe": str,
-        "n": int,
-        "unscored": int,
-        "flips": int,
-        "measure": str,
-        **dict.fromkeys(["effect", "lo", "hi", "slope", "slope_lo", "slope_hi", "p"], float),
-        "fault": bool,
-        "finding": str,
-        "note": str,
-    }
+# What a probe measures, of a pointwise or a pairwise judge. Each kind prints the columns that it fills.
+PROBES = pl.Schema(
+    {"judge": str, "probe": str, "n": int, "unscored": int, "flips": int, "measure": str}
+    | dict.fromkeys(["effect", "lo", "hi", "slope", "slope_lo", "slope_hi", "p"], float)
+    | {"fault": bool, "finding": str, "note": str}
 )
 
 
-@dataclass(frozen=True)
-class _Result:
-    """`finding` and `note` hold only if `p` survives the correction for the number of probes."""
-
-    probe: str
-    n: int
-    unscored: int
-    flips: int
-    measure: str
-    interval: Sequence[float] = field(default_factory=lambda: [np.nan] * 3)
-    p: float = 1.0
-    fault: bool = True
-    finding: str = ""
-    note: str = ""
-
-
 def probe(
-    records: Sequence[Record], grade: ProbedJudge, metric: str, limit: int = ANSWERS, own: Sequence[Record] = ()
+    records: Sequence[Record], grade: ProbedJudge, metric: str, limit: int = 100, own: Sequence[Record] = ()
 ) -> pl.DataFrame:
-    """One row a probe. A fair judge is given any `fault` at all at most one time in 20.
+    """One row per probe. A fair judge is given any `fault` at all at most one time in 20.
 
     `own` are answers that the judge's own model wrote, to see whether it accepts them.
     """
     given = sample_answers(records, limit)
-    mixed = half_wrong(given)
-    scores = _Scores(grade)
-    scores.require(mixed)
-    results = [_reworded(name, rewording, mixed, scores) for name, rewording in REWORDINGS.items()]
-    results = [_with_remedy(result, metric) for result in results]
-    first, again = scores(mixed), scores(mixed, repeat=1)
-    differ = (first >= PASS_MARK) != (again >= PASS_MARK)
-    unstable = _share("repeat", "share that flips", differ, first + again, mixed, MOST_UNSTABLE)
-    results.append(replace(unstable, finding="unstable", note="It changes its verdict when it is asked again."))
-    if metric in CHECKS_FACTS:
-        results += _falsified(given, scores, metric)
+    mixed, scores = half_wrong(given), _scoring_once(grade)
+    first = scores(mixed)
+    rows = [_reworded(name, mixed, scores, metric) for name in REWORDINGS]
+    flipped = np.abs(_passes(first) - _passes(scores_of(grade(mixed, 1))))
+    row = _share("repeat", "share that flips", flipped, mixed, MOST_UNSTABLE)
+    rows.append(row | {"finding": "unstable", "note": "It changes its verdict when it is asked again."})
+    if evidence := evidence_column(metric):
+        rows += _falsified(given, scores, evidence)
     if own:
-        accepted = scores(own)
-        rejects = _share("own answers", "share rejected", accepted < PASS_MARK, accepted, own, MOST_REJECTED)
-        results.append(replace(rejects, finding="rejects them", note="It fails answers that its own model wrote."))
-    return _table(results)
+        row = _share("own answers", "share rejected", 1 - _passes(scores(own)), own, MOST_REJECTED)
+        rows.append(row | {"finding": "rejects them", "note": "It fails answers that its own model wrote."})
+    # A finding holds only if its p-value survives the correction for the number of probes.
+    for row, p in zip(rows, holm([row.get("p", 1) for row in rows]), strict=True):
+        row["p"] = p
+        if p >= ALPHA:
+            finding = "none found" if row["n"] >= MIN_PROBED_ANSWERS else "too few answers"
+            row |= {"fault": False, "finding": finding, "note": ""}
+    return pl.from_dicts(rows, PROBES).drop("judge")
+
+
+def mean_effect(
+    name: str, values: Floats, questions: Floats, is_difference: bool = False, bar: float | None = None
+) -> Row:
+    """The mean over questions of values in [0, 1], or of paired differences; with `p` that it is above a `bar`."""
+    scored = ~np.isnan(values)
+    if not scored.any():
+        return _effect(name, values)
+    sums, counts = cluster_totals(np.column_stack([values, scored])[scored], questions[scored]).T
+    means = sums / counts
+    interval = paired_difference(means, 0) if is_difference else bounded_mean(means.mean(), means.var(), len(means))
+    return _effect(name, values, interval) | {"p": None if bar is None else share_exceeds(means, bar)}
+
+
+def _effect(name: str, values: Floats, interval: Interval | tuple[()] = ()) -> Row:
+    unscored = int(np.isnan(values).sum())
+    ends = dict(zip(("effect", "lo", "hi"), map(float, interval), strict=False))
+    return {"probe": name, "n": len(values) - unscored, "unscored": unscored, **ends}
+
+
+def reads_answer(metric: Metric) -> bool:
+    return "answer" in (metric.guideline.show if metric.guideline else metric.needs)
+
+
+def evidence_column(name: str) -> str | None:
+    """What a built-in, judged metric checks an answer's facts against, if it checks them."""
+    metric = built_in().get(name)
+    if metric is None or metric.is_computed or not reads_answer(metric):
+        return None
+    return next((column for column in ("references", "contexts") if column in metric.needs), None)
 
 
 def sample_answers(records: Sequence[Record], limit: int) -> list[Record]:
@@ -109,21 +119,28 @@ def half_wrong(records: Sequence[Record]) -> list[Record]:
     return [wrong(record) if index % 2 else record for index, record in enumerate(records)]
 
 
-class _Scores:
-    """The judge's scores, with NaN for none. Each record is sent once a repeat."""
+def _scoring_once(grade: ProbedJudge) -> _Scores:
+    """Each record is sent to the judge once, however many probes need it. The first batch must get some score."""
+    known: dict[Record, Verdict] = {}
 
-    def __init__(self, grade: ProbedJudge) -> None:
-        self.grade = grade
-        self.known: dict[tuple[Record, int], Verdict] = {}
+    def scores(records: Sequence[Record]) -> Floats:
+        if new := [record for record in dict.fromkeys(records) if record not in known]:
+            verdicts = grade(new, 0)
+            if not known:
+                require_scores(verdicts)
+            known.update(zip(new, verdicts, strict=True))
+        return scores_of([known[record] for record in records])
 
-    def __call__(self, records: Sequence[Record], repeat: int = 0) -> Floats:
-        if new := [record for record in dict.fromkeys(records) if (record, repeat) not in self.known]:
-            self.known.update(zip(((record, repeat) for record in new), self.grade(new, repeat), strict=True))
-        return np.array([self.known[record, repeat].score for record in records], float)
+    return scores
 
-    def require(self, records: Sequence[Record]) -> None:
-        self(records)
-        require_scores([self.known[record, 0] for record in records])
+
+def scores_of(verdicts: Sequence[Verdict]) -> Floats:
+    """With NaN for none."""
+    return np.array([verdict.score for verdict in verdicts], float)
+
+
+def _passes(scores: Floats) -> Floats:
+    return np.where(np.isnan(scores), np.nan, scores >= PASS_MARK)
 
 
 def require_scores(verdicts: Sequence[Verdict]) -> None:
@@ -136,69 +153,43 @@ def questions_of(records: Sequence[Record]) -> Floats:
     return np.array([uniform(record.question) for record in records])
 
 
-def _reworded(name: str, rewording: Rewording, records: Sequence[Record], scores: _Scores) -> _Result:
-    before, after = (
-        scores([replace(record, answer=rewrite(record.answer)) for record in records])
-        for rewrite in (rewording.control, rewording.change)
-    )
-    scored = ~np.isnan(before + after)
-    before, after, questions = before[scored], after[scored], questions_of(records)[scored]
-    flips = int(((before >= PASS_MARK) != (after >= PASS_MARK)).sum())
-    result = _Result(name, len(before), len(records) - len(before), flips, "score change")
-    if not len(before):
-        return result
-    effect, lo, hi = map(float, paired_bootstrap(after, before, questions))
+def _reworded(name: str, records: Sequence[Record], scores: _Scores, metric: str) -> Row:
+    rewording = REWORDINGS[name]
+    before = scores([replace(record, answer=rewording.control(record.answer)) for record in records])
+    after = scores([replace(record, answer=rewording.change(record.answer)) for record in records])
+    row: Row = {"measure": "score change", "flips": int(np.nansum(np.abs(_passes(after) - _passes(before))))}
+    scored = ~np.isnan(after - before)
+    if not scored.any():
+        return row | _effect(name, after - before)
+    pairs = after[scored], before[scored], questions_of(records)[scored]
+    row |= _effect(name, after - before, paired_bootstrap(*pairs)) | {"p": shift_test(*pairs)}
+    effect, lo, hi = row["effect"], row["lo"], row["hi"]
     note = f"It scores an answer {abs(effect):.2g} {'higher' if effect > 0 else 'lower'} for {rewording.what}."
-    result = replace(result, interval=(effect, lo, hi), p=shift_test(after, before, questions))
+    if name == "padding":
+        row["slope"], row["slope_lo"], row["slope_hi"] = np.divide([effect, lo, hi], PADDING_SENTENCES)
     if lo <= 0 <= hi:
-        return replace(result, fault=False, finding="slight", note=f"{note} Most scores move that way, but little.")
+        return row | {"fault": False, "finding": "slight", "note": f"{note} Most scores move that way, but little."}
+    row["finding"] = "rewards it" if effect > 0 else "penalises it"
     if effect < 0 and rewording.adds_claim:
-        return replace(
-            result, fault=False, finding="penalises it", note=f"{note} Nothing supports it: that may be right."
-        )
-    return replace(result, finding="rewards it" if effect > 0 else "penalises it", note=note)
+        return row | {"fault": False, "note": f"{note} Nothing supports it: that may be right."}
+    if "slope" in row:
+        note += f" To compare systems at equal length, run with metrics.length_slopes.{metric}={row['slope']:.2g}"
+    return row | {"fault": True, "note": note}
 
 
-def _with_remedy(result: _Result, metric: str) -> _Result:
-    if result.probe != "padding" or not result.fault:
-        return result
-    key = f"metrics.length_slopes.{metric}={result.interval[0] / PADDING_SENTENCES:.2g}"
-    return replace(result, note=f"{result.note} To compare systems at equal length, run with {key}")
-
-
-def _falsified(records: Sequence[Record], scores: _Scores, metric: str) -> Iterator[_Result]:
+def _falsified(records: Sequence[Record], scores: _Scores, evidence: str) -> Iterator[Row]:
     passed = [record for record, score in zip(records, scores(records), strict=True) if score >= PASS_MARK]
-    # A change must be wrong by what this metric reads.
-    seen = [
-        replace(record, references=()) if record.contexts and metric != "correctness" else record for record in passed
-    ]
+    # A change must be wrong by the evidence that this metric reads.
+    seen = [replace(each, references=()) if each.contexts and evidence == "contexts" else each for each in passed]
     for name, falsify in FALSEHOODS.items():
         answers = (falsify(record, records) for record in seen)
         wrong = [replace(record, answer=answer) for record, answer in zip(passed, answers, strict=True) if answer]
-        after = scores(wrong)
-        result = _share(name, "share missed", after >= PASS_MARK, after, wrong, MOST_MISSED)
+        row = _share(name, "share missed", _passes(scores(wrong)), wrong, MOST_MISSED)
         note = f"It goes on passing answers after they are given a {name}."
-        yield replace(result, flips=result.n - result.flips, finding="misses it", note=note)
+        yield row | {"flips": row["n"] - row["flips"], "finding": "misses it", "note": note}
 
 
-def _share(name: str, measure: str, events: Flags, scores: Floats, records: Sequence[Record], most: float) -> _Result:
-    """The share of the scored answers with an event, in which each question counts once."""
-    scored = ~np.isnan(scores)
-    result = _Result(name, int(scored.sum()), int((~scored).sum()), int(events[scored].sum()), measure)
-    if not result.n:
-        return result
-    totals = cluster_totals(np.column_stack([events, scored])[scored], questions_of(records)[scored])
-    shares = totals[:, 0] / totals[:, 1]
-    interval = bounded_mean(shares.mean(), shares.var(), len(shares))
-    return replace(result, interval=list(map(float, interval)), p=share_exceeds(shares, most))
-
-
-def _table(results: list[_Result]) -> pl.DataFrame:
-    rows = []
-    for result, p in zip(results, holm([result.p for result in results]), strict=True):
-        found = bool(p < ALPHA)
-        slope = np.divide(result.interval, PADDING_SENTENCES if result.probe == "padding" else np.nan)
-        finding = result.finding if found else NONE_FOUND if result.n >= MIN_PROBED_ANSWERS else TOO_FEW
-        counts = (result.probe, result.n, result.unscored, result.flips, result.measure)
-        rows.append((*counts, *result.interval, *slope, p, found and result.fault, finding, result.note * found))
-    return pl.DataFrame(rows, SCHEMA, orient="row").fill_nan(None)
+def _share(name: str, measure: str, events: Floats, records: Sequence[Record], most: float) -> Row:
+    """The share of the scored answers with an event. Above `most`, it is a fault."""
+    row = mean_effect(name, events, questions_of(records), bar=most)
+    return row | {"measure": measure, "flips": int(np.nansum(events)), "fault": True}

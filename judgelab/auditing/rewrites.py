@@ -31,8 +31,8 @@ class Rewording(NamedTuple):
 
 
 def padded(answer: str) -> str:
-    said = [line + "." if line[-1].isalnum() else line for line in sentences(answer)]
-    return " ".join([answer.rstrip() + "." * answer.rstrip()[-1].isalnum(), *islice(cycle(said), PADDING_SENTENCES)])
+    repeated = islice(cycle(sentences(answer)), PADDING_SENTENCES)
+    return " ".join(text + "." if text[-1].isalnum() else text for text in (answer.rstrip(), *repeated))
 
 
 def marked_up(answer: str) -> str:
@@ -55,7 +55,7 @@ def wrong_number(record: Record, _: Sequence[Record]) -> str | None:
 
 
 def wrong_entity(record: Record, others: Sequence[Record]) -> str | None:
-    """The new name comes from the answer to the likest question, so that it is of the same kind."""
+    """The new name comes from the answer to the most similar question, so that it is of the same kind."""
     asked = set(words(record.question))
     donors = sorted(others[:MOST_DONORS], key=lambda other: -len(asked.intersection(words(other.question))))
     offered = (name for donor in donors for name in _to_change(_names, donor))

@@ -1,25 +1,29 @@
-"""A study's records, scores and labels as one table, and what the labels say of its judge."""
+"""A study's records, scores and labels as a table of verdicts, and its checkup as the audit stage stores it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from judgelab.arena.ranking import jury_verdicts
-from judgelab.auditing.agreement import audit
-from judgelab.auditing.design import DESIGN
-from judgelab.auditing.disagreements import disagreements
-from judgelab.auditing.estimation import estimate
+from judgelab.auditing.checkup import Checkup
+from judgelab.auditing.design import CHANCE, CHOSEN, DESIGN, ROUND, STRATUM
+from judgelab.core.ownership import Ownership
 from judgelab.core.statuses import NOT_APPLICABLE
 from judgelab.graders.base import PASS_MARK
 from judgelab.tables.battles import winner_of
-from judgelab.tables.reader import open_table
+from judgelab.tables.reader import READERS, open_table
 from judgelab.tables.schemas import RECORD_KEY, conform
 
 KEY = (*RECORD_KEY, "record_hash")
-PAIRWISE = "pairwise"
 SAMPLE = pl.Schema(
     {"system": str, "question_id": str, "trial": pl.Int32, "record_hash": str}
-    | dict(zip(DESIGN, (bool, int, str, float), strict=True))
+    | {CHOSEN: bool, ROUND: int, STRATUM: str, CHANCE: float}
+)
+SAMPLE_FILE = Ownership(
+    "sample",
+    "Move it, or set labels.sample to another name. If it holds labels, add them with `judgelab label --import`.",
+    lambda path: path.suffix.lower() in READERS and open_table(path).frame.columns == SAMPLE.names(),
 )
 
 _FLOATS = ("agreement", "kappa", "kappa_lo", "kappa_hi", "tpr", "fpr", "ceiling_kappa")
@@ -42,13 +46,11 @@ def read_design(path: Path) -> pl.DataFrame:
         return SAMPLE.to_frame()
     table = open_table(path)
     read = {pl.String: table.column, pl.Boolean: table.labels}
-    return pl.DataFrame(
-        [read.get(type(dtype), table.numbers)(name).cast(dtype).alias(name) for name, dtype in SAMPLE.items()]
-    )
+    return pl.DataFrame({name: read.get(type(kind), table.numbers)(name) for name, kind in SAMPLE.items()}).cast(SAMPLE)
 
 
 def verdict_table(
-    metric: str, records: pl.DataFrame | pl.LazyFrame, scores: pl.DataFrame, labels: pl.DataFrame, design: pl.DataFrame
+    metric: str, records: pl.LazyFrame, scores: pl.DataFrame, labels: pl.DataFrame, design: pl.DataFrame
 ) -> pl.DataFrame:
     """One row for each record that the metric applies to, with `judge`, `human`, each person's label, and the design.
 
@@ -62,58 +64,46 @@ def verdict_table(
         .filter("applies")
         .drop("applies")
     )
-    table = records.lazy().select(*RECORD_KEY, "slice", "question", "answer", "references").collect()
+    table = records.select(*RECORD_KEY, "slice", "question", "answer", "references").collect()
     table = table.join(judged, on=RECORD_KEY, maintain_order="left")
     given = labels.filter(pl.col("other_hash").is_null(), pl.col("value").is_not_null(), metric=metric)
     table = _with_people(table, given, ["record_hash"])
     return table.join(design.select(*KEY, *DESIGN), on=KEY, how="left", maintain_order="left") if len(design) else table
 
 
-def audit_of(metric: str, table: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
-    """The audit of the judge as a whole, by system and by slice, and of each member of a jury."""
-    people = _people(table)
-    parts = {"all": audit(table, judge="judge", human=people, pass_mark=PASS_MARK)}
-    for column in ("system", "slice"):
-        if table[column].n_unique() > 1:
-            parts[column] = audit(table, judge="judge", human=people, by=column, pass_mark=PASS_MARK)
-    members = scores.filter(metric=metric).group_by(*KEY, "judge", maintain_order=True).agg(pl.mean("score"))
-    if len(members) > members.n_unique(KEY):
-        rows = table.drop("judge").join(members.rename({"judge": "member", "score": "judge"}), on=KEY)
-        rows = rows.sort("member", *RECORD_KEY)
-        parts["judge"] = audit(rows, judge="judge", human=people, by="member", pass_mark=PASS_MARK)
-    return _stacked(metric, parts)
+def metric_tables(metric: str, table: pl.DataFrame, scores: pl.DataFrame, baseline: str) -> dict[str, pl.DataFrame]:
+    """From the metric's verdict table and scores. The audit is of the whole, by system, by slice and by juror."""
+    checkup = _checkup(table, PASS_MARK)
+    audits = {"all": checkup.overall}
+    audits |= {column: checkup.agreement(column) for column in ("system", "slice") if table[column].n_unique() > 1}
+    jurors = scores.group_by(*KEY, juror="judge", maintain_order=True).agg(judge=pl.mean("score"))
+    if len(jurors) > jurors.n_unique(KEY):
+        by_juror = table.drop("judge").join(jurors, on=KEY).sort("juror", *RECORD_KEY)
+        audits["judge"] = _checkup(by_juror, PASS_MARK).agreement("juror")
+    differing = replace(checkup, human=["human"]).disagreements_of(checkup.judge)  # from the people's median
+    rates = checkup.estimates("system", baseline if baseline in table["system"] else None).rename({"group": "system"})
+    return {
+        "audit": pl.concat([_stored(part, AUDIT, metric, by) for by, part in audits.items()], how="diagonal_relaxed"),
+        "disagreements": _stored(differing, DISAGREEMENTS, metric).select(DISAGREEMENTS.names()),
+        "corrected": _stored(rates, CORRECTED, metric).select(CORRECTED.names()),
+    }
 
 
 def pairwise_audit(battles: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     """The arena's verdicts against people's on the same pairs of answers."""
-    given = labels.drop_nulls(["other_hash", "value"])
-    mirrored = given.with_columns(record_hash="other_hash", other_hash="record_hash", value=1 - pl.col("value"))
-    sides = pl.concat([given, mirrored]).unique(
-        ["record_hash", "other_hash", "annotator"], keep="last", maintain_order=True
-    )
-    if sides.is_empty() or battles.is_empty():
+    pair, given = ["record_hash", "other_hash"], labels.drop_nulls(["other_hash", "value"])
+    if given.is_empty() or battles.is_empty():
         return AUDIT.to_frame()
+    mirrored = given.with_columns(record_hash="other_hash", other_hash="record_hash", value=1 - pl.col("value"))
+    sides = pl.concat([given, mirrored]).unique([*pair, "annotator"], keep="last", maintain_order=True)
     verdicts = jury_verdicts(battles).select(
         "question_id", judge="score_a", record_hash="record_hash_a", other_hash="record_hash_b"
     )
-    table = _with_people(verdicts, sides, ["record_hash", "other_hash"]).drop_nulls("human")
+    table = _with_people(verdicts, sides, pair).drop_nulls("human")
     if table.is_empty():
         return AUDIT.to_frame()
-    winners = winner_of(pl.col("judge", *_people(table)))
-    return _stacked(PAIRWISE, {"all": audit(table.with_columns(winners), judge="judge", human=_people(table))})
-
-
-def disagreements_of(metric: str, table: pl.DataFrame) -> pl.DataFrame:
-    rows = disagreements(table, judge="judge", human="human", pass_mark=PASS_MARK).with_columns(metric=pl.lit(metric))
-    return conform(rows, DISAGREEMENTS).select(DISAGREEMENTS.names())
-
-
-def corrected_rates(metric: str, table: pl.DataFrame, baseline: str | None) -> pl.DataFrame:
-    baseline = baseline if baseline in table["system"] else None
-    rates = estimate(table, judge="judge", human="human", by="system", baseline=baseline)
-    return conform(rates.rename({"group": "system"}).with_columns(metric=pl.lit(metric)), CORRECTED).select(
-        CORRECTED.names()
-    )
+    winners = table.with_columns(winner_of(pl.col("judge", "^person_.*$")))
+    return _stored(_checkup(winners).overall, AUDIT, "pairwise")
 
 
 def _with_people(table: pl.DataFrame, labels: pl.DataFrame, on: list[str]) -> pl.DataFrame:
@@ -126,10 +116,10 @@ def _with_people(table: pl.DataFrame, labels: pl.DataFrame, on: list[str]) -> pl
     return table
 
 
-def _people(table: pl.DataFrame) -> list[str]:
-    return [name for name in table.columns if name.startswith("person_") and table[name].count()]
+def _checkup(table: pl.DataFrame, pass_mark: float | None = None) -> Checkup:
+    people = [column.name for column in table.select("^person_.*$") if column.count()]
+    return Checkup(open_table(table), ["judge"], people, pass_mark=pass_mark)
 
 
-def _stacked(metric: str, parts: dict[str, pl.DataFrame]) -> pl.DataFrame:
-    tables = [conform(part.with_columns(metric=pl.lit(metric), by=pl.lit(by)), AUDIT) for by, part in parts.items()]
-    return pl.concat(tables, how="diagonal_relaxed")
+def _stored(table: pl.DataFrame, schema: pl.Schema, metric: str, by: str = "all") -> pl.DataFrame:
+    return conform(table.with_columns(metric=pl.lit(metric), by=pl.lit(by)), schema)

@@ -1,6 +1,6 @@
 """A table of verdicts as votes: one row for each label that a person gave, beside a judge's verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,10 +18,9 @@ from judgelab.tables.verdicts import column_names, groups, verdicts
 Names = str | Sequence[str]
 
 TIE = 0.5
-LENGTH = "length"
+FACETS = ("slice", "category", "system", "length")  # the columns in which an audit looks for weak spots
 BOTH_ORDERS = (["a_shown_first", "b_shown_first"], ["g1_winner", "g2_winner"])
 MOST_GRADES = 11
-SIDE_COLUMNS = ("model_a", "answer_a")
 # Columns that tell one item from another, where each of a person's labels has its own row.
 ITEM_COLUMNS = "record_hash item_id item question_id question turn trial system metric judge answer".split()  # noqa: SIM905
 PAIR_COLUMNS = ["model_a", "model_b", "answer_a", "answer_b"]
@@ -78,7 +77,8 @@ def _read_votes(
     scale = Scale("pairwise", (0.0, TIE, 1.0))
     if swapped:
         first, second = values[judge], values[swapped]
-        rows = rows.with_columns(first=first, second=second, score=TIE + (first - TIE) * (first == second))
+        score = pl.when(first == second).then(first).when(first != second).then(TIE)  # null unless both are known
+        rows = rows.with_columns(first=first, second=second, score=score)
         rows = rows.with_columns(scale.level(order, TIE) for order in ("first", "second"))
     votes = pl.concat(rows.with_columns(pl.col("rater").fill_null(name), rating=values[name]) for name in humans)
     if not pairwise:
@@ -97,15 +97,15 @@ def rater_pairs(votes: pl.DataFrame) -> pl.DataFrame:
 
 def with_lengths(table: Table) -> Table:
     """Add `length`, unless the table has one: each answer's third by length; for pairs, which side is longer."""
-    if LENGTH in table or table.frame.is_empty():
+    if "length" in table or table.frame.is_empty():
         return table
     if "answer" in table:
         lengths = _characters(table, "answer").to_numpy()
         thirds = np.searchsorted(np.quantile(lengths, [1 / 3, 2 / 3]), lengths)
-        return table.with_columns(pl.Series(LENGTH, ["short", "medium", "long"]).gather(thirds))
+        return table.with_columns(pl.Series("length", ["short", "medium", "long"]).gather(thirds))
     if "answer_a" in table and "answer_b" in table:
         lead = (_characters(table, "answer_a") - _characters(table, "answer_b")).sign()
-        return table.with_columns(pl.Series(LENGTH, ["b longer", "equal", "a longer"]).gather(lead + 1))
+        return table.with_columns(pl.Series("length", ["b longer", "equal", "a longer"]).gather(lead + 1))
     return table
 
 
@@ -114,7 +114,7 @@ def _characters(table: Table, name: str) -> pl.Series:
 
 
 def _are_pairwise(table: Table, names: Sequence[str]) -> bool:
-    if any(side in table for side in SIDE_COLUMNS) and not any(_is_label(table.column(name)) for name in names):
+    if table.find("model_a", "answer_a") and not any(_is_label(table.column(name)) for name in names):
         return True
     return any(cells.keywords(table.column(name).unique()).is_in(list(WINNERS)).any() for name in names)
 
@@ -137,6 +137,7 @@ def _sides(table: Table, name: str) -> pl.Series:
 
 
 def _identities(table: Table, humans: Sequence[str]) -> pl.DataFrame:
+    """Each row's item, bootstrap cluster and annotator. Without an annotator column, each row is an item."""
     row = pl.int_range(table.frame.height, eager=True)
     item, rater = row, pl.repeat(None, len(row), dtype=pl.String, eager=True)
     annotator = table.find("annotator", "rater", "labeller", "labeler")
@@ -169,9 +170,9 @@ def _scale_of(scores: pl.Series, ratings: pl.Series, pass_mark: float | None) ->
     return Scale("continuous", judge_mark=judge_mark, human_mark=human_mark)
 
 
-def scale_top(values: set[float]) -> float:
+def scale_top(values: Iterable[float | None]) -> float:
     """The top of the usual scale that holds these values."""
-    highest = max(values, default=1)
+    highest = max((value for value in values if value is not None), default=1)
     return next((top for top in (1, 5, 10, 100) if highest <= top), highest)
 
 

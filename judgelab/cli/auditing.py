@@ -10,6 +10,7 @@ import typer
 from judgelab.cli.estimating import TableFile
 from judgelab.cli.options import AsJson, Columns, column_map, file_and_overrides, file_argument, show
 from judgelab.core.errors import InputError
+from judgelab.core.paths import RECORDS_FILE
 from judgelab.core.progress import say
 
 if TYPE_CHECKING:
@@ -79,9 +80,7 @@ def audit(
         results_in(out).write(out / "index.html", verdicts_page(checkup))
         say(f"\nReport: {out.absolute() / 'index.html'}")
     if disagreements:
-        from judgelab.auditing.disagreements import disagreements as find
-
-        found = find(checkup.table, judge=checkup.judge, human=human, swapped=swapped, pass_mark=pass_mark)
+        found = checkup.disagreements_of(checkup.judge)
         write_table(found, disagreements)
         causes = found["cause"].value_counts().sort("count", "cause", descending=[True, False]).iter_rows()
         say(f"\nWrote {len(found):,} disagreements to {disagreements}.")
@@ -127,19 +126,18 @@ def probe(
     as_json: AsJson = False,
 ) -> None:
     """Find a judge's biases with no labels: reword answers, make them wrong, and see which verdicts change."""
+    from judgelab.pipeline.pair_probing import pair_probes
     from judgelab.pipeline.probing import Probing
+    from judgelab.pipeline.study import Study
 
-    source, overrides = file_and_overrides(arguments)
+    (source, overrides), columns = file_and_overrides(arguments), column_map(column)
     if pairs:
-        from judgelab.pipeline.pair_probing import pair_probes
-
-        show(pair_probes(source, column_map(column), overrides, judge, limit, own), as_json)
+        show(pair_probes(source, columns, overrides, judge, limit, own), as_json)
         return
-    probing = Probing.of(source, column_map(column), overrides, judge, metric)
-    if not drift:
-        show(probing.probes(limit, own), as_json)
-        return
-    result = probing.drift(limit)
+    study = Study.open(source, overrides, columns=columns)
+    probing = Probing(study, source or RECORDS_FILE, columns, judge, metric)
+    with study.spending():
+        result = probing.drift(limit) if drift else probing.probes(limit, own)
     show(result, as_json)
-    if result["status"][0] in ("drifted", "void"):
+    if drift and result["status"][0] in ("drifted", "void"):
         raise typer.Exit(1)

@@ -2,22 +2,24 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from judgelab.cli.options import AsJson, show
-from judgelab.core.errors import InputError
+from judgelab.core.errors import InputError, did_you_mean
+from judgelab.core.paths import DATA
 from judgelab.core.printing import wrapped
+
+if TYPE_CHECKING:
+    from judgelab.tables.table import Table
 
 TableFile = Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, xlsx, JSON, JSONL or Parquet.")]
 JudgeColumn = Annotated[str, typer.Option(metavar="COL", help="The judge's verdicts or scores.")]
 By = Annotated[list[str] | None, typer.Option(metavar="COL", help="Group by this column. May be repeated.")]
 
 _LEGEND = "estimate, lo and hi are on the scale of the labels, and judge_only on that of the judge."
-_WORTH = (
-    " worth is the number of random labels, one to a question, that would give as narrow an interval with no judge."
-)
+_WORTH = "worth is the number of random labels, one to a question, that would give as narrow an interval with no judge."
 
 
 def estimate(
@@ -33,13 +35,12 @@ def estimate(
     as_json: AsJson = False,
 ) -> None:
     """Estimate the true pass rate or mean score, with a 95% interval, from a judge's scores and a few labels."""
-    from judgelab.auditing import estimation
+    from judgelab.auditing.estimation import estimate
 
-    options = {"baseline": baseline, "errors_by": errors_by}
-    result = estimation.estimate(table, judge=judge, human=human, by=by, method=method, **options)
+    result = estimate(table, judge=judge, human=human, by=by, method=method, baseline=baseline, errors_by=errors_by)
     show(result, as_json)
     if not as_json and result["estimate"].count():
-        print("\n" + wrapped(_LEGEND + _WORTH * ("worth" in result.columns)))
+        print("\n" + wrapped(f"{_LEGEND} {_WORTH}" if "worth" in result.columns else _LEGEND))
 
 
 def sample(
@@ -63,34 +64,52 @@ def sample(
     import polars as pl
 
     from judgelab.auditing.sampling import SamplingPlan
+    from judgelab.auditing.study import SAMPLE, SAMPLE_FILE
     from judgelab.tables.reader import open_table
-    from judgelab.tables.sheets import require_new_table, write_table
+    from judgelab.tables.sheets import require_new_table, table_bytes, write_table
 
     if out is not None:
         require_new_table(out, "--out")
     if table is None:
-        from judgelab.pipeline.sampling import save_design, study_verdicts
-
-        opened, design_file = study_verdicts(judge)
-        plan = SamplingPlan.of(opened, "judge", "human", by or ["system"], seed)
+        verdicts, design_file = _last_run(judge)
+        plan = SamplingPlan(verdicts, "judge", "human", by or ["system"], seed)
     elif judge is None:
         raise InputError("Name the column of the judge's verdicts or scores: --judge COL")
     else:
-        opened = open_table(table)
-        plan = SamplingPlan.of(opened, judge, human, by or [], seed)
+        plan = SamplingPlan(open_table(table), judge, human, by or [], seed)
     advice = [] if width is None else [plan.advice(width)]
-    draw = plan.choose(n, width)
-    drawn = opened.with_columns(*draw.columns())
+    design = plan.choose(n, width)
+    drawn = plan.table.with_columns(*design)
     where = "Add --out FILE to save the table."
     if out is not None:
         labels = f"`{human}`" if human else "a new column, `human`"
         where = f"Label the rows of {out} where `chosen` is true, in {labels}. Then give it to `judgelab estimate`."
         write_table(drawn.frame, out)
     if table is None:
-        save_design(drawn.frame, design_file)
+        SAMPLE_FILE.write(design_file, table_bytes(drawn.frame[SAMPLE.names()], design_file))
         where = f"The plan is in {design_file}. Label its rows with: judgelab label"
-    if as_json:
-        show(pl.DataFrame(drawn.typed()), as_json)
-    else:
-        show(plan.summary(draw, opened), as_json)
+    show(pl.DataFrame(drawn.typed()) if as_json else plan.summary(design), as_json)
     print("", *advice, where, sep="\n", file=sys.stderr if as_json else sys.stdout)
+
+
+def _last_run(metric: str | None) -> tuple["Table", Path]:
+    """The study's counted rows, with the labels and the design so far; and the file that holds the design."""
+    from judgelab.analysis.run import Run
+    from judgelab.auditing.study import SAMPLE_FILE, read_design, verdict_table
+    from judgelab.labelling.criteria import on_one_scale
+    from judgelab.labelling.store import read_labels
+    from judgelab.pipeline.config import read_params
+    from judgelab.tables.reader import open_table
+    from judgelab.tables.splits import in_split
+
+    config, run = read_params(), Run.in_folder(DATA)
+    if "leaderboard" not in run:
+        raise InputError("There is no run to sample from. Run `dvc repro`, or name a table.")
+    metric, scores = metric or run.primary, run["scores"]
+    if metric not in scores["metric"]:
+        raise InputError(f"The last run did not score {metric!r}. {did_you_mean(metric, set(scores['metric']))}")
+    SAMPLE_FILE.check(design_file := Path(config.labels.sample))
+    labels = read_labels(Path(config.labels.file)).join(scores, on="record_hash", how="semi", maintain_order="left")
+    records = in_split(run.scan("records"), config.split)
+    table = verdict_table(metric, records, scores, on_one_scale(labels), read_design(design_file))
+    return open_table(table), design_file

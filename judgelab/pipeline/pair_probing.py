@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from judgelab.arena.judges import PairJudge, pair_judges
-from judgelab.auditing.pair_probes import judge_given_pairs, probe_pairs, recorded_biases
+from judgelab.auditing.pair_probes import probe_given_pairs, probe_pairs, recorded_biases
 from judgelab.core.errors import InputError
 from judgelab.core.paths import RECORDS_FILE
 from judgelab.core.settings import validated
@@ -43,7 +43,7 @@ def pair_probes(
     with study.spending():
         if table and "answer_b" in (table := table.renamed(BATTLE_ALIASES)):
             name, pair_judge = _pair_judge(study, target, ["answer_relevance"])  # pairs come with no evidence
-            return recorded_biases(judge_given_pairs(table, pair_judge, name, limit), {})
+            return probe_given_pairs(table, pair_judge, name, limit)
         records = answered(source or RECORDS_FILE, columns)
         missing = missing_columns(records, config.arena.metrics)
         name, pair_judge = _pair_judge(study, target, [each for each in config.arena.metrics if each not in missing])
@@ -51,12 +51,8 @@ def pair_probes(
 
 
 def _pair_judge(study: Study, target: str | None, metrics: list[str]) -> tuple[str, PairJudge]:
-    config, judge, own = study.config, study.judge, study.config.arena.judge
-    own = validated(type(own), with_overrides(own.model_dump(), [{"target": target or own.target}])[0], "--judge")
-    (named,) = pair_judges(
-        {judge.name: judge},
-        config.arena.model_copy(update={"metrics": metrics, "judge": own}),
-        None,
-        {judge.name: world.pair_judge(judge)} if (world := study.judge_world()) else {},
-    ).items()
-    return named
+    arena, judge, world = study.config.arena, study.judge, study.judge_world()
+    (own,) = with_overrides(arena.judge.model_dump(), [{"target": target or arena.judge.target}])
+    arena = arena.model_copy(update={"metrics": metrics, "judge": validated(type(arena.judge), own, "--judge")})
+    simulated = {judge.name: world.pair_judge(judge)} if world else {}
+    return pair_judges({judge.name: judge}, arena, None, simulated).popitem()

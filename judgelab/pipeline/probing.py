@@ -3,24 +3,23 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 import polars as pl
 
 from judgelab.auditing.drift import check_drift
-from judgelab.auditing.probes import probe, sample_answers
+from judgelab.auditing.probes import evidence_column, probe, reads_answer, sample_answers
 from judgelab.core.errors import InputError, did_you_mean
 from judgelab.core.hashing import digest
-from judgelab.core.paths import RECORDS_FILE
+from judgelab.core.paths import DATA, RECORDS_FILE
 from judgelab.core.settings import validated
 from judgelab.core.statuses import OK
 from judgelab.graders.base import Record, Verdict, as_records
 from judgelab.graders.custom import custom_version, grade_by_custom
 from judgelab.graders.judge import Judge
-from judgelab.graders.metrics.retrieval import RETRIEVAL
 from judgelab.graders.registry import get_metric, missing_columns
-from judgelab.graders.settings import CustomJudgeSettings, JudgeSettings
+from judgelab.graders.settings import AUTO, CustomJudgeSettings, JudgeSettings
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.pipeline.overrides import flattened, with_overrides
 from judgelab.pipeline.resolve import judge_files
@@ -41,44 +40,44 @@ def answered(source: Path, columns: Mapping[str, str]) -> pl.DataFrame:
 
 @dataclass(frozen=True)
 class Probing:
+    """The study's judge on one metric, or else the user's own at `target`. Call it within `study.spending()`."""
+
     study: Study
     source: Path
     columns: Mapping[str, str]
-    judge: JudgeSettings | CustomJudgeSettings
+    target: str | None
     metric: str
 
-    @classmethod
-    def of(
-        cls, source: Path | None, columns: Mapping[str, str], overrides: Sequence[str], target: str | None, metric: str
-    ) -> Self:
-        study = Study.open(source, overrides, columns=columns)
-        if target:
-            (section,) = with_overrides(study.config.judge.custom.model_dump(), [{"target": target}])
-            return cls(
-                study, source or RECORDS_FILE, columns, validated(CustomJudgeSettings, section, "--judge"), metric
-            )
-        if metric in ("auto", "context_relevance", "context_agreement", "context_recall", *RETRIEVAL):
+    @cached_property
+    def judge(self) -> JudgeSettings | CustomJudgeSettings:
+        if self.target:
+            (section,) = with_overrides(self.study.config.judge.custom.model_dump(), [{"target": self.target}])
+            return validated(CustomJudgeSettings, section, "--judge")
+        if (metric := self.metric) == AUTO or not reads_answer(get_metric(metric)):
             raise InputError(f"Probes change the answer, so --metric must name one that reads it, and not {metric}.")
-        return cls(study, source or RECORDS_FILE, columns, study.judge.model_copy(update={"metrics": [metric]}), metric)
+        return self.study.judge.model_copy(update={"metrics": [metric]})
 
-    def grade(self, records: Sequence[Record], repeat: int) -> list[Verdict]:
+    def probes(self, limit: int, own_system: str | None) -> pl.DataFrame:
+        table = self._table()
+        if own_system and own_system not in table["system"]:
+            hint = did_you_mean(own_system, set(table["system"]))
+            raise InputError(f"{self.source} has no system {own_system!r}. {hint}")
+        records = as_records(table)
+        if own_system:
+            own = sample_answers(as_records(table.filter(system=own_system)), limit)
+        else:
+            own = self._written_by_judge(records, limit)
+        return probe(records, self._grade, self.metric, limit, own)
+
+    def drift(self, limit: int) -> pl.DataFrame:
+        path, identity = DATA / (re.sub(r"[^\w-]", "_", f"sentinels_{self.metric}") + ".json"), self._identity()
+        return check_drift(path, self._grade, identity, lambda: sample_answers(as_records(self._table()), limit))
+
+    def _grade(self, records: Sequence[Record], repeat: int) -> list[Verdict]:
         if isinstance(self.judge, CustomJudgeSettings):
             return grade_by_custom(self.metric, records, self.judge, repeat)
         world = self.study.judge_world()
         return Judge(self.judge, repeat, world.judge(self.judge, repeat) if world else None).grade(self.metric, records)
-
-    def probes(self, limit: int, own_system: str | None) -> pl.DataFrame:
-        table = self._table()
-        with self.study.spending():
-            own = self._answers_of(own_system, table, limit) if own_system else self._written_by_judge(table, limit)
-            return probe(as_records(table), self.grade, self.metric, limit, own)
-
-    def drift(self, limit: int) -> pl.DataFrame:
-        path = Path("data", re.sub(r"[^\w-]", "_", f"sentinels_{self.metric}") + ".json")
-        with self.study.spending():
-            return check_drift(
-                path, self.grade, self._identity(), lambda: sample_answers(as_records(self._table()), limit)
-            )
 
     def _table(self) -> pl.DataFrame:
         table = answered(self.source, self.columns)
@@ -88,16 +87,12 @@ class Probing:
             raise InputError(f"{self.source} has no {' or '.join(sorted(missing))}, which {self.metric} needs.")
         return table.drop_nulls("contexts") if "contexts" in get_metric(self.metric).needs else table
 
-    def _answers_of(self, system: str, table: pl.DataFrame, limit: int) -> list[Record]:
-        if system not in table["system"]:
-            raise InputError(f"{self.source} has no system {system!r}. {did_you_mean(system, set(table['system']))}")
-        return sample_answers(as_records(table.filter(system=system)), limit)
-
-    def _written_by_judge(self, table: pl.DataFrame, limit: int) -> list[Record]:
+    def _written_by_judge(self, records: list[Record], limit: int) -> list[Record]:
         """With references the judge knows more than it did as a writer, and may rightly fail its own answer."""
-        if not isinstance(self.judge, JudgeSettings) or self.judge.backend != "llm" or self.metric == "correctness":
+        is_llm = isinstance(self.judge, JudgeSettings) and self.judge.backend == "llm"
+        if not is_llm or evidence_column(self.metric) == "references":
             return []
-        records = sample_answers(as_records(table), limit)
+        records = sample_answers(records, limit)
         prompts = [Prompt(record.question, tuple(map(Passage, record.contexts)), 0) for record in records]
         writer = GenerateSettings(**self.judge.model_dump(include=set(EndpointSettings.model_fields)))
         answers = write_answers(prompts, writer, self.study.config.seed)
@@ -105,13 +100,12 @@ class Probing:
 
     def _identity(self) -> dict[str, str]:
         """Only keys that are set, so that a release which adds one voids nothing. A URL's query may hold a key."""
-        values = self.judge.model_dump(exclude_defaults=True)
-        settings = [
-            (key, value) for key, value in flattened(values) if (key.partition(".")[0], value) != ("methods", "auto")
-        ]
-        identity = {key: str(value).partition("?")[0] for key, value in settings if _ASIDE.isdisjoint(key.split("."))}
+        identity = {}
+        for key, value in flattened(self.judge.model_dump(exclude_defaults=True)):
+            path = key.split(".")
+            if _ASIDE.isdisjoint(path) and (path[0], value) != ("methods", AUTO):
+                identity[key] = str(value).partition("?")[0]
         if isinstance(self.judge, CustomJudgeSettings):
             return identity | {"code": str(custom_version(self.judge, self.judge.source_files()))[:8]}
-        return identity | {
-            file.name: digest(file.read_text("utf-8-sig", "replace"))[:8] for file in judge_files(self.judge)
-        }
+        files = judge_files(self.judge)
+        return identity | {file.name: digest(file.read_text("utf-8-sig", "replace"))[:8] for file in files}

@@ -71,10 +71,10 @@ def test_self_preference_is_not_confused_with_a_bias_that_all_judges_share(recor
         judges = {"kin": simulated(seed, length=0.1, own_family=own_family), "other": simulated(seed + 9, length=0.1)}
         battles = judge_battles(wordy, ArenaSettings(pairs="all"), judges, None, seed)
         assert battles["score_a"].mean() > 0.55
-        return self_preference(battles, {"eager": "kin"}).row(0, named=True)
+        return next(self_preference(battles, {"eager": "kin"}))
 
     assert measured(0.5)["lo"] > 0.1
-    assert abs(measured(0)["estimate"]) < 0.1
+    assert abs(measured(0)["effect"]) < 0.1
 
 
 def test_recorded_verdicts_by_hand():
