@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from judgelab.auditing.probes import ProbedJudge, half_wrong, questions_of, require_scores, scores_of
+from judgelab.auditing.probes import ProbedJudge, half_wrong, pass_or_fail, questions_of, require_scores, scores_of
 from judgelab.core.disk import write_bytes
 from judgelab.core.errors import InputError, RunStopped
 from judgelab.core.settings import Settings
 from judgelab.core.statuses import OUTAGES
-from judgelab.graders.base import PASS_MARK, Record
+from judgelab.graders.base import Record
 from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import paired_bootstrap
 from judgelab.stats.significance import ALPHA, holm, mcnemar, shift_test
@@ -61,7 +61,8 @@ def _compare(saved: Sentinels, grade: ProbedJudge, identity: Mapping[str, str], 
     first, second = np.array([sentinel.scores for sentinel in saved.sentinels], float).T
     now, served = _judge_afresh(records, grade, repeat=2)
     current, questions = {**identity, SERVED: served}, questions_of(records)
-    flips, own_flips = _outcome(now) != _outcome(first), _outcome(second) != _outcome(first)
+    outcomes = np.nan_to_num(pass_or_fail(np.array([first, now, second])), nan=-1)  # losing a verdict is a flip too
+    flips, own_flips = outcomes[1:] != outcomes[0]
     p_flips = mcnemar(flips, own_flips, questions) if flips.sum() > own_flips.sum() else 1.0
     scored = ~np.isnan(now + first)
     pairs = now[scored], first[scored], questions[scored]
@@ -76,11 +77,6 @@ def _compare(saved: Sentinels, grade: ProbedJudge, identity: Mapping[str, str], 
         note += f" The calibration is void: score and audit again, then delete {path} to record this judge."
     counts = {"status": status, "n": len(records), "flips": int(flips.sum()), "repeat_flips": int(own_flips.sum())}
     return pl.DataFrame([{**counts, "shift": shift, "lo": lo, "hi": hi, "p": p, "note": note}])
-
-
-def _outcome(scores: Floats) -> Floats:
-    """Pass, fail or no verdict."""
-    return np.where(np.isnan(scores), -1.0, scores >= PASS_MARK)
 
 
 def _judge_afresh(records: Sequence[Record], grade: ProbedJudge, repeat: int) -> tuple[Floats, str]:

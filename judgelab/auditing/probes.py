@@ -15,7 +15,7 @@ from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.graders.metric import Metric, built_in
 from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import cluster_totals, paired_bootstrap
-from judgelab.stats.intervals import Interval, bounded_mean, paired_difference
+from judgelab.stats.intervals import bounded_mean, paired_difference
 from judgelab.stats.significance import ALPHA, holm, share_exceeds, shift_test
 from judgelab.tables.schemas import Row
 from judgelab.text.abstention import is_abstention
@@ -48,13 +48,13 @@ def probe(
     mixed, scores = half_wrong(given), _scoring_once(grade)
     first = scores(mixed)
     rows = [_reworded(name, mixed, scores, metric) for name in REWORDINGS]
-    flipped = np.abs(_passes(first) - _passes(scores_of(grade(mixed, 1))))
+    flipped = np.abs(pass_or_fail(first) - pass_or_fail(scores_of(grade(mixed, 1))))
     row = _share("repeat", "share that flips", flipped, mixed, MOST_UNSTABLE)
     rows.append(row | {"finding": "unstable", "note": "It changes its verdict when it is asked again."})
     if evidence := evidence_column(metric):
         rows += _falsified(given, scores, evidence)
     if own:
-        row = _share("own answers", "share rejected", 1 - _passes(scores(own)), own, MOST_REJECTED)
+        row = _share("own answers", "share rejected", 1 - pass_or_fail(scores(own)), own, MOST_REJECTED)
         rows.append(row | {"finding": "rejects them", "note": "It fails answers that its own model wrote."})
     # A finding holds only if its p-value survives the correction for the number of probes.
     for row, p in zip(rows, holm([row.get("p", 1) for row in rows]), strict=True):
@@ -78,7 +78,8 @@ def mean_effect(
     return _effect(name, values, interval) | {"p": None if bar is None else share_exceeds(means, bar)}
 
 
-def _effect(name: str, values: Floats, interval: Interval | tuple[()] = ()) -> Row:
+def _effect(name: str, values: Floats, interval: Sequence[Floats] = ()) -> Row:
+    """With no interval, only the counts."""
     unscored = int(np.isnan(values).sum())
     ends = dict(zip(("effect", "lo", "hi"), map(float, interval), strict=False))
     return {"probe": name, "n": len(values) - unscored, "unscored": unscored, **ends}
@@ -139,7 +140,8 @@ def scores_of(verdicts: Sequence[Verdict]) -> Floats:
     return np.array([verdict.score for verdict in verdicts], float)
 
 
-def _passes(scores: Floats) -> Floats:
+def pass_or_fail(scores: Floats) -> Floats:
+    """1, 0, or NaN for no score."""
     return np.where(np.isnan(scores), np.nan, scores >= PASS_MARK)
 
 
@@ -157,7 +159,7 @@ def _reworded(name: str, records: Sequence[Record], scores: _Scores, metric: str
     rewording = REWORDINGS[name]
     before = scores([replace(record, answer=rewording.control(record.answer)) for record in records])
     after = scores([replace(record, answer=rewording.change(record.answer)) for record in records])
-    row: Row = {"measure": "score change", "flips": int(np.nansum(np.abs(_passes(after) - _passes(before))))}
+    row: Row = {"measure": "score change", "flips": int(np.nansum(np.abs(pass_or_fail(after) - pass_or_fail(before))))}
     scored = ~np.isnan(after - before)
     if not scored.any():
         return row | _effect(name, after - before)
@@ -184,7 +186,7 @@ def _falsified(records: Sequence[Record], scores: _Scores, evidence: str) -> Ite
     for name, falsify in FALSEHOODS.items():
         answers = (falsify(record, records) for record in seen)
         wrong = [replace(record, answer=answer) for record, answer in zip(passed, answers, strict=True) if answer]
-        row = _share(name, "share missed", _passes(scores(wrong)), wrong, MOST_MISSED)
+        row = _share(name, "share missed", pass_or_fail(scores(wrong)), wrong, MOST_MISSED)
         note = f"It goes on passing answers after they are given a {name}."
         yield row | {"flips": row["n"] - row["flips"], "finding": "misses it", "note": note}
 

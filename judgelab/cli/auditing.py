@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from judgelab.cli.estimating import TableFile
+from judgelab.cli.estimating import TableFile, column_option
 from judgelab.cli.options import AsJson, Columns, column_map, file_and_overrides, file_argument, show
 from judgelab.core.errors import InputError
 from judgelab.core.paths import RECORDS_FILE
@@ -23,20 +23,14 @@ _SHOWN = """group judge n agreement kappa kappa_lo kappa_hi tpr fpr auc spearman
 
 def audit(
     table: TableFile,
-    human: Annotated[list[str], typer.Option(metavar="COL", help="People's labels. Repeat it for each person.")],
+    human: Annotated[list[str], column_option("People's labels. Repeat it for each person.")],
     judge: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="COL", help="The judge's verdicts. Repeat it to compare judges, or leave it out to compare people."
-        ),
+        column_option("The judge's verdicts. Repeat it to compare judges, or leave it out to compare people."),
     ] = None,
-    by: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="Group by this column, or by `length`. May be repeated.")
-    ] = None,
-    swapped: Annotated[
-        str | None, typer.Option(metavar="COL", help="A pairwise judge's verdicts with b shown first.")
-    ] = None,
-    weight: Annotated[str | None, typer.Option(metavar="COL", help="How many rows each label stands for.")] = None,
+    by: Annotated[list[str] | None, column_option("Group by this column, or by `length`. May be repeated.")] = None,
+    swapped: Annotated[str | None, column_option("A pairwise judge's verdicts with b shown first.")] = None,
+    weight: Annotated[str | None, column_option("How many rows each label stands for.")] = None,
     pass_mark: Annotated[
         float | None,
         typer.Option(metavar="SCORE", help="The lowest score that passes. By default, the middle of the scale."),

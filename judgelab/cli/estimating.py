@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,22 +15,27 @@ if TYPE_CHECKING:
     from judgelab.tables.table import Table
 
 TableFile = Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, xlsx, JSON, JSONL or Parquet.")]
-JudgeColumn = Annotated[str, typer.Option(metavar="COL", help="The judge's verdicts or scores.")]
-By = Annotated[list[str] | None, typer.Option(metavar="COL", help="Group by this column. May be repeated.")]
 
 _LEGEND = "estimate, lo and hi are on the scale of the labels, and judge_only on that of the judge."
 _WORTH = "worth is the number of random labels, one to a question, that would give as narrow an interval with no judge."
 
 
+def column_option(meaning: str) -> Any:
+    return typer.Option(metavar="COL", help=meaning)
+
+
+By = Annotated[list[str] | None, column_option("Group by this column. May be repeated.")]
+
+
 def estimate(
     table: TableFile,
-    judge: JudgeColumn,
-    human: Annotated[str, typer.Option(metavar="COL", help="People's labels, blank where there is none.")],
+    judge: Annotated[str, column_option("The judge's verdicts or scores.")],
+    human: Annotated[str, column_option("People's labels, blank where there is none.")],
     by: By = None,
     method: Annotated[str, typer.Option(help="stratified, ppi++, ppi, rogan-gladen, labels or judge.")] = "stratified",
     baseline: Annotated[str | None, typer.Option(metavar="GROUP", help="Add differences from this group.")] = None,
     errors_by: Annotated[
-        str | None, typer.Option(metavar="COL", help="With rogan-gladen: the judge's errors differ by this column.")
+        str | None, column_option("With rogan-gladen: the judge's errors differ by this column.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -48,11 +53,11 @@ def sample(
         Path | None, typer.Argument(metavar="TABLE", help="Any table of verdicts; by default the study's last run.")
     ] = None,
     judge: Annotated[
-        str | None, typer.Option(metavar="COL", help="The judge's scores; in a study, a metric other than the primary.")
+        str | None, column_option("The judge's scores; in a study, a metric other than the primary.")
     ] = None,
     n: Annotated[int | None, typer.Option("-n", "--n", min=1, help="How many more rows to label.")] = None,
     by: By = None,
-    human: Annotated[str | None, typer.Option(metavar="COL", help="The labels so far, for a further round.")] = None,
+    human: Annotated[str | None, column_option("The labels so far, for a further round.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table and its design here.")] = None,
     width: Annotated[
         float | None, typer.Option(help="Say how many labels an interval this wide needs; without -n, choose so many.")

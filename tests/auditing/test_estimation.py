@@ -7,10 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from judgelab.auditing.checkup import Checkup
 from judgelab.auditing.estimation import METHODS, estimate
+from judgelab.auditing.sampling import sample
 from judgelab.core.errors import InputError
 from judgelab.stats.correction import prediction_powered
 from judgelab.stats.intervals import wilson
+from judgelab.tables.reader import open_table
 
 
 def simulated(rate, tpr, fpr, labels, rows=500, draws=1, seed=0):
@@ -137,6 +140,27 @@ def test_ratings_are_estimated_on_their_own_scale():
     results = run(table, by="draw")
     assert coverage(results, 3) >= 0.92
     assert width(results) < 0.8 * width(run(table, by="draw", method="labels"))
+
+
+def test_an_exports_label_scale_is_used_in_place_of_a_guess():
+    table = pl.DataFrame({"judge": [0.1, 0.2] * 50, "human": [1] * 10 + [None] * 90})
+    stated = table.with_columns(label_scale=pl.lit("1 to 5"))
+    guessed, result = one(table), one(stated)
+    assert (guessed["lo"] < 1, guessed["hi"]) == (True, 1)
+    assert (result["lo"], result["hi"]) == pytest.approx((1, 1 + 4 * (1 - guessed["lo"])))
+    assert not Checkup(open_table(stated), ["judge"], ["human"]).is_rate
+    assert sample(stated, judge="judge", human="human", width=0.5)["chosen"].any()
+    assert not sample(table, judge="judge", human="human", width=0.5)["chosen"].any()
+    with pytest.raises(InputError, match="these labels are ratings"):
+        run(stated, method="rogan-gladen")
+    assert one(stated, method="judge") == one(table, method="judge")
+    assert estimate(stated.rename({"human": "mine"}), judge="judge", human="mine").equals(run(table))
+
+
+@pytest.mark.parametrize("scale", ["pass/fail", "1 to 5 as 0 to 1", "2 to 5", "1 to 1", None])
+def test_a_label_scale_that_gives_no_range_for_the_labels_changes_nothing(scale):
+    table = simulated(0.5, 0.9, 0.1, 50)
+    assert one(table.with_columns(label_scale=pl.lit(scale, pl.String))) == one(table)
 
 
 def test_repeats_of_a_question_add_no_certainty():

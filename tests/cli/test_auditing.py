@@ -114,6 +114,7 @@ def test_only_keys_that_change_verdicts_void_the_record():
     [
         (["--metric", "groundednes"], "Did you mean 'groundedness'"),
         (["--metric", "recall"], "must name one that reads it"),
+        (["--metric", "context_relevance"], "must name one that reads it"),
         (["--own", "sistem"], "Did you mean 'system'"),
         (["--judge", "mine.py:jugde"], "no function 'jugde'"),
         (["nowhere.csv"], "nowhere.csv"),
