@@ -59,14 +59,13 @@ class Probing:
 
     def probes(self, limit: int, own_system: str | None) -> pl.DataFrame:
         table = self._table()
-        if own_system and own_system not in table["system"]:
-            hint = did_you_mean(own_system, set(table["system"]))
-            raise InputError(f"{self.source} has no system {own_system!r}. {hint}")
         records = as_records(table)
-        if own_system:
+        if not own_system:
+            own = self._written_by_judge(records, limit)
+        elif own_system in (systems := set(table["system"])):
             own = sample_answers(as_records(table.filter(system=own_system)), limit)
         else:
-            own = self._written_by_judge(records, limit)
+            raise InputError(f"{self.source} has no system {own_system!r}. {did_you_mean(own_system, systems)}")
         return probe(records, self._grade, self.metric, limit, own)
 
     def drift(self, limit: int) -> pl.DataFrame:
