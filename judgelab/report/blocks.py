@@ -11,7 +11,7 @@ from judgelab.graders.registry import get_metric
 from judgelab.report.figures.style import Chart
 from judgelab.tables.schemas import Row
 
-Columns = Mapping[str, str | Callable[[Row], str]]  # by header: a format for `cell`, or a function of the row
+TableColumns = Mapping[str, str | Callable[[Row], str]]  # by header: a format for `cell`, or a function of the row
 RATE = "{estimate:.1%}\n{lo:points} to {hi:points}"
 
 
@@ -88,7 +88,7 @@ def difference_format(name: str) -> str:
     return f"{{{name}:+points}}\n{{{name}_lo:points}} to {{{name}_hi:points}}"
 
 
-def grid(rows: Sequence[Row], columns: Columns) -> Grid:
+def grid(rows: Sequence[Row], columns: TableColumns) -> Grid:
     def cells(form: str | Callable[[Row], str]) -> list[str]:
         if callable(form):
             return [form(row) for row in rows]
@@ -98,7 +98,7 @@ def grid(rows: Sequence[Row], columns: Columns) -> Grid:
     return Grid(list(columns), list(zip(*map(cells, columns.values()), strict=True)))
 
 
-def with_values(rows: Sequence[Row], columns: Mapping[str, str]) -> Columns:
+def with_values(rows: Sequence[Row], columns: Mapping[str, str]) -> TableColumns:
     """The columns in which some row has a value."""
     return {name: form for name, form in columns.items() if any(row.get(_fields(form)[0]) is not None for row in rows)}
 

@@ -59,7 +59,7 @@ def _corrected_table(report: Report) -> Grid:
         return report.estimates[row["system"], row["metric"]]
 
     truth = {"Simulated truth": lambda row: cell('<span class="truth">{truth:.1%}</span>', judged(row))}
-    columns: blocks.Columns = {
+    columns: blocks.TableColumns = {
         "System": "{system}\n{note}",
         "Metric": "{metric:metric}",
         "Judge alone": lambda row: cell(RATE, judged(row)),

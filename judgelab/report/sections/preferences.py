@@ -9,13 +9,13 @@ from judgelab.arena.ranking import Unrankable, rate
 from judgelab.core.printing import counted, listed
 from judgelab.graders.registry import get_metric
 from judgelab.labelling.store import labelled_battles
-from judgelab.report.blocks import Blocks, Columns, Heading, grid, markup
+from judgelab.report.blocks import Blocks, Heading, TableColumns, grid, markup
 from judgelab.report.section import Report, Section
 from judgelab.tables.schemas import RECORD_KEY, Row
 
 _SCALE = "Bradley-Terry ratings on the Elo scale, where 100 points mean winning 64% of pairs. A tie is half a win."
 _ADVICE = '<span class="quiet">To check the judge against these labels, set <code>arena.pairs=all</code>.</span>'
-_COLUMNS: Columns = {
+_COLUMNS: TableColumns = {
     "Rank": lambda row: " to ".join(dict.fromkeys([str(row["rank_lo"]), str(row["rank_hi"])])),
     "System": "{system}\n{note}",
     "Rating": "{rating:.0f}\n{lo:.0f} to {hi:.0f}",
