@@ -9,7 +9,7 @@ import pytest
 import judgelab as package
 from judgelab.core.errors import InputError
 from judgelab.pipeline.stage import stages
-from judgelab.report.settings import FIGURE_NAMES
+from judgelab.report.section import all_sections
 from tests.induction.test_ratings import rated
 from tests.mock_endpoint import MockEndpoint
 from tests.studies import LOGS, ROOT, judgelab, label_all, shell, write_files, write_inputs
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("here")
 VERDICTS = [ROOT / "examples/verdicts.csv", "--judge", "judge", "--human", "human"]
 SCORE = ["score", LOGS, "judge=lexical"]
 OUTPUTS = [path for stage in stages().values() for path in stage.outputs if path.suffix]
-FIGURES = [f"figures/{name}.svg" for name in FIGURE_NAMES.replace(r"\d+", "1").split("|")]
+FIGURES = [f"figures/{name}.svg".replace(r"\d+", "1") for each in all_sections().values() for name in each.figures]
 NAMES = [
     *map(str, OUTPUTS),
     *(f"reports/{name}" for name in (*FIGURES, "figures/fig1.png")),

@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 
 from judgelab.core.printing import Block, Grid, Theirs, as_markdown, as_text, points
 from judgelab.graders.registry import get_metric
-from judgelab.report.figures.style import Chart
+from judgelab.report.charts import Chart
 from judgelab.tables.schemas import Row
 
 TableColumns = Mapping[str, str | Callable[[Row], str]]  # by header: a format for `cell`, or a function of the row

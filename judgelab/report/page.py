@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from judgelab.core.printing import Grid, Theirs, as_text, counted
 from judgelab.graders.registry import get_metric
 from judgelab.report.blocks import Blocks, Finding, Plot
-from judgelab.report.figures.style import to_svg
+from judgelab.report.charts import to_svg
 from judgelab.report.section import Report, all_sections, is_figure_name
 
 _TEMPLATES = Path(__file__).parent / "templates"

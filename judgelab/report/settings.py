@@ -6,9 +6,6 @@ from pydantic import Field
 
 from judgelab.core.settings import Settings
 
-# The figures of the built-in sections, for the tests. The library asks `section.is_figure_name`.
-FIGURE_NAMES = r"leaderboard|cost|triad|slices_\d+|causes|corrected|ratings|wins|style|questions|search|contamination"
-
 
 class ReportSettings(Settings):
     title: str | None = None

@@ -8,7 +8,7 @@ from judgelab.auditing.checkup import Checkup
 from judgelab.auditing.fitness import FIT, KAPPA_BAR, NEAR_THE_BAR, UNSURE, is_too_close
 from judgelab.core.printing import counted, percent
 from judgelab.report.blocks import Blocks, Finding, Heading, Layout, Plot, grid
-from judgelab.report.figures.style import FILLED, HOLLOW, INK, MUTED, SQUARE, Chart, dot, percent_axis, rows_chart
+from judgelab.report.charts import FILLED, HOLLOW, INK, MUTED, SQUARE, Chart, dot, percent_axis, rows_chart
 from judgelab.report.page import render_page
 from judgelab.report.sections.judge import MOST_ROWS, agreement_table, trust_headline
 from judgelab.tables.schemas import Row

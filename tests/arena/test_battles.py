@@ -11,7 +11,7 @@ from judgelab.core.hashing import uniform
 from judgelab.graders.base import Verdict
 from judgelab.graders.judging import judge_records
 from judgelab.graders.settings import JudgeSettings
-from judgelab.report.arena import arena_tables
+from judgelab.report.sections.arena import arena_tables
 from tests.mock_endpoint import MockEndpoint
 
 

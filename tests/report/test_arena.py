@@ -2,9 +2,8 @@ import polars as pl
 import pytest
 
 from judgelab.arena.ranking import rate
-from judgelab.report.arena import win_matrix
-from judgelab.report.figures.style import to_svg
-from judgelab.report.sections.arena import rating_chart, style_chart, win_chart
+from judgelab.report.charts import to_svg
+from judgelab.report.sections.arena import rating_chart, style_chart, win_chart, win_matrix
 
 NAME = "$wordy$ <b>"
 

@@ -17,7 +17,7 @@ NEW_SECTION = """
 import polars as pl
 
 from judgelab.report.blocks import Heading, Plot, grid
-from judgelab.report.figures.style import rows_chart
+from judgelab.report.charts import rows_chart
 from judgelab.report.section import Section
 
 

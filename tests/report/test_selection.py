@@ -9,8 +9,8 @@ from statsmodels.stats.multitest import multipletests
 from judgelab.analysis.leaderboard import rank_systems, with_frontier
 from judgelab.analysis.selection import selection, selection_sentences
 from judgelab.analysis.summary import summarise
-from judgelab.report.figures.leaderboard import quality_against_cost
-from judgelab.report.figures.style import to_svg
+from judgelab.report.charts import to_svg
+from judgelab.report.sections.leaderboard import quality_against_cost
 from judgelab.stats.intervals import paired_difference
 
 

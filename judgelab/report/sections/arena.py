@@ -1,13 +1,17 @@
 """The arena: systems rated by a judge that compares their answers in pairs."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
+from judgelab.arena.ranking import BATTLE_KEY, Unrankable, both_sides, jury_verdicts, rate
+from judgelab.auditing.pair_probes import position_bias
 from judgelab.core.printing import interval, percent
-from judgelab.report.arena import arena_tables
+from judgelab.core.statuses import OK
+from judgelab.report import charts
 from judgelab.report.blocks import Blocks, Heading, Plot
-from judgelab.report.figures import style
-from judgelab.report.figures.style import ACCENT, FILLED, HOLLOW, MUTED, TRUTH, Chart, dot, rows_chart, shortened
+from judgelab.report.charts import ACCENT, FILLED, HOLLOW, MUTED, TRUTH, Chart, dot, rows_chart, shortened
 from judgelab.report.section import Report, Section
 
 MOST_IN_MATRIX = 16
@@ -17,6 +21,7 @@ _SWAPS = {
     "favours_first": "favours the first on",
     "favours_second": "the second on",
 }
+_NO_RATINGS = pl.DataFrame(schema={"style_control": pl.Boolean})
 
 
 def _build(report: Report) -> Blocks:
@@ -38,6 +43,42 @@ def _build(report: Report) -> Blocks:
         yield f"When the answers swap places, the judge ({judge}) {', '.join(clauses)}."
 
 
+class ArenaTables(NamedTuple):
+    ratings: pl.DataFrame  # the plain ratings, best first, then those with style control
+    wins: pl.DataFrame  # system, opponent, battles, win_rate
+    position: pl.DataFrame
+    unjudged: pl.DataFrame  # judge, status, battles
+    note: str  # why there are no ratings, or how many battles they leave out
+
+
+def arena_tables(battles: pl.DataFrame, style: bool = True) -> ArenaTables:
+    """Battles that are too few, or do not link the systems, give empty ratings and a note."""
+    verdicts = jury_verdicts(battles)
+    ratings = [_NO_RATINGS]
+    total = battles.select(BATTLE_KEY).n_unique()
+    missing = total - verdicts.height
+    note = f"{missing:,} of {total:,} battles have no verdict, and are left out." if missing else ""
+    controls = [False, True] if style else [False]
+    try:
+        for controlled in controls if total else []:
+            ratings.append(rate(verdicts, "The arena", controlled).ratings.with_columns(style_control=controlled))
+    except Unrankable as error:
+        note = f"{error} {note}".strip()
+    unjudged = battles.filter(pl.col("status") != OK).group_by("judge", "status").len("battles").sort("judge", "status")
+    rated = pl.concat(ratings, how="diagonal_relaxed")
+    return ArenaTables(rated, win_matrix(verdicts), position_bias(battles), unjudged, note)
+
+
+def win_matrix(verdicts: pl.DataFrame) -> pl.DataFrame:
+    """Each system's win rate against each opponent that it met, with a tie as half."""
+    return (
+        both_sides(verdicts)
+        .group_by("system", "opponent")
+        .agg(battles=pl.len(), win_rate=pl.mean("score"))
+        .sort("system", "opponent")
+    )
+
+
 def rating_chart(ratings: pl.DataFrame) -> Chart:
     """The plain ratings, and beside them any with style control. Each interval is labelled with its range of ranks."""
     tables = ratings.partition_by("style_control")
@@ -54,7 +95,7 @@ def rating_chart(ratings: pl.DataFrame) -> Chart:
         axes.set_title(_CONTROLLED if table["style_control"][0] else _AS_JUDGED)
         axes.set_xlabel("Rating, with its 95% interval and possible ranks")
         axes.grid(axis="x")
-    chart.legend(style.RANK_LEGEND)
+    chart.legend(charts.RANK_LEGEND)
     return chart
 
 
@@ -66,9 +107,9 @@ def win_chart(ratings: pl.DataFrame, wins: pl.DataFrame) -> Chart:
     values = np.array([[rates.get((system, opponent)) for opponent in shown] for system in shown], float)
     numbers = [f"({number})" for number in range(1, len(shown) + 1)]
     labels = [f"{shortened(system, 34)} {number}" for system, number in zip(shown, numbers, strict=True)]
-    chart = style.heat_map(labels, values, values, "Blues", "{:.0%}")
+    chart = charts.heat_map(labels, values, values, "Blues", "{:.0%}")
     more = f" (the best {len(shown)} of {len(systems):,})" if len(systems) > len(shown) else ""
-    style.column_headers(chart.axes, numbers, f"The row's win rate against the column, with a tie as half{more}")
+    charts.column_headers(chart.axes, numbers, f"The row's win rate against the column, with a tie as half{more}")
     return chart
 
 
@@ -84,7 +125,7 @@ def style_chart(ratings: pl.DataFrame) -> Chart:
     right.set_ticks(range(len(after)), [shortened(system) for system in after])
     right.spines[:].set_visible(False)
     caption = "Order of the ratings, best first. Tied systems may swap by chance."
-    style.column_headers(chart.axes, [_AS_JUDGED, _CONTROLLED], caption)
+    charts.column_headers(chart.axes, [_AS_JUDGED, _CONTROLLED], caption)
     return chart
 
 

@@ -10,7 +10,7 @@ from judgelab.core.printing import counted, percent
 from judgelab.graders.metric import EDGES
 from judgelab.graders.registry import get_metric
 from judgelab.report.blocks import Blocks, Collapsed, Finding, Heading, Layout, Plot, grid
-from judgelab.report.figures.style import Chart, column_headers, heat_map
+from judgelab.report.charts import Chart, column_headers, heat_map
 from judgelab.report.section import Report, Section
 
 FEWEST_FAILURES = 10  # of the best system's own, for their most common cause to be more than chance

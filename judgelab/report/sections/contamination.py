@@ -6,7 +6,7 @@ import polars as pl
 
 from judgelab.core.printing import listed
 from judgelab.report.blocks import Blocks, Heading, Plot, difference_format, grid, markup
-from judgelab.report.figures.style import ACCENT, INK, MUTED, TRUTH, Chart, percent_axis, rows_chart
+from judgelab.report.charts import ACCENT, INK, MUTED, TRUTH, Chart, percent_axis, rows_chart
 from judgelab.report.section import Report, Section
 
 _GAPS = {

@@ -10,7 +10,7 @@ from judgelab.graders.metric import CODE
 from judgelab.graders.registry import get_metric
 from judgelab.report import blocks
 from judgelab.report.blocks import RATE, Blocks, Collapsed, Finding, Heading, Layout, Plot, cell, grid, markup
-from judgelab.report.figures.style import HOLLOW, SQUARE, Chart, dot, percent_axis, rows_chart, truth_mark
+from judgelab.report.charts import HOLLOW, SQUARE, Chart, dot, percent_axis, rows_chart, truth_mark
 from judgelab.report.section import Report, Section
 from judgelab.tables.batches import distinct
 from judgelab.tables.schemas import Row

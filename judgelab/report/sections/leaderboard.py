@@ -9,8 +9,20 @@ from judgelab.analysis.summary import overall
 from judgelab.core.printing import Grid, Theirs, counted, interval, listed, percent, points
 from judgelab.graders.registry import expand, get_metric, missing_columns
 from judgelab.report.blocks import Blocks, Collapsed, Finding, Heading, Plot, cell, difference_format, grid, with_values
-from judgelab.report.figures.leaderboard import quality_against_cost
-from judgelab.report.figures.style import FILLED, HOLLOW, RANK_LEGEND, Chart, dot, percent_axis, rows_chart, truth_mark
+from judgelab.report.charts import (
+    ACCENT,
+    FILLED,
+    HOLLOW,
+    MUTED,
+    RANK_LEGEND,
+    Chart,
+    dot,
+    percent_axis,
+    percent_ticks,
+    rows_chart,
+    shortened,
+    truth_mark,
+)
 from judgelab.report.section import Report, Section
 from judgelab.report.sections.metrics import estimate_cell
 from judgelab.tables.batches import distinct
@@ -25,6 +37,7 @@ _COSTS = {
     "Cost of 1,000": "{cost_per_1000:,.3g}",
     "Median seconds": "{median_seconds:.2f}",
 }
+MARKERS = "osD^vPX*<>"
 
 
 def _build(report: Report) -> Blocks:
@@ -78,6 +91,29 @@ def _chart(report: Report) -> Chart:
             truth_mark(chart.axes, y, row["truth"])
     percent_axis(chart.axes, f"{get_metric(report.primary).title}, with its 95% interval")
     chart.legend(RANK_LEGEND if len(report.board) > 1 else {}, report.board)
+    return chart
+
+
+def quality_against_cost(board: pl.DataFrame) -> Chart:
+    """From a leaderboard whose `cost` is known. The frontier and the baseline are named first."""
+    board = board.drop_nulls("estimate").sort("frontier", "is_baseline", "estimate", descending=True)
+    chart = Chart(height=3.8)
+    axes = chart.axes
+    front, others = board.filter("frontier").sort("cost"), board[len(MARKERS) :]
+    keys = axes.step(front["cost"], front["estimate"], ":", where="post", color=ACCENT, linewidth=1)
+    names = ["the best for its cost"]
+    for marker, row in zip(MARKERS, board.iter_rows(named=True), strict=False):
+        _, edge, fill = FILLED if row["frontier"] else HOLLOW
+        axes.vlines(row["cost"], row["lo"], row["hi"], color=edge, linewidth=1, alpha=0.5)
+        keys += axes.plot(row["cost"], row["estimate"], marker, color=edge, markerfacecolor=fill, markersize=7)
+        names.append(shortened(row["system"]))
+    if len(others):
+        keys += axes.plot(others["cost"], others["estimate"], ".", color=MUTED, zorder=1)
+        names.append(counted(len(others), "other"))
+    percent_ticks(axes.yaxis)
+    axes.set_xlabel(board["cost_unit"][0].capitalize())
+    axes.set_ylabel(f"{get_metric(board['metric'][0]).title}, with its 95% interval")
+    chart.figure.legend(keys, names, loc="outside right upper")
     return chart
 
 

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from judgelab.core.printing import counted
 from judgelab.report.blocks import Blocks, Heading, Plot, grid, markup
-from judgelab.report.figures.style import ACCENT, MUTED, TRUTH, Chart, rows_chart
+from judgelab.report.charts import ACCENT, MUTED, TRUTH, Chart, rows_chart
 from judgelab.report.section import Report, Section
 from judgelab.tables.schemas import Row
 

@@ -6,7 +6,7 @@ from judgelab.core.printing import counted
 from judgelab.evalsets.search import read_findings
 from judgelab.graders.registry import get_metric
 from judgelab.report.blocks import Blocks, Heading, Plot, grid, markup
-from judgelab.report.figures.style import GRID, TRUTH, Chart, rows_chart
+from judgelab.report.charts import GRID, TRUTH, Chart, rows_chart
 from judgelab.report.section import Report, Section
 
 REGIONS_DRAWN, REGIONS_LISTED = 12, 6

@@ -7,7 +7,7 @@ import polars as pl
 
 from judgelab.graders.registry import get_metric
 from judgelab.report.blocks import Blocks, Heading, Plot
-from judgelab.report.figures.style import Chart, column_headers, heat_map, shortened
+from judgelab.report.charts import Chart, column_headers, heat_map, shortened
 from judgelab.report.section import Report, Section
 
 SLICES_DRAWN = 12

@@ -3,7 +3,7 @@
 from judgelab.graders.metric import EDGES
 from judgelab.graders.registry import get_metric
 from judgelab.report.blocks import Blocks, Heading, Plot
-from judgelab.report.figures.style import FILLED, Chart, dot, percent_axis, rows_chart, truth_mark
+from judgelab.report.charts import FILLED, Chart, dot, percent_axis, rows_chart, truth_mark
 from judgelab.report.section import Report, Section
 from judgelab.report.sections.metrics import metric_table, triad_metrics
 

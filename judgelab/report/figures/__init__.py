@@ -1,1 +1,0 @@
-"""The report's figures, in one style."""
