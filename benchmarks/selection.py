@@ -13,9 +13,8 @@ import numpy as np
 import polars as pl
 
 from judgelab.analysis.gate import Hypothesis
-from judgelab.analysis.leaderboard import rank_systems
+from judgelab.analysis.leaderboard import rank_systems, selection
 from judgelab.analysis.outcomes import by_question, outcomes_of
-from judgelab.analysis.selection import selection
 from judgelab.analysis.summary import summarise
 from judgelab.pipeline.config import parse_config
 from judgelab.pipeline.study import Study

@@ -7,7 +7,7 @@ from judgelab.core.errors import InputError as InputError
 from judgelab.core.errors import RunStopped as RunStopped
 
 if TYPE_CHECKING:
-    from judgelab.analysis.selection import selection as selection
+    from judgelab.analysis.leaderboard import selection as selection
     from judgelab.analysis.summary import summarise as summarise
     from judgelab.api import compare as compare
     from judgelab.api import gate as gate
@@ -32,7 +32,7 @@ _MODULES = {
     "rank": "arena.ranking",
     "sample": "auditing.sampling",
     "score": "api",
-    "selection": "analysis.selection",
+    "selection": "analysis.leaderboard",
     "summarise": "analysis.summary",
 }
 __all__ = ["InputError", "RunStopped"]

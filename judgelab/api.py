@@ -7,8 +7,7 @@ from typing import Literal
 import polars as pl
 
 from judgelab.analysis.compare import Comparison, compare_runs
-from judgelab.analysis.gate import Rules, check_run
-from judgelab.analysis.gate_result import GateResult
+from judgelab.analysis.gate import GateResult, Rules, check_run
 from judgelab.core.progress import say
 from judgelab.core.settings import validated
 from judgelab.pipeline import run_state

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec
 
-from judgelab.analysis.gate_result import GateResult
+from judgelab.analysis.gate import GateResult
 from judgelab.api import gate
 
 P = ParamSpec("P")

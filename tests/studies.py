@@ -17,6 +17,7 @@ from judgelab.pipeline.config import parse_config
 from judgelab.pipeline.overrides import nested
 from judgelab.pipeline.runner import Runner
 from judgelab.pipeline.study import Study
+from judgelab.tables.reader import open_table
 
 ROOT = Path(__file__).parent.parent
 LOGS = ROOT / "examples" / "logs.csv"
@@ -116,3 +117,8 @@ def write_inputs(folder=Path()):
 
 def scores_of(table, metric):
     return table.filter(pl.col("metric") == metric)["score"].to_list()
+
+
+def read_table(source):
+    """With lower-case column names, ids as text and numbers as numbers."""
+    return pl.DataFrame(open_table(source).typed())

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from judgelab.analysis.outcomes import outcomes_of
+from judgelab.analysis.run import Run
 from judgelab.core.paths import PARAMS, TEMPLATE
 from judgelab.core.settings import read_yaml
 from judgelab.pipeline.composing import compose_config
 from judgelab.pipeline.config import parse_config
-from judgelab.pipeline.question_sets import Tables
 from judgelab.pipeline.study import Study
 from judgelab.pipeline.sweeps import sweep
 
@@ -32,18 +32,17 @@ def finding(claim: str, figure: str, *runs: str, then: str = "") -> Callable[[Ca
     return lambda measure: Finding(claim, figure, runs, then, measure)
 
 
-def run(arguments: str) -> Tables:
+def run(arguments: str) -> Run:
     """The tables of `judgelab run ARGUMENTS` in the default study. The report is not drawn."""
     base, words = parse_config(read_yaml(TEMPLATE / PARAMS), str(PARAMS)), shlex.split(arguments)
     config = sweep(base, words[1:]) if words[0] == "-m" else compose_config(base, words)
-    outputs = Study(config).run("metrics")
-    return {file.stem: outputs[file.stem] for file in outputs.files.values() if file.suffix == ".parquet"}
+    return Study(config).run("metrics")
 
 
-def means(tables: Tables, metric: str, in_slice: str = "all", column: str = "estimate") -> dict[str, float]:
+def means(tables: Run, metric: str, in_slice: str = "all", column: str = "estimate") -> dict[str, float]:
     """By system."""
     return dict(tables["summary"].filter(metric=metric, slice=in_slice)["system", column].iter_rows())
 
 
-def outcomes(tables: Tables, metric: str = "correctness") -> pl.DataFrame:
+def outcomes(tables: Run, metric: str = "correctness") -> pl.DataFrame:
     return outcomes_of(tables["scores"], tables["records"]).filter(metric=metric)

@@ -87,7 +87,7 @@ def hidden_leaks(_, tables):
     "With {lost:.0%} lost, by {counted:.3f} and {dropped:.3f}; hard questions go from {hard:.0%} of the set to "
     "{hard_left:.0%}",
     "experiment=failures",
-    then="report.summary.summarise",
+    then="summarise",
 )
 def infrastructure_errors(rng, tables):
     whole = outcomes(tables).join(tables["questions"].select("question_id", is_hard=IS_HARD), on="question_id")

@@ -3,8 +3,7 @@
 import polars as pl
 
 from benchmarks.findings.finding import finding, means, outcomes
-from judgelab.analysis.leaderboard import rank_systems
-from judgelab.analysis.selection import selection
+from judgelab.analysis.leaderboard import rank_systems, selection
 from judgelab.analysis.summary import summarise
 from judgelab.graders.metric import EDGES
 
@@ -120,7 +119,7 @@ def spread(_, tables):
     f"On {SMALL_SET} questions, the winner of those 24 owes part of its score to luck.",
     "It scores {inflation:.3f} more than on the other questions; the noise floor is {floor:.3f}",
     GRID,
-    then="report.selection.selection",
+    then="selection",
 )
 def winners_curse(rng, tables):
     scored, rows = outcomes(tables), []

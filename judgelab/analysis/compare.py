@@ -30,7 +30,7 @@ from judgelab.evalsets import held_out as log
 from judgelab.graders.registry import get_metric
 from judgelab.stats.significance import ALPHA
 from judgelab.tables.schemas import Row
-from judgelab.tables.verdicts import ALL, BLANK
+from judgelab.tables.table import ALL, BLANK
 
 _CHANGE = {"n": int, **dict.fromkeys(["mean_a", "mean_b", "difference", "lo", "hi", "p"], float)}
 DIFFERENCES = pl.Schema({"a": str, "b": str, "metric": str, "split": str, **_CHANGE, "unscored": int, "verdict": str})

@@ -10,7 +10,7 @@ from judgelab.stats.intervals import bounded_mean
 from judgelab.stats.style import length_controlled
 from judgelab.tables.batches import distinct, in_batches
 from judgelab.tables.schemas import RECORD_KEY
-from judgelab.tables.verdicts import ALL, BLANK
+from judgelab.tables.table import ALL, BLANK
 from judgelab.text.words import sentence_spans
 
 

@@ -18,12 +18,12 @@ from judgelab.graders.judge import Grade, Judge
 from judgelab.graders.llm.prompting import (
     TEXT,
     Fenced,
+    attributed,
     complete_groups,
     context_blocks,
     failure,
     fenced,
     instructions,
-    method_of,
     question_blocks,
 )
 from judgelab.graders.metric import CODE
@@ -73,7 +73,7 @@ def _by_llm(settings: JudgeSettings, criterion: str, pairs: Sequence[AnswerPair]
             return failed
         score = {pair.names[0]: FIRST, pair.names[1]: SECOND, "tie": TIE}.get(reply.value["verdict"])
         status = UNKNOWN if score is None else OK
-        return Verdict(score, status, reply.value["reason"], method=method_of([reply], settings))
+        return attributed(Verdict(score, status, reply.value["reason"]), [reply], settings)
 
     system = f"{instructions('pairwise')}\nCriterion: {criterion}"
     if settings.strip_style:

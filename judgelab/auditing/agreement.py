@@ -17,8 +17,7 @@ from judgelab.stats.significance import ALPHA, mcnemar
 from judgelab.tables import cells
 from judgelab.tables.reader import Source, open_table
 from judgelab.tables.schemas import Row
-from judgelab.tables.table import Table
-from judgelab.tables.verdicts import column_names, groups
+from judgelab.tables.table import Table, column_names, groups
 
 EXACT_LEVELS = 2000
 RESAMPLED_LEVELS = 12

@@ -14,8 +14,7 @@ from judgelab.auditing.sampling import SamplingPlan
 from judgelab.auditing.votes import scale_top, with_lengths
 from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import Row
-from judgelab.tables.table import Table
-from judgelab.tables.verdicts import groups, verdicts
+from judgelab.tables.table import Table, groups, verdicts
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,7 @@ from judgelab.stats.arrays import Flags, Floats, Ints
 from judgelab.stats.significance import rate_is_higher
 from judgelab.stats.stratified import leans, skipped_kinds, skipped_scores
 from judgelab.tables import cells
-from judgelab.tables.table import Table
-from judgelab.tables.verdicts import groups, verdicts
+from judgelab.tables.table import Table, groups, verdicts
 
 CHOSEN = "chosen"
 ROUND = "sample_round"  # when the row joined the sample; 0 if it had its label already

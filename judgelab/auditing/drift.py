@@ -87,7 +87,7 @@ def _judge_afresh(records: Sequence[Record], grade: ProbedJudge, repeat: int) ->
     outages = [verdict for verdict in verdicts if verdict.status in OUTAGES]
     if len(outages) > len(verdicts) / 20:
         raise RunStopped(f"{len(outages)} calls to the judge failed, so drift cannot be told: {outages[0].reason}")
-    served = {verdict.method.partition(";")[0] for verdict in verdicts if verdict.score is not None}
+    served = {verdict.method for verdict in verdicts if verdict.score is not None}
     return scores_of(verdicts), ", ".join(sorted(served - {""}))
 
 

@@ -17,8 +17,7 @@ from judgelab.stats.arrays import Flags, Floats, Ints
 from judgelab.stats.correction import prediction_powered, rogan_gladen
 from judgelab.stats.intervals import Interval, bounded_mean, wilson
 from judgelab.tables.reader import Source, open_table
-from judgelab.tables.table import Table
-from judgelab.tables.verdicts import column_names, groups
+from judgelab.tables.table import Table, column_names, groups
 
 BY_STRATA = ("stratified", "labels", "judge")
 METHODS = (*BY_STRATA, "ppi++", "ppi", "rogan-gladen")

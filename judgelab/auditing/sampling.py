@@ -14,8 +14,7 @@ from judgelab.core.hashing import digest
 from judgelab.stats import stratified
 from judgelab.stats.arrays import Floats, Ints
 from judgelab.tables.reader import Source, open_table
-from judgelab.tables.table import Table, column_name
-from judgelab.tables.verdicts import column_names
+from judgelab.tables.table import Table, column_name, column_names
 
 SHOWN_ROWS = 10
 

@@ -12,8 +12,9 @@ from judgelab.core.ownership import Ownership
 from judgelab.core.statuses import NOT_APPLICABLE
 from judgelab.graders.base import PASS_MARK
 from judgelab.tables.battles import winner_of
-from judgelab.tables.reader import READERS, open_table
+from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import RECORD_KEY, conform
+from judgelab.tables.sheets import WRITERS
 
 KEY = (*RECORD_KEY, "record_hash")
 SAMPLE = pl.Schema(
@@ -23,7 +24,7 @@ SAMPLE = pl.Schema(
 SAMPLE_FILE = Ownership(
     "sample",
     "Move it, or set labels.sample to another name. If it holds labels, add them with `judgelab label --import`.",
-    lambda path: path.suffix.lower() in READERS and open_table(path).frame.columns == SAMPLE.names(),
+    lambda path: path.suffix.lower() in WRITERS and open_table(path).frame.columns == SAMPLE.names(),
 )
 
 _FLOATS = ("agreement", "kappa", "kappa_lo", "kappa_hi", "tpr", "fpr", "ceiling_kappa")

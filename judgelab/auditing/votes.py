@@ -12,8 +12,7 @@ from judgelab.core.errors import InputError
 from judgelab.graders.base import PASS_MARK
 from judgelab.tables import cells
 from judgelab.tables.battles import WINNERS, winner_scores
-from judgelab.tables.table import Table
-from judgelab.tables.verdicts import column_names, groups, verdicts
+from judgelab.tables.table import Table, column_names, groups, verdicts
 
 Names = str | Sequence[str]
 

@@ -1,4 +1,4 @@
-"""The commands that decide between finished runs."""
+"""The commands that decide between systems: from finished runs, or from pairwise verdicts."""
 
 import json
 from pathlib import Path
@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from judgelab.cli.options import AsJson, show
+from judgelab.cli.options import AsJson, Columns, column_map, show
 from judgelab.core.errors import InputError
+from judgelab.core.printing import wrapped
 
 _NAMED = "a variant of the last run, a run's folder, or a git revision; add :VARIANT for one system of a run"
 
@@ -73,7 +74,7 @@ def gate(
     are named as in the run's summary: correctness, triad, groundedness, answer_relevance, recall and so on.
     """
     from judgelab import api
-    from judgelab.analysis.gate_result import JUNIT_FILE
+    from judgelab.analysis.gate import JUNIT_FILE
 
     if junit:
         JUNIT_FILE.check(junit)
@@ -119,3 +120,32 @@ def _share(option: str, text: str) -> float:
     if not 0 <= share <= 1:
         raise InputError(f"{option} is {text!r}. Write a share from 0 to 1, such as 0.05, or a percentage, such as 5%.")
     return share
+
+
+def rank(
+    battles: Annotated[
+        Path,
+        typer.Argument(metavar="BATTLES", help="A table of battles: ours, Arena, MT-Bench, AlpacaEval or evalica."),
+    ],
+    style: Annotated[bool, typer.Option("--style", help="Rate the systems at equal length and Markdown.")] = False,
+    elo: Annotated[
+        float | None, typer.Option(metavar="K", help="Add online Elo with this step size, and its spread over orders.")
+    ] = None,
+    column: Columns = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rate systems from pairwise verdicts: Bradley-Terry on the Elo scale, with 95% intervals and rank ranges."""
+    import polars.selectors as cs
+
+    from judgelab.arena import ranking
+
+    table = ranking.rank(battles, style=style, elo=elo, columns=column_map(column))
+    if as_json:
+        show(table, as_json)
+        return
+    points = cs.by_name("rating", "lo", "hi", "elo", "elo_sd", require_all=False).round().cast(int)
+    show(table.drop(cs.starts_with(ranking.COEFFICIENT, "style_note")).with_columns(points), as_json)
+    if (table["rank_lo"] < table["rank_hi"]).any():
+        print("\nA range of ranks is a tie: these battles cannot tell the system from some of the others.")
+    if style:
+        print("\n" + wrapped(table["style_note"][0]))

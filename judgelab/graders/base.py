@@ -44,6 +44,7 @@ class Verdict:
     reason: str = ""
     parts: tuple[Part, ...] = ()
     method: str = ""  # the method and model that really scored it, which can depend on the text's language
+    notes: tuple[str, ...] = ()  # details of the method, and departures from what was asked
     fallback: bool = False  # the judge's reply was not plain JSON
 
 

@@ -111,7 +111,7 @@ class _Sheet:
         self.scores.append(_tagged(self.keys.hstack(pl.DataFrame(columns, _VERDICT)), *task))
         if metric.has_claims:
             self.claims.append(_tagged(self._claims(verdicts), *task))
-        self.work[task].methods.update(verdict.method for verdict in verdicts if verdict.method)
+        self.work[task].methods.update("; ".join([each.method, *each.notes]) for each in verdicts if each.method)
         self.work[task].fallbacks += sum(verdict.fallback for verdict in verdicts)
         self.work[task].usages.append(usage)
 

@@ -33,6 +33,7 @@ class Guideline(NamedTuple):
     text: str
     show: tuple[str, ...]
     scale: Mapping[int, str] | None = None  # the meaning of each level; by default pass or fail
+    tells_unanswerable: bool = True  # whether they are told that a question has no answer
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ from judgelab.stats.combiners import COMBINERS, CombinerFit, Rated, fit, held_ou
 from judgelab.tables.dialects import ANSWER_NAMES, with_recorded_scores
 from judgelab.tables.reader import Source, open_table
 from judgelab.tables.records import read_records
-from judgelab.tables.verdicts import column_names, verdicts
+from judgelab.tables.table import column_names, verdicts
 
 MIN_RATINGS = 10
 SHOWN_TO_MODEL = 12

@@ -46,6 +46,7 @@ class Criterion:
     text: str
     show: tuple[str, ...]
     choices: tuple[Choice, ...]
+    tells_unanswerable: bool = True
 
     @property
     def is_pairwise(self) -> bool:
@@ -77,7 +78,8 @@ class Criterion:
 def criterion_of(metric: str, scale: str | None = None, pairs: bool = False) -> Criterion:
     guideline = _guideline(metric) or _generic_guideline(metric)
     levels = guideline.scale if scale is None else dict(zip(scale_ends(scale), ("worst", "best"), strict=True))
-    return Criterion(metric, guideline.text, guideline.show, SIDES if pairs else _choices(levels))
+    choices = SIDES if pairs else _choices(levels)
+    return Criterion(metric, guideline.text, guideline.show, choices, guideline.tells_unanswerable)
 
 
 def _guideline(metric: str) -> Guideline | None:
@@ -146,7 +148,7 @@ def on_one_scale(labels: pl.DataFrame, prefer_own: bool = True) -> pl.DataFrame:
 
 
 def as_words(scale: str) -> str:
-    return scale.replace("-", " to ")  # a spreadsheet would take 1-5 for a date
+    return re.sub(r"(?<=\d)-", " to ", scale)  # a spreadsheet would take 1-5 for a date
 
 
 def stated(table: pl.DataFrame) -> tuple[set[str], set[str]]:

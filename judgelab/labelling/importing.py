@@ -19,8 +19,7 @@ from judgelab.tables.batches import distinct
 from judgelab.tables.dialects import ANSWER_NAMES, QUESTION_NAMES
 from judgelab.tables.reader import open_table
 from judgelab.tables.schemas import RECORD_KEY, conform
-from judgelab.tables.table import Table, column_name, shown
-from judgelab.tables.verdicts import verdicts
+from judgelab.tables.table import Table, column_name, shown, verdicts
 
 _NAMES = {
     "item": [],

@@ -64,7 +64,7 @@ class Task:
         records, show = [self.records[key] for key in item], self.criterion.show
         first = records[0]
         shown: Shown = {"history": list(first.history), "question": first.question}
-        if first.answerable is False and self.criterion.metric not in ("groundedness", "answer_relevance"):
+        if first.answerable is False and self.criterion.tells_unanswerable:
             shown["note"] = NO_ANSWER
         if "references" in show:
             shown["references"] = list(first.references)

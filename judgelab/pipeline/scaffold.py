@@ -25,8 +25,8 @@ from judgelab.pipeline.simulation import KNOBS, OVERLAYS, is_simulated
 from judgelab.pipeline.stage import PLAN_FOLDER, path_of, stages
 from judgelab.rag.app import AppSettings
 from judgelab.rag.generation import GenerateSettings
-from judgelab.tables.beir import is_beir
 from judgelab.tables.documents import read_documents
+from judgelab.tables.formats.datasets import is_beir
 from judgelab.tables.questions import brings_questions, read_questions
 from judgelab.tables.records import read_records
 

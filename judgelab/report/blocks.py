@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
 
-from judgelab.core.printing import Block, Grid, Theirs, as_markdown, as_text, points
+from judgelab.core.printing import Block, Grid, Theirs, points
 from judgelab.graders.registry import get_metric
 from judgelab.report.charts import Chart
 from judgelab.tables.schemas import Row
@@ -101,29 +101,6 @@ def grid(rows: Sequence[Row], columns: TableColumns) -> Grid:
 def with_values(rows: Sequence[Row], columns: Mapping[str, str]) -> TableColumns:
     """The columns in which some row has a value."""
     return {name: form for name, form in columns.items() if any(row.get(_fields(form)[0]) is not None for row in rows)}
-
-
-def as_plain_text(blocks: Blocks, markdown: bool = False) -> str:
-    """For a terminal, or as Markdown that stands beside figures/."""
-
-    def plain(text: str) -> str:
-        words = text.striptags() if isinstance(text, Markup) else text
-        return Theirs(words) if isinstance(text, Theirs) else words
-
-    flat: list[Block] = []
-    for block in blocks:
-        match block:
-            case str():
-                flat.append(escape(block) if markdown else plain(block))
-            case Grid(header, rows):
-                flat.append(Grid(header, [list(map(plain, row)) for row in rows]))
-            case Heading(text, _, level):
-                flat.append(f"{'#' * level} {escape(text)}" if markdown else text)
-            case Plot(name, description):
-                flat.append(f"![{description}](figures/{name}.svg)" if markdown else f"Figure: figures/{name}.svg")
-            case Collapsed(summary, inner):
-                flat.append(as_plain_text([summary, *inner], markdown))
-    return as_markdown(flat) if markdown else as_text(flat)
 
 
 def _fields(form: str) -> list[str]:

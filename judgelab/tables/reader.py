@@ -25,11 +25,6 @@ class PandasFrame(Protocol):
 Source = Path | str | pl.DataFrame | PandasFrame | Sequence[Mapping[str, Any]] | Table
 
 
-def read_table(source: Source) -> pl.DataFrame:
-    """A table with lower-case column names, ids as text and numbers as numbers."""
-    return pl.DataFrame(open_table(source).typed())
-
-
 def open_table(source: Source) -> Table:
     """The table, for a caller that parses its cells and wants errors to name the file's own rows."""
     with _garbage_collector_paused():
@@ -102,6 +97,3 @@ def _garbage_collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-READERS = by_suffix(TableFormat)

@@ -5,14 +5,14 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from judgelab.cli import ranking
+from judgelab.cli import deciding
 from judgelab.core.errors import InputError
-from judgelab.pipeline.pair_probing import pair_probes
+from judgelab.pipeline.probing import pair_probes
 
 
 def run(*arguments):
     app = typer.Typer()
-    app.command()(ranking.rank)
+    app.command()(deciding.rank)
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 

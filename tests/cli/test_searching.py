@@ -7,7 +7,7 @@ import typer
 from typer.testing import CliRunner
 
 from judgelab.analysis.outcomes import outcomes_of
-from judgelab.cli.searching import search
+from judgelab.cli.questions import search
 from judgelab.core.errors import InputError
 from judgelab.evalsets.search import FINDINGS, SEARCH_LOG, read_findings
 from judgelab.evalsets.suites import regression_suite

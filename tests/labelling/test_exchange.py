@@ -14,9 +14,9 @@ from judgelab.core.errors import InputError
 from judgelab.labelling.store import LABELS_FILE, Label, question_hash, read_labels
 from judgelab.tables.battles import read_battles
 from judgelab.tables.files import append_lines
-from judgelab.tables.reader import read_table
 from judgelab.tables.sheets import write_table
 from tests import studies
+from tests.studies import read_table
 
 app = typer.Typer()
 app.command()(label)

@@ -10,8 +10,7 @@ import judgelab as package
 from judgelab.labelling.criteria import criterion_of
 from judgelab.labelling.store import LABELS_FILE, Label, read_labels
 from judgelab.tables.files import append_lines
-from judgelab.tables.reader import read_table
-from tests.studies import LOGS, judgelab, label_all
+from tests.studies import LOGS, judgelab, label_all, read_table
 
 RATINGS = pl.int_range(pl.len()) % 5 + 1
 

@@ -4,8 +4,7 @@ import polars as pl
 
 from judgelab.evalsets.checks import check_questions
 from judgelab.evalsets.tasks import WritingSettings
-from judgelab.evalsets.vetting import Reason
-from judgelab.evalsets.writing import REJECTED, write_questions
+from judgelab.evalsets.writing import REJECTED, Reason, write_questions
 from judgelab.report.page import render_page
 from judgelab.report.sections.questions import SECTION
 from judgelab.worlds.varn.corpus import build_corpus

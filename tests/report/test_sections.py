@@ -9,7 +9,7 @@ import pytest
 import judgelab as package
 from judgelab.core.printing import Theirs
 from judgelab.report import sections
-from judgelab.report.blocks import Collapsed, Heading, Plot, as_plain_text, cell, grid, markup, with_values
+from judgelab.report.blocks import cell, grid, with_values
 from tests.studies import LOGS, environment, judgelab, write_files
 
 SCORE = ["score", LOGS, "judge=lexical", "judge.metrics=[correctness]"]
@@ -82,22 +82,6 @@ def test_a_cell_escapes_its_values_and_drops_what_is_missing():
     assert list(with_values([{"a": 0, "b": None}], {"A": "{a}", "B": "{b}", "C": "{c}"})) == ["A"]
 
 
-def test_blocks_render_for_a_terminal_and_as_markdown():
+def test_a_column_of_text_is_marked_as_the_users():
     table = grid([{"system": "<a|b>", "n": 1200}], {"System": "{system}", "Answers": "{n:,}"})
     assert [isinstance(text, Theirs) for text in table.rows[0]] == [True, False]
-    paragraph = markup("By <b>{x}</b>.", {"x": "<i>"})
-    blocks = [Heading("Sizes"), paragraph, Collapsed("All", [table]), Plot("n", "Bars", None)]
-    assert as_plain_text(blocks).split("\n\n") == [
-        "Sizes",
-        "By <i>.",
-        "All",
-        "System  Answers\n<a|b>     1,200",
-        "Figure: figures/n.svg",
-    ]
-    assert as_plain_text(blocks, markdown=True).split("\n\n") == [
-        "## Sizes",
-        "By <b>&lt;i&gt;</b>.",
-        "All",
-        "| System | Answers |\n| --- | --- |\n| `<a\\|b>` | 1,200 |",
-        "![Bars](figures/n.svg)",
-    ]

@@ -6,8 +6,7 @@ import pytest
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
-from judgelab.analysis.leaderboard import rank_systems, with_frontier
-from judgelab.analysis.selection import selection, selection_sentences
+from judgelab.analysis.leaderboard import rank_systems, selection, selection_sentences, with_frontier
 from judgelab.analysis.summary import summarise
 from judgelab.report.charts import to_svg
 from judgelab.report.sections.leaderboard import quality_against_cost

@@ -12,9 +12,8 @@ from judgelab.core.errors import InputError
 from judgelab.tables import batches
 from judgelab.tables.batches import Spool, in_batches
 from judgelab.tables.parquet import to_parquet, write_whole
-from judgelab.tables.reader import read_table
 from judgelab.tables.records import read_records
-from tests.studies import write_lines
+from tests.studies import read_table, write_lines
 
 ROWS = [
     {"question": "q1", "code": 1, "weight": 1, "tags": [], "faithfulness": 1},

@@ -6,7 +6,8 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from judgelab.core.errors import InputError
-from judgelab.tables.reader import open_table, read_table
+from judgelab.tables.reader import open_table
+from tests.studies import read_table
 
 CLEAN = pl.DataFrame({"question_id": ["007", "8"], "note": ["a, b", "two\nlines"], "score": [0.5, 1.25], "n": [1, 2]})
 BODY = '007,"a, b",0.5,1\n8,"two\nlines",1.25,2\n'

@@ -9,9 +9,9 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from judgelab.core.errors import InputError
-from judgelab.tables.reader import open_table, read_table
+from judgelab.tables.reader import open_table
 from judgelab.tables.sheets import EXCEL_CELL, WRITERS, escaped, unescaped, write_table
-from tests.studies import judgelab, write_lines
+from tests.studies import judgelab, read_table, write_lines
 
 FORMULAS = ["=1+1", "+1", "- a list", "@SUM(A1)", "\t=1", "'=1"]
 TEXTS = ['a, "b";=c', "two\nlines", "北京 🙂", "{=A1}", "<r><t>x</t></r>", "http://example.org", "1/2", " spaced "]

@@ -104,16 +104,12 @@ def complete_groups(groups: Sequence[Sequence[Request]], settings: EndpointSetti
     return [list(islice(replies, len(group))) for group in groups]
 
 
-def method_of(replies: Sequence[Reply], settings: EndpointSettings, *details: str) -> str:
-    """The model as the server named it, and any departure from what was asked, such as a fallback in parsing."""
-    models = [f"llm {reply.served_model or settings.model}" for reply in replies] or ["llm"]
-    return "; ".join(dict.fromkeys([*models, *details, *(note for reply in replies for note in reply.notes)]))
-
-
 def attributed(verdict: Verdict, replies: Sequence[Reply], settings: EndpointSettings, *details: str) -> Verdict:
-    """The verdict, marked with the model that gave the replies and with how they were parsed."""
+    """The verdict, marked with the model as the server named it, and with how its replies were parsed."""
     fallback = any(note in (IN_PROSE, FROM_MARK) for reply in replies for note in reply.notes)
-    return replace(verdict, method=method_of(replies, settings, *details), fallback=fallback)
+    models = [f"llm {reply.served_model or settings.model}" for reply in replies] or ["llm"]
+    method, *notes = dict.fromkeys([*models, *details, *(note for reply in replies for note in reply.notes)])
+    return replace(verdict, method=method, notes=tuple(notes), fallback=fallback)
 
 
 def failure(replies: Sequence[Reply], settings: EndpointSettings) -> Verdict | None:

@@ -168,6 +168,7 @@ METRICS = [
         guideline=Guideline(
             "The answer addresses what was asked, whether or not it is true. It fails if it evades or declines.",
             ("question", "answer"),
+            tells_unanswerable=False,
         ),
         settled=lambda record: Verdict(0.0, reason=REFUSED) if is_abstention(record.answer) else None,
         methods={

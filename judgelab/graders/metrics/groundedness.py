@@ -24,6 +24,7 @@ METRICS = [
         guideline=Guideline(
             "The contexts support everything that the answer claims. A true claim that they do not support fails.",
             ("question", "contexts", "answer"),
+            tells_unanswerable=False,
         ),
         settled=lambda record: Verdict(None, "abstained", REFUSED) if is_abstention(record.answer) else None,
         methods={

@@ -10,9 +10,8 @@ from pydantic import Field
 
 from judgelab.analysis.causes import breakdown, trace
 from judgelab.analysis.contamination import ContaminationSettings, contamination
-from judgelab.analysis.leaderboard import costs, rank_systems, with_frontier
+from judgelab.analysis.leaderboard import costs, rank_systems, selection, with_frontier
 from judgelab.analysis.outcomes import choose_primary, outcomes_by_metrics, over_trials
-from judgelab.analysis.selection import selection
 from judgelab.analysis.summary import at_equal_length, overall, summarise
 from judgelab.core.settings import Probability, Settings
 from judgelab.graders.registry import get_metric

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from judgelab.analysis.selection import selection_sentences
+from judgelab.analysis.leaderboard import selection_sentences
 from judgelab.analysis.summary import overall
 from judgelab.core.printing import Grid, Theirs, counted, interval, listed, percent, points
 from judgelab.graders.registry import expand, get_metric, missing_columns

@@ -10,7 +10,6 @@ from pathlib import Path
 import polars as pl
 
 from judgelab.core.errors import InputError
-from judgelab.tables.beir import is_beir
 from judgelab.tables.files import MAX_ROWS, open_text
 from judgelab.tables.formats.json import json_values
 from judgelab.tables.objects import Object, extracted_table, objects_table
@@ -23,6 +22,10 @@ PREFERRED_QRELS = ("test", "dev", "train")
 _PEEK = 200_000
 _SHAPE = re.compile(r'"data"\s*:\s*\[.*?"paragraphs"\s*:\s*\[', re.DOTALL)
 _QUESTION_WORD = re.compile(r"\b(what|which|who|when|where|why|how)(?:m|se)?\b", re.IGNORECASE)
+
+
+def is_beir(path: Path) -> bool:
+    return (path / "corpus.jsonl").is_file() and (path / "queries.jsonl").is_file()
 
 
 def _is_squad(path: Path) -> bool:

@@ -29,13 +29,13 @@ def test_the_doctor_finds_nothing_wrong(settings):
 def test_the_server_follows_the_schema(settings, grade):
     (verdict,) = grade([RECORD], settings)
     assert verdict.status in ("ok", "unknown"), verdict.reason
-    assert verdict.method == f"llm {MODEL}"
+    assert (verdict.method, verdict.notes) == (f"llm {MODEL}", ())
 
 
 def test_real_probabilities_weight_a_score(settings):
     rubric = Rubric(name="true", version="1", criterion="The answer is true.", weighted=True)
     (verdict,) = grade_by_rubric([RECORD], rubric, settings)
-    assert verdict.method.endswith("; weighted"), verdict
+    assert verdict.notes[-1] == "weighted", verdict
     assert 0 < verdict.score <= 1
 
 

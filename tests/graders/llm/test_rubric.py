@@ -83,7 +83,8 @@ def test_the_method_names_the_rubric_and_any_fallback(mock, settings, rubric):
     mock.script = lambda call: "Polite enough. [[pass]]"
     for _ in ("paid", "cached"):
         (verdict,) = grade_by_rubric([RECORD], rubric(HEAD), settings)
-        assert (verdict.score, verdict.method) == (1, "llm mock-0001; rubric polite 2; fallback: mark")
+        assert (verdict.score, verdict.method) == (1, "llm mock-0001")
+        assert verdict.notes == ("rubric polite 2", "fallback: mark")
 
 
 def test_a_judge_that_repeats_the_answers_verdict_has_given_none(mock, settings, rubric):
@@ -130,10 +131,10 @@ def test_levels_are_weighted_by_their_probabilities_in_the_verdicts_place(mock, 
     for _ in ("paid", "cached"):
         (verdict,) = grade_by_rubric([RECORD], rubric(SCALE + "weighted: true"), settings)
         assert verdict.score == pytest.approx((0.4 * 0.75 + 0.3 * 1 + 0.1 * 0.25) / 0.8)
-    assert verdict.method.endswith("; weighted")
+    assert verdict.notes[-1] == "weighted"
 
 
 def test_without_probabilities_the_plain_score_says_so(mock, settings, rubric):
     mock.script = lambda call: says("4")
     (verdict,) = grade_by_rubric([RECORD], rubric(SCALE + "weighted: true"), settings)
-    assert (verdict.score, verdict.method.endswith("not weighted")) == (0.75, True)
+    assert (verdict.score, verdict.notes[-1].endswith("not weighted")) == (0.75, True)

@@ -53,7 +53,7 @@ def changed(settings, **values):
 
 def test_context_relevance_is_the_share_of_relevant_chunks(mock, settings):
     (verdict,) = by_llm([RECORD], settings)
-    assert (verdict.score, verdict.method) == (0.5, "llm mock-0001")
+    assert (verdict.score, verdict.method, verdict.notes) == (0.5, "llm mock-0001", ())
     assert [(part.text, part.score) for part in verdict.parts] == list(zip(RECORD.contexts, (1, 0), strict=True))
     (call,) = mock.calls
     assert call.schema["required"] == ["1", "2"]
