@@ -1,6 +1,7 @@
 """The command that learns metrics from what people said."""
 
 import json
+import math
 from typing import Annotated, Any
 
 import typer
@@ -9,7 +10,7 @@ from judgelab.cli.options import Columns, column_map, file_and_overrides, file_a
 from judgelab.core.errors import InputError
 from judgelab.core.printing import wrapped
 
-WEAK = "That is near chance: with this judge, these metrics do not explain the feedback. Do not rely on them."
+WEAK = "That is near chance. Do not rely on these metrics: try a stronger model, or more feedback."
 SIMULATED = "These figures are simulated: they say nothing of how a real model would do."
 
 
@@ -76,6 +77,7 @@ def _listed(patterns: list[str] | None) -> list[str]:
 
 def _feedback_lines(result: dict[str, Any], is_simulated: bool) -> list[str]:
     metrics = result["metrics"]
+    margin = max(0.1, 1 / math.sqrt(result["held_out_aspects"]))  # two standard errors of a share, at their widest
     return [
         *(f"{metric['file']} (covers {metric['covered']}): {metric['criterion']}" for metric in metrics),
         "",
@@ -83,7 +85,7 @@ def _feedback_lines(result: dict[str, Any], is_simulated: bool) -> list[str]:
         f"Of {result['held_out_aspects']:,} held-out aspects, {result['matched']:.0%} match a metric.",
         f"Coverage {result['coverage']:.0%}: the metric's verdict on that run also has the aspect's sign. "
         f"Shuffled verdicts would give {result['by_chance']:.0%}.",
-        *([WEAK] if result["coverage"] < result["by_chance"] + 0.1 else []),
+        *([WEAK] if result["coverage"] < result["by_chance"] + margin else []),
         f"Redundancy {result['redundancy']:.0%}: metrics that cover no held-out aspect.",
         f"Read the files, then run them with 'judge.metrics=[{','.join(metric['name'] for metric in metrics)}]'",
     ]

@@ -36,6 +36,13 @@ def test_feedback_asks_for_a_language_model():
         run("said.csv", "--feedback", "comment")
 
 
+def test_full_coverage_of_two_aspects_is_still_near_chance():
+    kitchen(10).write_csv("said.csv")
+    with MockEndpoint(script=model) as mock:
+        text = run("said.csv", "--feedback", "comment", *(f"judge.{k}={v}" for k, v in judge_at(mock).items()))
+    assert "Coverage 100%" in text and "near chance" in text
+
+
 def test_orrin_brings_a_simulated_model_whose_rubrics_run_in_its_study():
     for step in (("init", ".", "world=orrin_agents"), ("run",)):
         assert judgelab(*step).status == 0
@@ -58,7 +65,8 @@ def test_both_take_the_table_that_label_exports():
         assert done.status == 0, done.err
     with MockEndpoint(script=model) as mock:
         judge = [f"judge.{key}={value}" for key, value in judge_at(mock).items()]
-        assert "Coverage 100%" in run("labelled.csv", "--feedback", "human_reason", *judge)
+        text = run("labelled.csv", "--feedback", "human_reason", *judge)
+    assert "Coverage 100%" in text and "simulated" not in text
     card = json.loads(run("labelled.csv", "--rating", "human", "--json", "judge.backend=lexical"))
     assert card["n"] == 30 and Path(card["file"]).exists()
 
