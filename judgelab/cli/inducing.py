@@ -11,7 +11,7 @@ from judgelab.core.errors import InputError
 from judgelab.core.printing import wrapped
 
 WEAK = "That is near chance. Do not rely on these metrics: try a stronger model, or more feedback."
-SIMULATED = "These figures are simulated: they say nothing of how a real model would do."
+SIMULATED_NOTE = "These figures are simulated: they say nothing of how a real model would do."
 
 
 def induce(
@@ -81,7 +81,7 @@ def _feedback_lines(result: dict[str, Any], is_simulated: bool) -> list[str]:
     return [
         *(f"{metric['file']} (covers {metric['covered']}): {metric['criterion']}" for metric in metrics),
         "",
-        *([SIMULATED] if is_simulated else []),
+        *([SIMULATED_NOTE] if is_simulated else []),
         f"Of {result['held_out_aspects']:,} held-out aspects, {result['matched']:.0%} match a metric.",
         f"Coverage {result['coverage']:.0%}: the metric's verdict on that run also has the aspect's sign. "
         f"Shuffled verdicts would give {result['by_chance']:.0%}.",
