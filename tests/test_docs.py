@@ -15,7 +15,7 @@ from judgelab.pipeline.overrides import flattened
 from tests.studies import ROOT, shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-GUIDES = ["guide-documents.md", "guide-logs.md", "guide-judge.md", "extending.md"]
+GUIDES = ["guide-documents.md", "guide-logs.md", "guide-judge.md", "extending.md", "python.md"]
 COMMANDS = typer.main.get_command(app).commands
 DEFAULTS = parse_config({}, "defaults")
 KEYS = {*known_keys(type(DEFAULTS)), *dict(flattened(DEFAULTS.model_dump())), *GROUPS}

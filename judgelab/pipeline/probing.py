@@ -20,6 +20,7 @@ from judgelab.core.statuses import OK
 from judgelab.graders.base import Record, Verdict, as_records
 from judgelab.graders.custom import custom_version, grade_by_custom
 from judgelab.graders.judge import Judge
+from judgelab.graders.metric import built_in
 from judgelab.graders.registry import get_metric, missing_columns
 from judgelab.graders.settings import AUTO, CustomJudgeSettings, JudgeSettings
 from judgelab.models.endpoint.settings import EndpointSettings
@@ -102,7 +103,11 @@ class Probing:
         return [replace(record, answer=new.text) for record, new in zip(records, answers, strict=True) if new.text]
 
     def _identity(self) -> dict[str, str]:
-        """Only keys that are set, so that a release which adds one voids nothing. A URL's query may hold a key."""
+        """What must stay the same for a drift record to hold.
+
+        Unset keys and other metrics' rubrics are left out, so a release that adds one voids nothing. So is a URL's
+        query, which may hold a key.
+        """
         identity = {}
         for key, value in flattened(self.judge.model_dump(exclude_defaults=True)):
             path = key.split(".")
@@ -110,7 +115,8 @@ class Probing:
                 identity[key] = str(value).partition("?")[0]
         if isinstance(self.judge, CustomJudgeSettings):
             return identity | {"code": str(custom_version(self.judge, self.judge.source_files()))[:8]}
-        files = judge_files(self.judge)
+        optional = {name for name, metric in built_in().items() if not metric.in_auto} - {self.metric}
+        files = [file for file in judge_files(self.judge) if file.stem not in optional]
         return identity | {file.name: digest(file.read_text("utf-8-sig", "replace"))[:8] for file in files}
 
 

@@ -47,11 +47,11 @@ def test_drift_is_found_and_the_record_is_kept(check, tmp_path, changed):
 
 
 def test_a_new_model_prompt_or_served_version_voids_the_calibration(check):
-    def served(name):
-        return lambda *asked: [replace(verdict, method=name) for verdict in judge_by(is_right)(*asked)]
+    def served(name, *notes):
+        return lambda *asked: [replace(verdict, method=name, notes=notes) for verdict in judge_by(is_right)(*asked)]
 
-    check(served("llm one-2026; rubric a"))
-    assert check(served("llm one-2026; rubric a; no temperature"))["status"] == "steady"
+    check(served("llm one-2026", "rubric a"))
+    assert check(served("llm one-2026", "rubric a", "no temperature"))["status"] == "steady"
     for grade, identity, words in [
         (served("llm one-2026"), IDENTITY | {"model": "two"}, "model was one and is two"),
         (served("llm one-2026"), IDENTITY | {"judge_rubric.md": "ffff"}, "judge_rubric.md was 0a1b"),

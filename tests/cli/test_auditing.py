@@ -98,9 +98,10 @@ def test_a_language_model_judges_its_own_answers_and_a_new_prompt_voids_its_reco
         Path("conf/prompts").mkdir(parents=True)
         Path("conf/prompts/judge_groundedness.md").write_text("Be strict.")
         assert "judge_groundedness.md was" in run(*command, "--drift", status=1)[0]["note"]
-    assert (
-        json.loads(Path("data/sentinels_groundedness.json").read_text())["judge"]["served version"] == "llm mock-0001"
-    )
+    recorded = json.loads(Path("data/sentinels_groundedness.json").read_text())["judge"]
+    assert recorded["served version"] == "llm mock-0001"
+    # As release 0.1.0 recorded them. One more would void every record that users have.
+    assert {key for key in recorded if key.endswith(".yaml")} == {"answer_relevance.yaml", "correctness.yaml"}
 
 
 def test_only_keys_that_change_verdicts_void_the_record():
