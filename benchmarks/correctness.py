@@ -16,8 +16,8 @@ import polars as pl
 from question_bootstrap import with_interval
 
 from judgelab.graders.base import PASS_MARK, Record
-from judgelab.graders.correctness import correctness
 from judgelab.graders.metrics import reference
+from judgelab.graders.metrics.correctness import correctness
 from judgelab.stats import agreement
 from judgelab.stats.agreement import auc_of
 from judgelab.text.abstention import is_abstention

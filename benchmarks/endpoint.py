@@ -8,17 +8,23 @@ from benchmarks.measuring import Row, figure, measure
 from benchmarks.peers import triad
 from benchmarks.peers.environments import DEEPEVAL, INSPECT, RAGAS, TRULENS
 from benchmarks.peers.server import SharedEndpoint, prompt_characters
+from judgelab.core.paths import conf_file
 from judgelab.graders.base import Record
-from judgelab.graders.llm.groundedness import groundedness
-from judgelab.graders.llm.pointwise import answer_relevance
+from judgelab.graders.llm.pointwise import grade_by_rubric
+from judgelab.graders.llm.rubric import load_rubric
 from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.metrics.context_relevance import by_llm
+from judgelab.graders.metrics.groundedness import groundedness
 
 PEERS = {RAGAS: triad.ragas, DEEPEVAL: triad.deepeval, TRULENS: triad.trulens, INSPECT: triad.inspect}
 RECORDS, LONG_RUN, LATENCY = 192, 1280, 0.2
 # Five letters a word on average, as in English prose.
 WORDS = """the of and in was harbour river market northern council founded century bridge trade mayor festival
     village export timber coast winter island people built old road for with by its large stone""".split()  # noqa: SIM905
+
+
+def answer_relevance(records: list[Record], settings: LlmJudgeSettings) -> object:
+    return grade_by_rubric(records, load_rubric(conf_file("rubrics/answer_relevance.yaml")), settings)
 
 
 def sentence(generator: random.Random, words: int) -> str:

@@ -17,7 +17,7 @@ from benchmarks.peers.intervals import ppi_interval
 from judgelab.auditing.estimation import estimate
 from judgelab.auditing.sampling import sample
 from judgelab.graders.base import Record
-from judgelab.graders.correctness import correctness
+from judgelab.graders.metrics.correctness import correctness
 from judgelab.graders.metrics.reference import contains
 from judgelab.stats.intervals import wilson
 

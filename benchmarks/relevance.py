@@ -162,8 +162,8 @@ def load(data: Path) -> dict[str, dict[str, list[Case]]]:
 def scores(task: str, method: str, cases: list[Case], cuts: Cuts) -> np.ndarray:
     arguments = method, [case.record for case in cases], RelevanceSettings(), cuts
     if task == "contexts":
-        return np.array([verdict.parts[0].score for verdict in context_relevance.by_similarity(*arguments)])
-    return np.array([verdict.score for verdict in answer_relevance._by_similarity(*arguments)])
+        return np.array([verdict.parts[0].score for verdict in context_relevance.grade_contexts(*arguments)])
+    return np.array([verdict.score for verdict in answer_relevance.grade_answers(*arguments)])
 
 
 def truth(cases: list[Case]) -> np.ndarray:

@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from collections import defaultdict
 
 import polars as pl
 import pytest
@@ -65,3 +66,20 @@ def test_a_real_study_holds_and_loads_nothing_of_the_simulator(here):
     texts = {f.name: str(pl.read_parquet_schema(f)) if f.suffix == ".parquet" else f.read_text() for f in files}
     assert {"params.yaml", "records.parquet", "index.html"} <= texts.keys()
     assert [name for name, text in texts.items() if re.search(r"(?i)\b(varn|orrin|towns?|simulator)\b", text)] == []
+
+
+def test_no_name_means_two_things():
+    """Modules of one kind, such as two worlds, use one name for one meaning. Commands are named as the API is."""
+    alike = """Params plan run READS_RUN METRICS FORMATS SECTION ENGLISH MULTILINGUAL embed
+        build_corpus build_questions read_question simulate_answers"""
+    homes = defaultdict(list)
+    for file in (ROOT / "judgelab").rglob("*.py"):
+        for node in ast.parse(file.read_text()).body:
+            if isinstance(node, ast.ClassDef) or (isinstance(node, ast.FunctionDef) and file.parent.name != "cli"):
+                homes[node.name].append(file.name)
+            elif isinstance(node, ast.Assign | ast.AnnAssign) and not ast.unparse(node.value).startswith("TypeVar"):
+                target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+                for name in re.findall(r"\w+", ast.unparse(target)):
+                    homes[name].append(file.name)
+    public = {name: files for name, files in homes.items() if not name.startswith("_") and name not in alike.split()}
+    assert {name: files for name, files in public.items() if len(files) > 1} == {}

@@ -16,7 +16,7 @@ from judgelab.core.settings import Settings
 from judgelab.evalsets import canaries
 from judgelab.evalsets.duplicates import DUPLICATE_KINDS, duplicate_questions
 from judgelab.evalsets.search import find_regions
-from judgelab.stats.arrays import Floats
+from judgelab.stats import Floats
 from judgelab.stats.intervals import unpaired_difference, z_value
 from judgelab.stats.significance import ALPHA
 from judgelab.tables import cells

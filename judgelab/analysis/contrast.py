@@ -12,7 +12,7 @@ from typing import NamedTuple
 import polars as pl
 
 from judgelab.graders.registry import get_metric
-from judgelab.stats.arrays import Floats
+from judgelab.stats import Floats
 from judgelab.stats.intervals import confidence_against_best, paired_difference, unpaired_difference, z_value
 from judgelab.stats.significance import ALPHA, holm, mcnemar, questions_needed
 

@@ -15,10 +15,9 @@ from judgelab.core.paths import study_of
 from judgelab.tables.batches import distinct
 from judgelab.tables.cells import name_key
 from judgelab.tables.parquet import is_ours, scan_table
-from judgelab.tables.schemas import Row
+from judgelab.tables.schemas import LABELS, Row
 
 DEV, HELD_OUT = pl.col("split") == "dev", pl.col("split") == "held_out"
-_NO_LABELS = {"record_hash": str, "other_hash": str, "metric": str, "value": float, "annotator": str}
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class Run:
     @property
     def labels(self) -> pl.DataFrame:
         """People's labels of its records. It has no rows if there are none."""
-        return self["labels"] if "labels" in self else pl.DataFrame(schema=_NO_LABELS)
+        return self["labels"] if "labels" in self else LABELS.to_frame()
 
     @cached_property
     def keeps_held_out(self) -> bool:

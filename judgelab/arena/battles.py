@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from judgelab.arena.judges import FIRST, SECOND, TIE, AnswerPair, ArenaSettings, Order, PairJudge
+from judgelab.arena.judges import FIRST, SECOND, AnswerPair, ArenaSettings, Order, PairJudge
 from judgelab.arena.ranking import STYLE_FEATURES, style_of
 from judgelab.core.errors import InputError, did_you_mean
 from judgelab.core.hashing import uniform
 from judgelab.core.statuses import OK
 from judgelab.graders.base import Verdict, as_records, hashes_of
+from judgelab.tables.battles import TIE
 
 
 class BattleOutcome(NamedTuple):

@@ -32,11 +32,11 @@ from judgelab.graders.settings import JudgeSettings
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
 from judgelab.models.endpoint.retry import CallError
 from judgelab.models.target import Call, Result, Target, TargetSettings, call_target
-from judgelab.tables.battles import WINNERS
+from judgelab.tables.battles import TIE, WINNERS
 from judgelab.tables.cells import whole_characters
 
 Order = Literal["both", "average", "random"]
-FIRST, TIE, SECOND = 1.0, 0.5, 0.0
+FIRST, SECOND = 1.0, 0.0
 NO_SCORES = "no_scores"
 _UNANSWERABLE = "The sources do not answer this question. A right answer says so."
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from judgelab.core.errors import InputError
 from judgelab.core.printing import listed
-from judgelab.stats.arrays import Floats, Ints
+from judgelab.stats import Floats, Ints
 from judgelab.stats.ranking import Battles, Uncertainty, fit_bradley_terry, linked_groups, on_elo_scale, online_elo
 from judgelab.stats.style import fit_with_style
 from judgelab.tables import cells

@@ -10,8 +10,8 @@ from judgelab.auditing.design import Weighted, weighting
 from judgelab.auditing.fitness import UNSURE, Statistic, failings, fitness
 from judgelab.auditing.votes import FACETS, Names, Scale, rater_pairs, read_judges, with_lengths
 from judgelab.core.errors import InputError
+from judgelab.stats import Floats
 from judgelab.stats import agreement as stats
-from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import Tally, resampled_tables
 from judgelab.stats.significance import ALPHA, mcnemar
 from judgelab.tables import cells

@@ -11,7 +11,7 @@ import polars as pl
 
 from judgelab.core.errors import InputError
 from judgelab.graders.base import PASS_MARK
-from judgelab.stats.arrays import Flags, Floats, Ints
+from judgelab.stats import Flags, Floats, Ints
 from judgelab.stats.significance import rate_is_higher
 from judgelab.stats.stratified import leans, skipped_kinds, skipped_scores
 from judgelab.tables import cells

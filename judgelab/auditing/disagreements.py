@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from judgelab.auditing.votes import TIE, Names, Scale, read_judges, with_lengths
+from judgelab.auditing.votes import Names, Scale, read_judges, with_lengths
 from judgelab.graders.metrics.reference import contains
 from judgelab.tables import cells
+from judgelab.tables.battles import TIE
 from judgelab.tables.reader import Source, open_table
 from judgelab.tables.schemas import set_aside
 from judgelab.tables.table import Table

@@ -16,7 +16,7 @@ from judgelab.core.errors import InputError, RunStopped
 from judgelab.core.settings import Settings
 from judgelab.core.statuses import OUTAGES
 from judgelab.graders.base import Record
-from judgelab.stats.arrays import Floats
+from judgelab.stats import Floats
 from judgelab.stats.bootstrap import paired_bootstrap
 from judgelab.stats.significance import ALPHA, holm, mcnemar, shift_test
 

@@ -12,8 +12,7 @@ from judgelab.auditing.design import Rows, Weights, in_unit_range, value_range
 from judgelab.auditing.votes import Names
 from judgelab.core.errors import InputError, did_you_mean
 from judgelab.graders.base import PASS_MARK
-from judgelab.stats import stratified
-from judgelab.stats.arrays import Flags, Floats, Ints
+from judgelab.stats import Flags, Floats, Ints, stratified
 from judgelab.stats.correction import prediction_powered, rogan_gladen
 from judgelab.stats.intervals import Interval, bounded_mean, wilson
 from judgelab.tables.reader import Source, open_table

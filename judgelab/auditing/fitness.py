@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from judgelab.auditing.votes import FACETS, Scale
-from judgelab.stats.arrays import Floats
+from judgelab.stats import Floats
 from judgelab.stats.bootstrap import percentile_interval
 from judgelab.stats.significance import ALPHA, holm, rate_is_higher
 from judgelab.tables.schemas import Row

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from judgelab.arena.battles import NAME_OF, OUTCOME, SCORE_OF, judge_pairs
-from judgelab.arena.judges import TIE, AnswerPair, PairJudge
+from judgelab.arena.judges import AnswerPair, PairJudge
 from judgelab.arena.ranking import BATTLE_KEY, both_sides
 from judgelab.auditing.probes import PROBES, mean_effect, sample_answers
 from judgelab.auditing.rewrites import REWORDINGS
@@ -14,7 +14,7 @@ from judgelab.core.errors import InputError, RunStopped, did_you_mean
 from judgelab.core.hashing import uniform
 from judgelab.graders.base import Record
 from judgelab.tables import cells
-from judgelab.tables.battles import winner_scores
+from judgelab.tables.battles import TIE, winner_scores
 from judgelab.tables.schemas import Row
 from judgelab.tables.table import Table
 

@@ -13,7 +13,7 @@ from judgelab.core.hashing import uniform
 from judgelab.core.statuses import NOT_APPLICABLE
 from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.graders.metric import Metric, built_in
-from judgelab.stats.arrays import Floats
+from judgelab.stats import Floats
 from judgelab.stats.bootstrap import cluster_totals, paired_bootstrap
 from judgelab.stats.intervals import bounded_mean, paired_difference
 from judgelab.stats.significance import ALPHA, holm, share_exceeds, shift_test

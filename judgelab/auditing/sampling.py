@@ -11,8 +11,7 @@ from judgelab.auditing.design import CHANCE, CHOSEN, ROUND, STRATUM, Rows, in_un
 from judgelab.auditing.votes import Names
 from judgelab.core.errors import InputError
 from judgelab.core.hashing import digest
-from judgelab.stats import stratified
-from judgelab.stats.arrays import Floats, Ints
+from judgelab.stats import Floats, Ints, stratified
 from judgelab.tables.reader import Source, open_table
 from judgelab.tables.table import Table, column_name, column_names
 

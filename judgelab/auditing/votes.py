@@ -11,12 +11,11 @@ from judgelab.auditing.design import clusters, group_numbers
 from judgelab.core.errors import InputError
 from judgelab.graders.base import PASS_MARK
 from judgelab.tables import cells
-from judgelab.tables.battles import WINNERS, winner_scores
+from judgelab.tables.battles import TIE, WINNERS, winner_scores
 from judgelab.tables.table import Table, column_names, groups, verdicts
 
 Names = str | Sequence[str]
 
-TIE = 0.5
 FACETS = ("slice", "category", "system", "length")  # the columns in which an audit looks for weak spots
 BOTH_ORDERS = (["a_shown_first", "b_shown_first"], ["g1_winner", "g2_winner"])
 MOST_GRADES = 11

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from judgelab.core.disk import append_safely, read_bytes, write_bytes
+from judgelab.core.paths import absolute, git, git_folders, git_has_content, repository_root
 from judgelab.core.printing import counted
 from judgelab.core.progress import say
-from judgelab.core.repository import absolute, git, git_folders, git_has_content, repository_root
 
 
 def backup_path(kind: str, path: Path) -> Path | None:

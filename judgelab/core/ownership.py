@@ -13,8 +13,8 @@ from urllib.parse import quote
 
 from judgelab.core.disk import PRIVATE, append_bytes, path_digest, read_bytes, untracked_folder, write_bytes
 from judgelab.core.errors import InputError
+from judgelab.core.paths import git_has_content
 from judgelab.core.printing import listed
-from judgelab.core.repository import git_has_content
 
 OWNERSHIP_LOG = "written.v1"  # a line for each version of each file: its name, its kind and its digest
 MOST_FILES_NAMED = 60

@@ -16,8 +16,8 @@ from typing import Any
 
 from judgelab.core.disk import path_digest
 from judgelab.core.errors import InputError, did_you_mean
+from judgelab.core.paths import absolute, counterpart, repository_root
 from judgelab.core.redaction import without_secrets
-from judgelab.core.repository import absolute, counterpart, repository_root
 
 Module = tuple[Path, str]  # its file and its name
 # What loading one function added to sys.path must not change the sources of the next.

@@ -325,10 +325,10 @@ def title_of(passage: Passage) -> str:
 
 
 def _asked(question: str, title: str, language: Language) -> str:
-    question = with_title(question, title, language)
+    question = led_by_title(question, title, language)
     return question[0].upper() + question[1:] + language.mark
 
 
-def with_title(question: str, title: str, language: Language = _ENGLISH) -> str:
+def led_by_title(question: str, title: str, language: Language = _ENGLISH) -> str:
     """The question, led by the title unless it holds it already."""
     return question if fold(title) in fold(question) else language.topic.format(title=title, question=question)

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from judgelab.core.errors import InputError
+from judgelab.stats import Floats
 from judgelab.stats.agreement import gaps, kendall_of_gaps
-from judgelab.stats.arrays import Floats
 from judgelab.stats.bootstrap import percentile_interval, resampled_totals
 
 RANK_RESAMPLES = 1000

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from judgelab.core.statuses import DRY_RUN
-from judgelab.evalsets.grammar import answer_by_rules, draft_by_rules, reworded, title_of, with_title
+from judgelab.evalsets.grammar import answer_by_rules, draft_by_rules, led_by_title, reworded, title_of
 from judgelab.evalsets.tasks import SINGLE_FACT_KINDS, Draft, Rejection, WritingTask
 from judgelab.graders.llm.prompting import TEXT, Fenced, fenced, prompt_text
-from judgelab.models import asker, reader
+from judgelab.models import reader
 from judgelab.models.endpoint.client import complete, stop_on_outage
 from judgelab.models.endpoint.messages import Reply, Request, choice_schema, object_schema
 from judgelab.models.endpoint.settings import EndpointSettings
@@ -48,7 +48,7 @@ class LocalWriter:
         own = [task for task in tasks if task.kind in SINGLE_FACT_KINDS and is_english(task.before + task.passage.body)]
         # A sentence in which no word has a synonym cannot give a paraphrase, so the model is not asked.
         usable = [one for one in own if one.kind != "paraphrased" or reworded(one.passage.body) != one.passage.body]
-        questions = zip(usable, asker.questions_about([self._shown(task) for task in usable]), strict=True)
+        questions = zip(usable, reader.questions_about([self._shown(task) for task in usable]), strict=True)
         asked = {task: adapted for task, question in questions if (adapted := _of_kind(question, task))}
         references = _read([(question, task.passage.body) for task, question in asked.items()])
         drafts: dict[WritingTask, Draft | None] = dict.fromkeys(own)
@@ -71,7 +71,7 @@ def _of_kind(question: str, task: WritingTask) -> str:
     question = " ".join(question.split())
     if task.kind == "paraphrased":
         return new if (new := reworded(question)) != question else ""
-    return with_title(question, title_of(task.passage)) if task.kind == "confusable" else question
+    return led_by_title(question, title_of(task.passage)) if task.kind == "confusable" else question
 
 
 def _read(pairs: list[tuple[str, str]]) -> list[str]:

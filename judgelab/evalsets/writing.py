@@ -27,7 +27,7 @@ from judgelab.evalsets.tasks import (
 )
 from judgelab.evalsets.writers import LexicalWriter, LocalWriter
 from judgelab.graders.base import PASS_MARK, Record
-from judgelab.graders.correctness import correctness
+from judgelab.graders.metrics.correctness import correctness
 from judgelab.graders.metrics.reference import contains, context_recall
 from judgelab.rag.generation import Passage, Prompt
 from judgelab.tables.schemas import QUESTIONS, TEXTS, Row

@@ -1,13 +1,15 @@
-"""An answer as claims: sentences that need a check, each worded so that it can be read alone."""
+"""An answer as claims that can each be read alone, and how their scores become the answer's score."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import regex
 
-from judgelab.graders.base import Record
+from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
 from judgelab.graders.grounding.mentions import NAME, keys, names
 from judgelab.graders.grounding.sources import short_spans
+from judgelab.graders.settings import GroundingSettings
 from judgelab.text.abstention import is_abstention
 from judgelab.text.words import sentences, words
 
@@ -74,6 +76,7 @@ _SUBJECT = regex.compile(
     regex.VERBOSE,
 )
 _ASKED_ABOUT = regex.compile(rf"\b(?:[Ii]s|[Ww]as|[Dd]oes|[Dd]id|[Hh]as|about) ((?:the )?{NAME})(?![\w'’])")
+CLAIMS_NAMED = 3
 SHORT_ANSWER_WORDS = 6
 LEAD_IN_KEYS = 5  # a heading or a list's lead-in is a claim when it adds this many keys to the question's
 _YES_OR_NO = regex.compile(r"(?:yes|no|yeah|yep|nope|是的?|不是)\W*", regex.IGNORECASE)
@@ -168,3 +171,28 @@ def _standalone(question: str, history: Sequence[str]) -> str:
                 name = f"{named[0]}'s" if pronoun[0].lower() in ("its", "his") else named[0]
                 return question[: pronoun.start()] + name + question[pronoun.end() :]
     return question
+
+
+def noisy_or(scores: Iterable[float]) -> float:
+    """1 - prod(1 - s). Weak evidence adds up: four snippets at 0.2 pass."""
+    return 1 - math.prod(1 - score for score in scores)
+
+
+def combine(parts: Sequence[Part], settings: GroundingSettings, method: str = "") -> Verdict:
+    """An answer's verdict from its scored claims. The reason names the least supported."""
+    if not parts:
+        return Verdict(None, "no_claims", "The answer states nothing that needs a check.", method=method)
+    scores = [part.score for part in parts]
+    score = {"mean": sum(scores) / len(scores), "min": min(scores), "product": math.prod(scores)}[settings.over_claims]
+    return Verdict(score, reason=_reason(parts, score), parts=tuple(parts), method=method)
+
+
+def _reason(parts: Sequence[Part], score: float) -> str:
+    unsupported = sorted((part for part in parts if part.score < PASS_MARK), key=lambda part: part.score)
+    if not unsupported and score < PASS_MARK:
+        return f'Small doubts add up. The least supported claim is "{min(parts, key=lambda part: part.score).text}"'
+    if not unsupported:
+        return "Every claim is supported."
+    named = "; ".join(f'"{part.text}"' for part in unsupported[:CLAIMS_NAMED])
+    more = f"; and {len(unsupported) - CLAIMS_NAMED} more" if len(unsupported) > CLAIMS_NAMED else ""
+    return f"{len(unsupported)} of {len(parts)} claims unsupported: {named}{more}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
-from judgelab.core.plugins import modules_in
+from judgelab.core.paths import modules_in
 from judgelab.graders.base import PASS_MARK, Record, Verdict
 from judgelab.graders.settings import AUTO, JudgeSettings
 

@@ -10,17 +10,17 @@ import polars as pl
 from judgelab.core.errors import InputError, did_you_mean
 from judgelab.core.statuses import NOT_APPLICABLE
 from judgelab.graders.base import Record, Verdict, as_records
-from judgelab.graders.composed import Term, as_term
 from judgelab.graders.judge import Judge
 from judgelab.graders.llm.pointwise import grade_by_rubric, record_blocks
 from judgelab.graders.llm.prompting import TEXT, Fenced
 from judgelab.graders.llm.rubric import Rubric
 from judgelab.graders.metric import built_in
+from judgelab.graders.own_metrics import Term, as_term
 from judgelab.graders.registry import expand, get_metric, missing_columns
 from judgelab.graders.settings import JudgeSettings
 from judgelab.induction.common import array_schema, as_example, ask_model, excerpt, unused_name
 from judgelab.models.endpoint.messages import object_schema
-from judgelab.stats.arrays import Flags, Floats
+from judgelab.stats import Flags, Floats
 from judgelab.tables.table import column_name
 
 # The composed metric gives no score where one of its terms has none, so these bound the rows that it loses.
@@ -54,8 +54,9 @@ class Candidates:
         self.found.append((term, np.array([verdict.score for verdict in verdicts], float), applies))
 
     def add_metrics(self, settings: JudgeSettings) -> None:
-        """Every built-in metric of an answer that the columns support, and the user's own in judge.metrics."""
-        names = [name for name in expand([*built_in(), *settings.metrics]) if not _matches(name, self.ignore)]
+        """Those of judge.metrics that the columns support, and each built-in one that is a default or costs no call."""
+        usual = [name for name, metric in built_in().items() if metric.in_auto or not metric.methods]
+        names = [name for name in expand([*usual, *settings.metrics]) if not _matches(name, self.ignore)]
         unsupported = missing_columns(self.table, names)
         metrics = [each for each in map(get_metric, names) if not each.table_formula and each.name not in unsupported]
         for metric in metrics:

@@ -18,7 +18,7 @@ from judgelab.graders.own_metrics import has_rubric
 from judgelab.graders.settings import JudgeSettings
 from judgelab.models.endpoint.client import complete, tolerate_failures
 from judgelab.models.endpoint.messages import Request, Schema
-from judgelab.stats.arrays import Ints
+from judgelab.stats import Ints
 from judgelab.text.words import words
 
 MIN_QUESTIONS = 10

@@ -12,8 +12,8 @@ from judgelab.core.errors import InputError, did_you_mean
 from judgelab.core.settings import validated
 from judgelab.core.statuses import OK
 from judgelab.graders.base import as_records
-from judgelab.graders.composed import Term
 from judgelab.graders.llm.pointwise import grade_by_rubric
+from judgelab.graders.own_metrics import Term
 from judgelab.graders.settings import JudgeSettings
 from judgelab.induction.candidates import Candidates, write_criteria
 from judgelab.induction.common import (

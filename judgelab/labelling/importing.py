@@ -12,13 +12,13 @@ from judgelab.core.errors import InputError, did_you_mean
 from judgelab.core.printing import listed
 from judgelab.core.progress import say
 from judgelab.labelling.criteria import METRIC, PASS_OR_FAIL, REASON, SCALE, Criterion, likely_scale, require_stated
-from judgelab.labelling.store import LABELS, Label, labels_in_order, save_labels
+from judgelab.labelling.store import Label, labels_in_order, save_labels
 from judgelab.labelling.task import ITEM_ID, Item, Task
 from judgelab.tables import cells
 from judgelab.tables.batches import distinct
 from judgelab.tables.dialects import ANSWER_NAMES, QUESTION_NAMES
 from judgelab.tables.reader import open_table
-from judgelab.tables.schemas import RECORD_KEY, conform
+from judgelab.tables.schemas import LABELS, RECORD_KEY, conform
 from judgelab.tables.table import Table, column_name, shown, verdicts
 
 _NAMES = {

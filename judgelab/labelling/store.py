@@ -16,20 +16,10 @@ from judgelab.core.settings import Settings
 from judgelab.graders.base import PASS_MARK
 from judgelab.labelling.criteria import QUESTION_METRIC, Criterion, likely_scale, own_scale
 from judgelab.tables.files import Line, append_lines, read_lines
+from judgelab.tables.schemas import LABELS
 
 LABELS_FILE = Path("data/labels.jsonl")
 FEWEST_VERDICTS = 8
-LABELS = pl.Schema(
-    {
-        "record_hash": pl.String(),
-        "other_hash": pl.String(),
-        "metric": pl.String(),
-        "value": pl.Float64(),
-        "reason": pl.String(),
-        "annotator": pl.String(),
-        "scale": pl.String(),
-    }
-)
 
 
 class LabelsSettings(Settings):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from judgelab.models.local import batch_size, load_model, run_cached, token_windows
-from judgelab.stats.arrays import Vector
+from judgelab.stats import Vector
 
 ENGLISH = "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a"
 MULTILINGUAL = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1@1427fd652930e4ba29e8149678df786c240d8825"

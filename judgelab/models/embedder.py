@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from judgelab.models.local import batch_size, load_model, run_cached, token_windows
-from judgelab.stats.arrays import Vector
+from judgelab.stats import Vector
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"

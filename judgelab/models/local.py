@@ -14,7 +14,7 @@ from judgelab.core.hashing import digest
 from judgelab.core.progress import progress
 from judgelab.models.cache import LocalResults, recomputing
 from judgelab.models.cluster import in_shards
-from judgelab.stats.arrays import Vector
+from judgelab.stats import Vector
 
 _In = TypeVar("_In", str, tuple[str, str])
 Compute = Callable[[list[_In]], Sequence[Vector] | Vector]

@@ -8,7 +8,7 @@ import numpy as np
 
 from judgelab.core.errors import InputError
 from judgelab.models.local import load_model, run_cached
-from judgelab.stats.arrays import Vector
+from judgelab.stats import Vector
 
 Pairs = Sequence[tuple[str, str]]
 

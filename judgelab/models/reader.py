@@ -1,4 +1,4 @@
-"""An extractive reader: the span of a passage that answers a question, and how much it beats giving no answer."""
+"""Two small models on an English passage: an extractive reader that answers a question, and one that asks it."""
 
 from collections.abc import Sequence
 
@@ -6,11 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judgelab.models.local import batch_size, load_model, run_cached
-from judgelab.stats.arrays import Vector
+from judgelab.stats import Vector
 
 ENGLISH = "deepset/tinyroberta-squad2@12b287c9df677e28b07f0a023850dba68c997dbf"
 
 WINDOW_TOKENS, OVERLAP_TOKENS, QUESTION_TOKENS, ANSWER_TOKENS = 384, 96, 128, 30
+
+ASKER = "google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab"
+ASKING_PROMPT = "Generate a question about this passage.\n\n{passage}"
+MAX_NEW_TOKENS = 32
 
 
 def read(model: str, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, str]]:
@@ -59,3 +63,18 @@ def _best_span(starts: Vector, ends: Vector, in_passage: NDArray[np.bool_]) -> t
     scores = np.where(allowed, starts[:, None] + ends[None, :], -np.inf)
     start, end = np.unravel_index(scores.argmax(), scores.shape)
     return float(scores[start, end] - starts[0] - ends[0]), int(start), int(end)
+
+
+def questions_about(passages: Sequence[str]) -> list[str]:
+    prompts = [ASKING_PROMPT.format(passage=passage) for passage in passages]
+    return ["".join(map(chr, codes.astype(int))) for codes in run_cached("ask", ASKER, prompts, _ask_batch)]
+
+
+def _ask_batch(prompts: list[str]) -> list[Vector]:
+    """Each question as its code points, since the cache holds vectors."""
+    tokenizer, network = load_model(ASKER, "AutoModelForSeq2SeqLM")
+    inputs = tokenizer(prompts, padding=True, truncation=True, return_tensors="pt").to(network.device)
+    questions = tokenizer.batch_decode(
+        network.generate(**inputs, max_new_tokens=MAX_NEW_TOKENS), skip_special_tokens=True
+    )
+    return [np.fromiter(map(ord, question), np.float32) for question in questions]

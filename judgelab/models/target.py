@@ -17,8 +17,8 @@ from typing import Any, ClassVar, NamedTuple
 from pydantic import Field, field_validator
 
 from judgelab.core.errors import InputError, RunStopped, calls_abandoned
+from judgelab.core.paths import absolute
 from judgelab.core.redaction import reply_cleaner, without_secrets
-from judgelab.core.repository import absolute
 from judgelab.core.settings import Settings
 from judgelab.core.statuses import DRY_RUN
 from judgelab.core.user_code import load_function, source_files

@@ -8,8 +8,7 @@ from typing import Literal
 from judgelab.analysis.run import Run
 from judgelab.core.disk import PRIVATE, read_bytes, untracked_folder, write_bytes
 from judgelab.core.errors import InputError, did_you_mean
-from judgelab.core.paths import DATA, PARAMS, last_run
-from judgelab.core.repository import repository_root
+from judgelab.core.paths import DATA, PARAMS, last_run, repository_root
 from judgelab.core.settings import read_yaml
 from judgelab.pipeline.revisions import RevisionFiles, commit_of, dvc_is_behind
 from judgelab.pipeline.stage import PLAN_FOLDER

@@ -5,8 +5,8 @@ from collections.abc import Callable, MutableMapping
 from pathlib import Path
 from typing import Any
 
+from judgelab.core.paths import absolute, counterpart, repository_root
 from judgelab.core.progress import say_once
-from judgelab.core.repository import absolute, counterpart, repository_root
 from judgelab.models.local import is_model_folder
 
 # Release 0.1.0 wrote absolute paths here. Anywhere else, a path into another checkout was typed on purpose.

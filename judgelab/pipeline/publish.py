@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from judgelab.core.ownership import Ownership, starts_with
-from judgelab.core.paths import DATA
-from judgelab.core.repository import git_has_content
+from judgelab.core.paths import DATA, git_has_content
 from judgelab.pipeline.config import Config
 from judgelab.pipeline.revisions import dvc_has_content
 from judgelab.pipeline.stage import stages

@@ -11,8 +11,7 @@ from ruamel.yaml.error import YAMLError
 
 from judgelab.core.disk import read_bytes
 from judgelab.core.errors import InputError
-from judgelab.core.paths import DATA
-from judgelab.core.repository import git
+from judgelab.core.paths import DATA, git
 from judgelab.pipeline.stage import PLAN_FOLDER, stages
 from judgelab.pipeline.store import Scratch
 

@@ -12,8 +12,7 @@ from typing import Any
 from judgelab.core.backups import protect_all
 from judgelab.core.disk import append_bytes, read_bytes, write_bytes
 from judgelab.core.errors import InputError
-from judgelab.core.paths import PARAMS, TEMPLATE, is_study
-from judgelab.core.repository import absolute
+from judgelab.core.paths import PARAMS, TEMPLATE, absolute, is_study
 from judgelab.core.settings import read_yaml
 from judgelab.core.user_code import function_file, is_installed
 from judgelab.pipeline.config import Config, parse_config

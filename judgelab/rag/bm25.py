@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from judgelab.stats.arrays import Vector
+from judgelab.stats import Vector
 from judgelab.text.words import terms
 
 K1, B = 1.5, 0.75

@@ -22,7 +22,7 @@ from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.local import short_name
 from judgelab.rag.bm25 import bm25_scores
 from judgelab.rag.chunking import chunk_texts
-from judgelab.stats.arrays import Vector
+from judgelab.stats import Vector
 from judgelab.tables.trec import read_run
 from judgelab.text.language import mostly_english
 

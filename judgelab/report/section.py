@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from judgelab.analysis.run import Run
-from judgelab.core.plugins import modules_in
+from judgelab.core.paths import modules_in
 from judgelab.core.printing import Grid
 from judgelab.report.blocks import Blocks, Finding
 from judgelab.report.settings import ReportSettings, StudyInfo

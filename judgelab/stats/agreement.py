@@ -6,7 +6,7 @@ Each function takes a stack of tables too, so one call serves a whole bootstrap.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judgelab.stats.arrays import Floats, Ints
+from judgelab.stats import Floats, Ints
 
 CELLS = (-2, -1)
 

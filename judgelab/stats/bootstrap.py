@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judgelab.stats.arrays import Floats, Ints
+from judgelab.stats import Floats, Ints
 from judgelab.stats.intervals import Interval
 
 RESAMPLES = 2000

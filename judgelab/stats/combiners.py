@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from judgelab.stats import Flags, Floats, Ints
 from judgelab.stats.agreement import gaps, kendall, kendall_of_gaps, ranks
-from judgelab.stats.arrays import Flags, Floats, Ints
 from judgelab.stats.bootstrap import Tally, resampled_tables
 from judgelab.stats.intervals import Interval, z_value
 

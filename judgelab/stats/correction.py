@@ -5,7 +5,7 @@ Each takes one entry a row. A label's weight is the number of rows that it stand
 
 import numpy as np
 
-from judgelab.stats.arrays import Flags, Floats, Ints
+from judgelab.stats import Flags, Floats, Ints
 from judgelab.stats.intervals import Interval, z_value
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judgelab.stats.arrays import Floats
+from judgelab.stats import Floats
 
 
 class Interval(NamedTuple):

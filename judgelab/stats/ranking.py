@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, stdtrit
 
-from judgelab.stats.arrays import Flags, Floats, Ints
+from judgelab.stats import Flags, Floats, Ints
 from judgelab.stats.intervals import Interval, confidence_against_best, z_value
 
 ELO_CENTRE, ELO_SCALE = 1000.0, 400 / np.log(10)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from judgelab.stats.arrays import Flags
+from judgelab.stats import Flags
 from judgelab.stats.intervals import Interval, bounded_mean
 
 DRAWS = 2000

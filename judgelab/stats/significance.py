@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judgelab.stats.arrays import Floats
+from judgelab.stats import Floats
 from judgelab.stats.bootstrap import cluster_totals
 from judgelab.stats.intervals import z_value
 

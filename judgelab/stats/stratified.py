@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judgelab.stats.arrays import Flags, Floats, Ints
+from judgelab.stats import Flags, Floats, Ints
 from judgelab.stats.intervals import Interval, bounded_mean, wilson, z_value
 
 MIN_STRATUM_LABELS = 4  # in a stratum whose variance is to be estimated

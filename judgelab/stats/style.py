@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judgelab.stats.arrays import Floats
+from judgelab.stats import Floats
 from judgelab.stats.ranking import Battles, BradleyTerryFit, fit_bradley_terry, linked_groups
 
 _SAMPLE = 30_000  # battles that are enough to choose the form of the length term

@@ -10,6 +10,7 @@ from judgelab.tables import cells
 from judgelab.tables.reader import Source, open_table
 from judgelab.tables.table import Aliases, Table
 
+TIE = 0.5  # a battle's score, between a win and a loss
 BATTLE_ALIASES: Aliases = {
     "model_a": ["left", "generator_1", "model_1", "system_a"],
     "model_b": ["right", "generator_2", "model_2", "system_b"],

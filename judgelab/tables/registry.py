@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
-from judgelab.core.plugins import modules_in
+from judgelab.core.paths import modules_in
 from judgelab.tables.table import Table
 
 Page = dict[str, str | None]  # a document's text, and its title and date if it has them

@@ -78,6 +78,18 @@ SCORES = pl.Schema(
     }
 )
 
+LABELS = pl.Schema(
+    {
+        "record_hash": pl.String(),
+        "other_hash": pl.String(),
+        "metric": pl.String(),
+        "value": pl.Float64(),
+        "reason": pl.String(),
+        "annotator": pl.String(),
+        "scale": pl.String(),
+    }
+)
+
 
 def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """Put the schema's columns first, with its types. What is missing becomes null, or an empty list."""

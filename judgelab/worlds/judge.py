@@ -36,6 +36,7 @@ class NoisyJudge(ABC):
             "groundedness": self._groundedness,
             "answer_relevance": self._answer_relevance,
             "correctness": self._correctness,
+            "context_agreement": self._context_agreement,
         }
         return [graders[metric](record) for record in records]
 
@@ -50,6 +51,10 @@ class NoisyJudge(ABC):
 
     @abstractmethod
     def _correctness(self, record: Record) -> Verdict: ...
+
+    def _context_agreement(self, record: Record) -> Verdict:
+        """In a world with no outdated pages, the sources always agree."""
+        return Verdict(1.0, method=SIMULATED)
 
     def _context_relevance(self, record: Record) -> Verdict:
         parts = tuple(

@@ -14,10 +14,9 @@ from judgelab.graders.base import as_records, record_hash
 from judgelab.graders.judge import Grade
 from judgelab.graders.settings import JudgeSettings
 from judgelab.induction.model import FeedbackModel
-from judgelab.labelling.store import LABELS
 from judgelab.rag.generation import Answer, Prompt
-from judgelab.stats.arrays import Vector
-from judgelab.tables.schemas import GENERATION, TRUE_METRICS, conform
+from judgelab.stats import Vector
+from judgelab.tables.schemas import GENERATION, LABELS, TRUE_METRICS, conform
 from judgelab.worlds.judge import NoisyJudge, world_pair_judge
 from judgelab.worlds.orrin import agent, replies
 from judgelab.worlds.orrin import corpus as orrin_corpus

@@ -9,7 +9,7 @@ from judgelab.arena.ranking import rank
 from judgelab.core.errors import InputError
 from judgelab.core.hashing import uniform
 from judgelab.graders.base import Verdict
-from judgelab.graders.judging import judge_records
+from judgelab.graders.judge import judge_records
 from judgelab.graders.settings import JudgeSettings
 from judgelab.report.sections.arena import arena_tables
 from tests.mock_endpoint import MockEndpoint

@@ -1,7 +1,7 @@
 import pytest
 
-from judgelab.graders.aggregation import combine, noisy_or
 from judgelab.graders.base import Part
+from judgelab.graders.claims import combine, noisy_or
 from judgelab.graders.settings import GroundingSettings
 
 PARTS = [Part("It has a harbour.", 1.0), Part("It has a mayor.", 0.9), Part("It has a zoo.", 0.2)]

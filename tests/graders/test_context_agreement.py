@@ -65,9 +65,8 @@ def test_a_model_that_has_no_label_for_contradiction_passes_nothing(models, monk
     assert grade(RECORD)[0].status == "needs_model"
 
 
-@pytest.mark.parametrize("backend", ["simulated", "custom"])
-def test_other_back_ends_use_the_local_models(models, backend):
-    assert grade(RECORD, settings=JudgeSettings(backend=backend))[0].score == 0
+def test_a_custom_judge_leaves_it_to_the_local_models(models):
+    assert grade(RECORD, settings=JudgeSettings(backend="custom"))[0].score == 0
 
 
 def test_the_llm_judge_sees_dated_contexts_and_is_not_asked_about_fewer_than_two():

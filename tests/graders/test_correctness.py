@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 from judgelab.graders.base import PASS_MARK, Record
-from judgelab.graders.correctness import correctness
+from judgelab.graders.metrics.correctness import correctness
 
 MAYOR = "Who is the mayor of Eskholm?"
 FOUNDED = "When was Eskholm founded?"

@@ -8,7 +8,7 @@ import pytest
 from judgelab.core.errors import InputError
 from judgelab.graders.base import Record
 from judgelab.graders.custom import grade_by_custom
-from judgelab.graders.judging import judge_records
+from judgelab.graders.judge import judge_records
 from judgelab.graders.settings import CustomJudgeSettings, JudgeSettings
 from judgelab.models.endpoint.spend import Meter, metering
 from judgelab.tables import batches

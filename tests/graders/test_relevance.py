@@ -17,8 +17,8 @@ GOLD = "The mayor of Eskholm is Ida Brenn."
 OTHERS = ("Eskholm lies on the river Tarn.", "The mayor of Varnby is Olav Holm.", "Cats purr.", "It rained in 1655.")
 MILL = "The mill makes flour from local rye. Its roof is covered in green copper."
 
-contexts_by_words = partial(context_relevance.by_similarity, "words")
-answer_by_words = partial(answer_relevance._by_similarity, "words")
+contexts_by_words = partial(context_relevance.grade_contexts, "words")
+answer_by_words = partial(answer_relevance.grade_answers, "words")
 
 
 def passes(grade, question, answer, contexts=(), history=()):
@@ -88,7 +88,7 @@ def test_text_that_the_english_model_cannot_read_goes_to_the_multilingual_one(mo
 
     monkeypatch.setattr(cross_encoder, "relevance_logits", logits)
     records = [Record(MAYOR, "", (GOLD,)), Record(MAYOR, "", ("市长是张伟。",)), Record("谁是市长？", "", (GOLD,))]
-    verdicts = context_relevance.by_similarity("cross_encoder", records, RelevanceSettings(cross_encoder=named))
+    verdicts = context_relevance.grade_contexts("cross_encoder", records, RelevanceSettings(cross_encoder=named))
     assert [verdict.score for verdict in verdicts] == [0, 1, 1]
     assert ["mmarco" in verdict.method for verdict in verdicts] == [False, True, True]
 

@@ -4,8 +4,9 @@ import sys
 import pytest
 
 from judgelab.core.errors import InputError
-from judgelab.labelling.store import LABELS, Label, question_hash, read_labels
+from judgelab.labelling.store import Label, question_hash, read_labels
 from judgelab.tables.files import append_lines
+from judgelab.tables.schemas import LABELS
 
 
 @pytest.fixture

@@ -2,8 +2,7 @@ import polars as pl
 import pytest
 
 from judgelab.graders.base import as_records, record_hash
-from judgelab.labelling.store import LABELS
-from judgelab.tables.schemas import GENERATION, RECORDS, conform
+from judgelab.tables.schemas import GENERATION, LABELS, RECORDS, conform
 from judgelab.worlds.settings import Knobs
 from judgelab.worlds.world import Varn
 

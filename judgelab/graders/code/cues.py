@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from judgelab.core.statuses import DOES_NOT_APPLY
 from judgelab.graders.base import PASS_MARK, Record, Verdict
-from judgelab.graders.correctness import correctness
 from judgelab.graders.grounding.calibration import grade
 from judgelab.graders.llm.rubric import Cues, Trait
-from judgelab.graders.metrics.answer_relevance import _by_similarity
+from judgelab.graders.metrics.answer_relevance import grade_answers
+from judgelab.graders.metrics.correctness import correctness
 from judgelab.graders.settings import GroundingSettings, RelevanceSettings
 from judgelab.text.abstention import is_abstention
 from judgelab.text.words import spaced_words, terms, words
@@ -15,7 +15,7 @@ from judgelab.text.words import spaced_words, terms, words
 # For each trait: its description, the field that it needs, and the lexical grader that must pass.
 _GRADED: dict[Trait, tuple[str, str | None, Callable[[list[Record]], list[Verdict]]]] = {
     "matches_reference": ("agrees with the reference", "references", correctness),
-    "on_topic": ("addresses what was asked", None, lambda rows: _by_similarity("words", rows, RelevanceSettings())),
+    "on_topic": ("addresses what was asked", None, lambda rows: grade_answers("words", rows, RelevanceSettings())),
     "grounded": ("keeps to the contexts", "contexts", lambda rows: grade("lexical", rows, GroundingSettings())),
 }
 _TESTED: dict[Trait, tuple[str, Callable[[Record], bool]]] = {

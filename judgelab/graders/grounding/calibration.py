@@ -16,8 +16,8 @@ from judgelab.core.hashing import digest
 from judgelab.core.ownership import Ownership, starts_with
 from judgelab.core.paths import conf_file
 from judgelab.core.settings import Settings, read_yaml, validated
-from judgelab.graders.aggregation import combine, noisy_or
 from judgelab.graders.base import Part, Record, Verdict
+from judgelab.graders.claims import combine, noisy_or
 from judgelab.graders.grounding.findings import FEATURES, Examination, Method, Support, examine
 from judgelab.graders.settings import GroundingSettings
 

@@ -21,8 +21,8 @@ from judgelab.graders.grounding.calibration import (
 )
 from judgelab.graders.grounding.findings import FEATURES, Examination, Method, examine
 from judgelab.graders.settings import GroundingSettings
+from judgelab.stats import Flags, Floats, Ints
 from judgelab.stats.agreement import auc_of
-from judgelab.stats.arrays import Flags, Floats, Ints
 
 Labelled = Sequence[tuple[Examination, bool]]
 PRIOR_STRENGTH = 1.0  # the precision of a normal prior on each weight, against the likelihood of the labels

@@ -21,10 +21,6 @@ def shipped_rubric(name: str) -> Grader:
     return lambda records, judge: grade_by_rubric(records, load_rubric(conf_file(file)), judge.settings, judge.repeat)
 
 
-def answer_relevance(records: Sequence[Record], settings: LlmJudgeSettings, repeat: int = 0) -> list[Verdict]:
-    return grade_by_rubric(records, load_rubric(conf_file("rubrics/answer_relevance.yaml")), settings, repeat)
-
-
 def grade_by_rubric(
     records: Sequence[Record], rubric: Rubric, settings: LlmJudgeSettings, repeat: int = 0
 ) -> list[Verdict]:

@@ -18,7 +18,7 @@ from judgelab.graders.tokens import Token, Tokens, content_tokens, token_keys, t
 from judgelab.models import embedder
 from judgelab.models.endpoint.client import complete
 from judgelab.models.endpoint.messages import Reply, Request, object_schema
-from judgelab.stats.arrays import Vector
+from judgelab.stats import Vector
 from judgelab.text.abstention import is_abstention
 from judgelab.text.language import is_english
 from judgelab.text.words import sentences, words
@@ -98,7 +98,7 @@ def _name_tokens(found: Sequence[Token]) -> list[Token]:
     return [token for token in found if token.is_name]
 
 
-def _by_similarity(
+def grade_answers(
     method: str, records: Sequence[Record], settings: RelevanceSettings, cuts: Cuts | None = None
 ) -> list[Verdict]:
     forms = [_form(record.question, record.answer) for record in records]
@@ -157,7 +157,7 @@ def _cosines(reply: Reply, vectors: Vector, settings: LlmJudgeSettings) -> Verdi
 
 
 def _without_llm(method: str) -> Grader:
-    return lambda records, judge: _by_similarity(method, records, judge.settings.relevance)
+    return lambda records, judge: grade_answers(method, records, judge.settings.relevance)
 
 
 METRICS = [

@@ -111,9 +111,9 @@ METRICS = [
         methods={
             "local": lambda records, judge: by_nli(records, judge.settings),
             "llm": shipped_rubric("context_agreement"),
-            # Stored settings may name it, and `induce` tries every built-in metric on any back end.
+            # Stored settings, and the terms of a stored weighted sum, may name it.
             "lexical": lambda records, _: [Verdict(None, "needs_model", NEEDS_MODEL)] * len(records),
         },
-        default_methods={"simulated": "local", "custom": "local"},
+        default_methods={"custom": "local"},
     )
 ]

@@ -21,7 +21,7 @@ _RANKS = ("0", "1", UNKNOWN, "2", "3")
 _ENTRY = object_schema(reason=TEXT, verdict=choice_schema("0", "1", "2", "3", UNKNOWN))
 
 
-def by_similarity(
+def grade_contexts(
     method: str, records: Sequence[Record], settings: RelevanceSettings, cuts: Cuts | None = None
 ) -> list[Verdict]:
     """Each record must have a context."""
@@ -67,7 +67,7 @@ def _verdict(record: Record, best: list[Entry]) -> Verdict:
 
 
 def _without_llm(method: str) -> Grader:
-    return lambda records, judge: by_similarity(method, records, judge.settings.relevance)
+    return lambda records, judge: grade_contexts(method, records, judge.settings.relevance)
 
 
 METRICS = [

@@ -11,7 +11,7 @@ from judgelab.models.endpoint.messages import Body, estimate_tokens
 from judgelab.models.endpoint.retry import CallError
 from judgelab.models.endpoint.settings import EndpointSettings
 from judgelab.models.endpoint.spend import Usage, attribute
-from judgelab.stats.arrays import Vector
+from judgelab.stats import Vector
 from judgelab.tables.cells import whole_characters
 
 

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from judgelab.graders.judge import Grade
-from judgelab.graders.judging import judge_records
+from judgelab.graders.judge import Grade, judge_records
 from judgelab.graders.registry import expand, get_metric
 from judgelab.graders.settings import JudgeSettings
 from judgelab.models.endpoint.settings import EndpointSettings

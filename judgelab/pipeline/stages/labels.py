@@ -11,10 +11,11 @@ from judgelab.auditing.design import CHOSEN
 from judgelab.auditing.study import SAMPLE, read_design
 from judgelab.labelling.criteria import on_one_scale
 from judgelab.labelling.importing import labels_in_column
-from judgelab.labelling.store import LABELS, LabelsSettings, read_labels
+from judgelab.labelling.store import LabelsSettings, read_labels
 from judgelab.pipeline.simulation import WorldChoice
 from judgelab.pipeline.stage import Outputs, StageParams, digests, has_column
 from judgelab.tables.batches import distinct, height
+from judgelab.tables.schemas import LABELS
 from judgelab.tables.splits import in_split
 
 if TYPE_CHECKING:

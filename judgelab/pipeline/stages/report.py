@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from judgelab.analysis.run import Run
 from judgelab.evalsets.search import SEARCH_LOG
-from judgelab.models import asker, cross_encoder, embedder, reader
+from judgelab.models import cross_encoder, embedder, reader
 from judgelab.pipeline.overrides import differences
 from judgelab.pipeline.resolve import judge_files, judges_of
 from judgelab.pipeline.simulation import WorldChoice
@@ -72,7 +72,7 @@ def _models(config: Config, variants: list[Variant]) -> Iterator[tuple[str, str]
         return f"{english}, or for other languages {other}" if setting == "auto" else setting
 
     if not (config.has_logs or config.simulated or config.own_questions()) and config.writing_backend() == "local":
-        yield f"{asker.ENGLISH} and {reader.ENGLISH}, for English", "Writer of questions"
+        yield f"{reader.ASKER} and {reader.ENGLISH}, for English", "Writer of questions"
     for variant in variants:
         index, generate = variant.index, variant.generate
         if variant.retrieve.embeds:

@@ -14,7 +14,7 @@ from judgelab.pipeline.simulation import WorldChoice
 from judgelab.pipeline.stage import Outputs, StageParams, digests, model_digests
 from judgelab.rag.llm import prompt_file, rewrite_questions
 from judgelab.rag.retrieval import Hits, Index, RetrieveSettings, embed_with, from_run, retrieve
-from judgelab.stats.arrays import Vector
+from judgelab.stats import Vector
 
 if TYPE_CHECKING:
     from judgelab.pipeline.config import Config, Variant

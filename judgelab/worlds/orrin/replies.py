@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from judgelab.core.hashing import digest, seeded, uniform
-from judgelab.graders.aggregation import combine
 from judgelab.graders.base import PASS_MARK, Part, Record, Verdict
+from judgelab.graders.claims import combine
 from judgelab.rag.generation import ABSTENTION, Answer, Prompt
 from judgelab.text.numbers import SMALL_NUMBERS, TENS
 from judgelab.text.words import sentence_spans

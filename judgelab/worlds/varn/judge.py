@@ -1,9 +1,10 @@
 """A simulated judge for Varn. It reads only the record, so like a real one it cannot tell that a source is stale."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
-from judgelab.graders.aggregation import combine
 from judgelab.graders.base import Part, Record, Verdict
+from judgelab.graders.claims import combine
 from judgelab.graders.metrics.reference import contains
 from judgelab.worlds.judge import CLEAR_FAILURE, CLEAR_PASS, SIMULATED, NoisyJudge
 from judgelab.worlds.varn.reading import StatedFact, Statement, TownQuestion, name_stem, read_question, read_statements
@@ -26,6 +27,19 @@ class VarnJudge(NoisyJudge):
             start = record.answer.index(sentence)
             parts.append(Part(sentence, score, start, start + len(sentence), best if support > CLEAR_FAILURE else ""))
         return combine(parts, self.settings.grounding, SIMULATED)
+
+    def _context_agreement(self, record: Record) -> Verdict:
+        """Fails when the contexts give two values for the fact that is asked."""
+        asked, quotes = read_question(record.question), dict[str | None, dict[str, str]]()
+        for context, date in zip_longest(record.contexts, record.context_dates):
+            for fact, sentence in read_statements(context):
+                if fact.town in asked.towns and fact.attribute == asked.attribute:
+                    quotes.setdefault(fact.town, {})[fact.value] = f'"{sentence}" ({date})' if date else f'"{sentence}"'
+        for values in quotes.values():
+            if len(values) > 1:
+                reason = f"The sources disagree: {' against '.join(values.values())}."
+                return Verdict(0.0, reason=reason, method=SIMULATED)
+        return Verdict(1.0, method=SIMULATED)
 
     def _correctness(self, record: Record) -> Verdict:
         """A wrong value of the right kind is a near miss."""

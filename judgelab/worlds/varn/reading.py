@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from judgelab.core.hashing import digest
-from judgelab.stats.arrays import Floats, Vector
+from judgelab.stats import Floats, Vector
 from judgelab.text.words import STOP_WORDS, sentences, words
 from judgelab.worlds.varn.vocabulary import ATTRIBUTES, MEANINGS, TOWN_PATTERN
 

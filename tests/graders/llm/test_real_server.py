@@ -3,11 +3,11 @@
 import pytest
 
 from judgelab.graders.base import Record
-from judgelab.graders.llm.groundedness import groundedness
 from judgelab.graders.llm.pointwise import grade_by_rubric
 from judgelab.graders.llm.rubric import Rubric
 from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.metrics.context_relevance import by_llm
+from judgelab.graders.metrics.groundedness import groundedness
 from judgelab.models.endpoint.client import complete
 from judgelab.models.endpoint.doctor import check_endpoint
 from judgelab.models.endpoint.messages import Request

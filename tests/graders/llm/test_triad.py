@@ -8,11 +8,11 @@ import pytest
 
 from judgelab.graders.base import Record
 from judgelab.graders.judge import Judge
-from judgelab.graders.llm.groundedness import groundedness
 from judgelab.graders.llm.pointwise import shipped_rubric
 from judgelab.graders.llm.settings import LlmJudgeSettings
 from judgelab.graders.metrics.answer_relevance import by_questions
 from judgelab.graders.metrics.context_relevance import by_llm
+from judgelab.graders.metrics.groundedness import groundedness
 from judgelab.graders.settings import GroundingSettings
 from judgelab.models import embedder
 from judgelab.models.endpoint.embeddings import embed

@@ -1,9 +1,0 @@
-"""The kinds of array that the statistics take and give."""
-
-import numpy as np
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-Vector = NDArray[np.float32]
