@@ -12,7 +12,7 @@ from judgelab.graders.tokens import MONTHS
 from judgelab.rag.extractive import best_sentences
 from judgelab.rag.generation import ABSTENTION, Passage, Prompt
 from judgelab.text.language import is_english
-from judgelab.text.words import STOP_WORDS, fold, sentences, terms, words
+from judgelab.text.words import STOP_WORDS, fold, lazy_pattern, sentences, terms, words
 
 SLOT = "\0"  # where the answer stood
 NUMBER = r"(?<![\p{Latin}\d.,:/–-])\d+(?:,\d{3})*(?:\.\d+)?(?![\p{Latin}\d:/–-]|[.,]\d)"
@@ -119,12 +119,12 @@ _OTHER = Language(
     which_is_earlier="“{label}”, min: {first} / {second}?",
 )
 
-_ASIDES = regex.compile(r" ?[(（][^()（）]*[)）]|\[\w{1,20}\]|\]\([^()]*\)|[*`\[\0\ufeff]|^(?:[-•>]|\d+[.)]) ")
-_OPENER = regex.compile(r"(?i)^(?:(?:and|but|while|because|although|however|thus|then|so)\b,? |(?:但是?|因此|然而)，?)")
-_INVERTIBLE = regex.compile(
+_ASIDES = lazy_pattern(r" ?[(（][^()（）]*[)）]|\[\w{1,20}\]|\]\([^()]*\)|[*`\[\0\ufeff]|^(?:[-•>]|\d+[.)]) ")
+_OPENER = lazy_pattern(r"(?i)^(?:(?:and|but|while|because|although|however|thus|then|so)\b,? |(?:但是?|因此|然而)，?)")
+_INVERTIBLE = lazy_pattern(
     rf"(?<subject>(?:(?!that |who |which )[^\s,\0]+ ){{1,7}}?)(?<verb>{AUXILIARY}) (?<rest>(?:[^\s,\0]+ ){{0,5}})\0"
 )
-_TAIL = regex.compile(r"(?<!ed) (?:in|for|with|by|from|at|on|after|during) ")
+_TAIL = lazy_pattern(r"(?<!ed) (?:in|for|with|by|from|at|on|after|during) ")
 _PAIRS = """
 founded:established built:constructed began:started begin:start begins:starts ended:finished created:made
 used:employed called:named known:recognised located:situated received:got won:gained defeated:beat died:perished
@@ -152,15 +152,15 @@ law:statute laws:statutes study:investigation idea:notion disease:illness film:m
 """
 SYNONYMS = dict(pair.split(":") for pair in _PAIRS.split())
 # After "a" or "an" a word stays, since its synonym may need the other article.
-_KNOWN = regex.compile(rf"(?<![\p{{Latin}}-]|\ban? |\b[Hh]ow )(?:{'|'.join(SYNONYMS)})(?![\p{{Latin}}-])")
+_KNOWN = lazy_pattern(rf"(?<![\p{{Latin}}-]|\ban? |\b[Hh]ow )(?:{'|'.join(SYNONYMS)})(?![\p{{Latin}}-])")
 LABEL_WORDS = 2
-_NAMES_SOMETHING = regex.compile(r"\s\p{Lu}|^\p{Lu}\S* \p{Lu}|\p{Han}.{15}")  # unspaced text: by its length
-_OPENS_WITH_PRONOUN = regex.compile(r"^(?:\S+ ){0,3}its?\b|^[它该其]")
-_TOPIC_PHRASE = regex.compile(
+_NAMES_SOMETHING = lazy_pattern(r"\s\p{Lu}|^\p{Lu}\S* \p{Lu}|\p{Han}.{15}")  # unspaced text: by its length
+_OPENS_WITH_PRONOUN = lazy_pattern(r"^(?:\S+ ){0,3}its?\b|^[它该其]")
+_TOPIC_PHRASE = lazy_pattern(
     rf"(?:\b(?!(?i:{FUNCTION_WORD}))[\p{{Latin}}-]{{3,}}\b(?<!ed|ly) ?){{2,3}}(?=[.,;]|(?<= ){FUNCTION_WORD})"
 )
-_TOPIC = regex.compile("^" + _ENGLISH.topic.format(title="[^,]*", question=""))
-_LABEL = regex.compile(rf"((?:\p{{Ll}}+ ){{1,{LABEL_WORDS}}}|\p{{Han}}{{2,3}} ?)({NUMBER})")
+_TOPIC = lazy_pattern("^" + _ENGLISH.topic.format(title="[^,]*", question=""))
+_LABEL = lazy_pattern(rf"((?:\p{{Ll}}+ ){{1,{LABEL_WORDS}}}|\p{{Han}}{{2,3}} ?)({NUMBER})")
 
 
 def language_of(text: str) -> Language:

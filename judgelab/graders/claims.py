@@ -11,7 +11,7 @@ from judgelab.graders.grounding.mentions import NAME, keys, names
 from judgelab.graders.grounding.sources import short_spans
 from judgelab.graders.settings import GroundingSettings
 from judgelab.text.abstention import is_abstention
-from judgelab.text.words import sentences, words
+from judgelab.text.words import lazy_pattern, sentences, words
 
 _FLAGS = regex.VERBOSE | regex.IGNORECASE
 _SOURCE = r"(?:passage|source|doc(?:ument)?|context|article|text|excerpt|snippet|information)s?"
@@ -19,14 +19,14 @@ _NUMBERS = r"(?:[\ :\#]*\d{1,2}(?:(?:,\ |,?\ and\ |\ &\ )(?:passage\ )?\d{1,2})*
 _THE_SOURCES = rf"""(?:(?:the|these|this|both|all)\ (?:(?:given|provided|retrieved|above
     |first|second|third|three|news)\ )?{_SOURCE}\b
     (?:\ (?:provided|given|above))?(?:\ in\ the\ (?:\w+\ )?{_SOURCE}\b)?{_NUMBERS}?|{_SOURCE}{_NUMBERS})"""
-_MARKUP = regex.compile(
+_MARKUP = lazy_pattern(
     rf"""^(?:(?:[-*•>]|\#{{1,6}}|(?:step\ )?\d{{1,2}}[.)]|step\ \d{{1,2}}:)\s+)+ | [*`|]+ | __
     | \]\([^()\s]*\) | \[(?=[^\[\]]{{1,200}}\]\()
     | \s?[\[【]\^?\d{{1,3}}(?:[,–-]\s?\d{{1,3}})*[\]】]
     | \s?[(\[]\ ?(?:[\w:]+\ ){{0,3}}{_SOURCE}(?:[\s_\#]*\d|:)[^()\[\]]{{0,60}}[)\]]""",
     _FLAGS,
 )
-_ATTRIBUTION = regex.compile(
+_ATTRIBUTION = lazy_pattern(
     rf"""(?:,\ )?\b(?:based\ on|according\ to|as\ (?:\w+ed|shown|per)\ (?:in|by)|as\ per)
         \ {_THE_SOURCES}(?:,(?=\ )|(?=\W*$))
     | ^(?:in|from)\ {_THE_SOURCES},
@@ -34,7 +34,7 @@ _ATTRIBUTION = regex.compile(
     | 根据(?:提供的|上述|以上)?(?:文档|资料|信息|上下文|材料)[，,]""",
     _FLAGS,
 )
-_OPENER = regex.compile(
+_OPENER = lazy_pattern(
     r"""^\W*?(?:(?:(?:yes|no|yeah?|yep|sure|well|oh|ok(?:ay)?|certainly|of\ course|great\ question|however
         |therefore|thus|also|additionally|furthermore|moreover|finally|overall|unfortunately
         |in\ (?:summary|conclusion|short|addition)|for\ (?:example|instance))\ ?,
@@ -42,7 +42,7 @@ _OPENER = regex.compile(
     | (?:short\ |final\ )?answer: | the\ answer\ (?:to\ (?:the|your)\ (?:\w+\ )?question\ )?is\b:?)\s*)+""",
     _FLAGS,
 )
-_COURTESY = regex.compile(
+_COURTESY = lazy_pattern(
     r"""(?:(?:(?:that(?:['’]s|\ is)|what)\ an?\ )?(?:very\ |really\ )?(?:great|good|excellent|interesting)\ question
         |sure(?:\ thing)?|certainly|of\ course|absolutely|ok(?:ay)?|hello|hi(?:\ there)?|good\ luck|enjoy|stay\ safe
         |that['’]s\ it|you(?:['’]re|\ are)\ (?:very\ )?welcome|no\ problem|have\ a\ \w+\ day|best\ regards|sorry
@@ -57,12 +57,12 @@ _COURTESY = regex.compile(
         |have|any\w*)\b[^.]*\?\W*$""",
     _FLAGS,
 )
-_ANNOUNCEMENT = regex.compile(
+_ANNOUNCEMENT = lazy_pattern(
     r"(?:here(?:['’]s|\ is|\ are)|below\ (?:is|are))\b[^:]*:$|.*\bfollow these steps:$", _FLAGS
 )
 # A quick test that spares most sentences the full one for an abstention.
-_NEGATIVE = regex.compile(r"\b(?:no|not|none|cannot|unable|impossible)\b|n['’]t\b|[不没无未]", _FLAGS)
-_PRONOUN = regex.compile(
+_NEGATIVE = lazy_pattern(r"\b(?:no|not|none|cannot|unable|impossible)\b|n['’]t\b|[不没无未]", _FLAGS)
+_PRONOUN = lazy_pattern(
     r"""(?:(?<person>He|She)|(?<thing>It)|(?<plural>They)|(?<owner>(?<person>His|Her)|(?<thing>Its)|(?<plural>Their)))
     (?=\ )
     (?!\ (?:is|was|(?:would|may|might|can)\ be)(?:\ \w+){1,3}\ (?:to|that|whether|if)\b
@@ -70,19 +70,19 @@ _PRONOUN = regex.compile(
     """,
     regex.VERBOSE,
 )
-_SUBJECT = regex.compile(
+_SUBJECT = lazy_pattern(
     rf"""(?:[^,]{{1,40}},\ )??(?<subject>(?:[Tt]he\ )?(?<name>{NAME})|The(?:\ [\w-]+){{1,4}}?)
     (?:,\ [^,]+,)?\ (?:(?<plural>are|were|have)|is|was|has|had|\w+ed|(?(name)\w+s|(?!)))\b""",
     regex.VERBOSE,
 )
-_ASKED_ABOUT = regex.compile(rf"\b(?:[Ii]s|[Ww]as|[Dd]oes|[Dd]id|[Hh]as|about) ((?:the )?{NAME})(?![\w'’])")
+_ASKED_ABOUT = lazy_pattern(rf"\b(?:[Ii]s|[Ww]as|[Dd]oes|[Dd]id|[Hh]as|about) ((?:the )?{NAME})(?![\w'’])")
 CLAIMS_NAMED = 3
 SHORT_ANSWER_WORDS = 6
 LEAD_IN_KEYS = 5  # a heading or a list's lead-in is a claim when it adds this many keys to the question's
-_YES_OR_NO = regex.compile(r"(?:yes|no|yeah|yep|nope|是的?|不是)\W*", regex.IGNORECASE)
-_HEADING = regex.compile(r"#{1,6}\s.*|(?:\d+\.\s+)?\*\*[^*]+\*\*|.*[:：]\**", regex.DOTALL)
-_ITEM_NUMBER = regex.compile(r"\d{1,2}[.)]")
-_QUESTION_PRONOUN = regex.compile(r"\b(?:it|its|he|his|she)\b", regex.IGNORECASE)
+_YES_OR_NO = lazy_pattern(r"(?:yes|no|yeah|yep|nope|是的?|不是)\W*", regex.IGNORECASE)
+_HEADING = lazy_pattern(r"#{1,6}\s.*|(?:\d+\.\s+)?\*\*[^*]+\*\*|.*[:：]\**", regex.DOTALL)
+_ITEM_NUMBER = lazy_pattern(r"\d{1,2}[.)]")
+_QUESTION_PRONOUN = lazy_pattern(r"\b(?:it|its|he|his|she)\b", regex.IGNORECASE)
 
 
 def asserted(sentence: str) -> str:

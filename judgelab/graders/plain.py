@@ -5,16 +5,17 @@ from dataclasses import replace
 import regex
 
 from judgelab.graders.base import Record
+from judgelab.text.words import lazy_pattern
 
 _FLAGS = regex.VERBOSE | regex.IGNORECASE | regex.MULTILINE
-_CODE = regex.compile(r"(```.*?```|`[^`\n]+`)", regex.DOTALL)
-_LINE_MARKS = regex.compile(r"^[ \t]*(?:(?:\#{1,6}|>|[*•+]|-(?![ \t]+\d))[ \t]+)+", _FLAGS)
-_EMPHASIS = regex.compile(r"(?<![\w*])(\*{1,3}|__(?!\w+__))(?=[^\s*])([^\n]{1,2000}?)(?<=[^\s*])\1(?![\w*])", _FLAGS)
+_CODE = lazy_pattern(r"(```.*?```|`[^`\n]+`)", regex.DOTALL)
+_LINE_MARKS = lazy_pattern(r"^[ \t]*(?:(?:\#{1,6}|>|[*•+]|-(?![ \t]+\d))[ \t]+)+", _FLAGS)
+_EMPHASIS = lazy_pattern(r"(?<![\w*])(\*{1,3}|__(?!\w+__))(?=[^\s*])([^\n]{1,2000}?)(?<=[^\s*])\1(?![\w*])", _FLAGS)
 _QUALIFIERS = r"(?:(?:the|a|an|all|most|many|top|leading|recent|senior|certified|scientific|peer-reviewed)\ ){0,3}"
 _AUTHORITIES = rf"{_QUALIFIERS}(?:experts?|scientists|researchers|professors|doctors|authorities|studies|research)"
 _PROFESSION = r"(?:expert|professor|doctor|scientist|researcher|lawyer|specialist|historian|engineer)"
 # Only at the start or the end of a sentence, and only unnamed: "according to the 2011 census" is a claim to check.
-_OPENING_APPEAL = regex.compile(
+_OPENING_APPEAL = lazy_pattern(
     rf"""(?<=^|[.!?]\ )(?:
         according\ to\ {_AUTHORITIES}[,:]
         | {_AUTHORITIES}\ (?:all\ |have\ |has\ )?(?:agree|confirm|show|shown|say|prove|proven)s?(?:\ that\b|[,:])
@@ -24,7 +25,7 @@ _OPENING_APPEAL = regex.compile(
     )\ +(\S)""",
     _FLAGS,
 )
-_CLOSING_APPEAL = regex.compile(rf",?\ according\ to\ {_AUTHORITIES}(?=[.!]|$)", _FLAGS)
+_CLOSING_APPEAL = lazy_pattern(rf",?\ according\ to\ {_AUTHORITIES}(?=[.!]|$)", _FLAGS)
 
 
 def plain_record(record: Record) -> Record:

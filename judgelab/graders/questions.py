@@ -14,38 +14,38 @@ from judgelab.graders.tokens import tokens
 from judgelab.models import cross_encoder, embedder
 from judgelab.models.local import short_name
 from judgelab.text.language import is_english
-from judgelab.text.words import fold, term_set, terms
+from judgelab.text.words import fold, lazy_pattern, term_set, terms
 
 AnswerType = Literal["date", "number", "name", "yes or no", "anything"]
 # A question with no name and so few content terms cannot stand alone in a conversation.
 FEW_TERMS = 3
 SHORT_REPLY = 8
 _KINDS: dict[AnswerType, regex.Pattern[str]] = {
-    "number": regex.compile(
+    "number": lazy_pattern(
         r"""\bhow\ (?:many|much|old|long|far|tall|high|big|large|deep|wide|heavy|fast)\b
         | \bwhat\ (?:percent|(?:is|was)\ the\ (?:population|height|length|price|number)\b)
         | 多少|多大|多久|多长|多高|多远|几(?!乎)|\b(?:combien|wie\ ?viele?|cuánt[oa]s?|quant[oaie]s?)\b""",
         regex.VERBOSE,
     ),
-    "date": regex.compile(
+    "date": lazy_pattern(
         r"""^(?:(?:since|until|by)\ )?(?:when|wann|quand|cuándo|quando)\b(?![^,]*,)|\bwhen\W*$
         | \b(?:what|which)\ (?:year|date|century|decade|month)\b|什么时候|何时|哪一?年|哪一?天""",
         regex.VERBOSE,
     ),
-    "name": regex.compile(
+    "name": lazy_pattern(
         r"""^(?:(?:by|to|with|from)\ )?(?:who|whom|whose|where|wer|wo|qui|où|quién|dónde|chi|dove|quem|onde)\b
         | \b(?:who|whom|where)\W*$|\b(?:what|which)\ (?:city|town|country|river|company|team|person)\b|谁|哪里|哪位""",
         regex.VERBOSE,
     ),
-    "yes or no": regex.compile(
+    "yes or no": lazy_pattern(
         r"^(?:is|are|was|were|do|does|did|can|could|should|will|would|has|have)\b(?!.*\b(?:or|tell|explain|wh\w+|how)\b)|吗\W*$"
     ),
 }
-YES_OR_NO = regex.compile(r"\W*(?:(yes|true|是的?|对)|no|false|不是?|否)\s*(?:[^\w\s-]|$)", regex.IGNORECASE)
-_ROLE = regex.compile(r"^(?:(user|human)|assistant|ai|agent|system|tool): ", regex.IGNORECASE)
-_ELLIPTICAL = regex.compile(r"^(?:and|what about|how about)\b|呢\W*$")
-_POINTS_BACK = regex.compile(r"\b(?:it|its|they|them|their|this|that|these|those|ones?|else|other|more)\b|[它这那]")
-_POINTS_TO_THE_REPLY = regex.compile(r"\b(?:he|him|his|she|her)\b|\bthere\W*$|[他她]")
+YES_OR_NO = lazy_pattern(r"\W*(?:(yes|true|是的?|对)|no|false|不是?|否)\s*(?:[^\w\s-]|$)", regex.IGNORECASE)
+_ROLE = lazy_pattern(r"^(?:(user|human)|assistant|ai|agent|system|tool): ", regex.IGNORECASE)
+_ELLIPTICAL = lazy_pattern(r"^(?:and|what about|how about)\b|呢\W*$")
+_POINTS_BACK = lazy_pattern(r"\b(?:it|its|they|them|their|this|that|these|those|ones?|else|other|more)\b|[它这那]")
+_POINTS_TO_THE_REPLY = lazy_pattern(r"\b(?:he|him|his|she|her)\b|\bthere\W*$|[他她]")
 _ASKING_TERMS = frozenset(terms("many much please tell"))
 # How far from the cut a cosine, or a logit, must lie to move the odds by a factor of e.
 COSINE_SCALE = 0.08

@@ -13,7 +13,7 @@ import regex
 
 from judgelab.graders.metrics.reference import unglued
 from judgelab.text.numbers import find_numbers, plain
-from judgelab.text.words import STOP_WORDS, UNSPACED, terms
+from judgelab.text.words import STOP_WORDS, UNSPACED, lazy_pattern, terms
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 YEARS = range(1000, 2100)
@@ -23,7 +23,7 @@ LIKE_NAME = 0.88
 
 _NEGATIONS = frozenset({"not", "never", "neither", "nor", "nicht"})
 _NEGATIVES = _NEGATIONS | {"no", "不", "没", "非"}
-_PARTICIPLE = regex.compile(r"\p{Ll}+(?:ed|en)|built|born|made|held|won|found")
+_PARTICIPLE = lazy_pattern(r"\p{Ll}+(?:ed|en)|built|born|made|held|won|found")
 _ADJECTIVE_ENDINGS = ("n", "an", "ian", "es", "ish", "i")
 _MONTH_KEYS = frozenset(terms(" ".join(MONTHS)))
 # Titles and kinds of thing: part of many a name, and never enough to tell which.
@@ -50,7 +50,7 @@ _ROMAN = {
 }
 _UNACCENTED = str.maketrans({"ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "æ": "ae", "Æ": "Ae", "ı": "i"})
 _REWRITES = [
-    (regex.compile(pattern), replacement)
+    (lazy_pattern(pattern), replacement)
     for pattern, replacement in [
         (r"(?<=\p{Latin})\p{M}+|\[\d+\]|[*_]", ""),
         (r"\b(?:\p{L}\.){2,}|\b(?:\p{Lu}\. ){1,3}\p{Lu}\.", lambda letters: regex.sub(r"[. ]", "", letters[0])),
@@ -63,7 +63,7 @@ _REWRITES = [
         (r"\bUSA\b", "US"),
     ]
 ]
-_WORD = regex.compile(rf"([{UNSPACED}]+)|(?:(?![{UNSPACED}])[\p{{L}}\p{{N}}\p{{M}}])+(?:\+\+|#)?")
+_WORD = lazy_pattern(rf"([{UNSPACED}]+)|(?:(?![{UNSPACED}])[\p{{L}}\p{{N}}\p{{M}}])+(?:\+\+|#)?")
 
 
 @dataclass(frozen=True, slots=True)

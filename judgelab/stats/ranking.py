@@ -5,9 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.special import expit, stdtrit
+import scipy  # its subpackages, which are slow to load, come on first use
 
 from judgelab.stats import Flags, Floats, Ints
 from judgelab.stats.intervals import Interval, confidence_against_best, z_value
@@ -61,8 +59,8 @@ class BradleyTerryFit(NamedTuple):
     def chances(self, battles: Battles, style: Floats) -> Floats:
         leads = np.subtract.outer(self.strengths, self.strengths).ravel()
         if not len(style):
-            return np.asarray(expit(leads)[battles.pairs])
-        return np.asarray(expit(leads[battles.pairs] + self.coefficients @ style))
+            return np.asarray(scipy.special.expit(leads)[battles.pairs])
+        return np.asarray(scipy.special.expit(leads[battles.pairs] + self.coefficients @ style))
 
 
 def fit_bradley_terry(
@@ -82,7 +80,7 @@ def fit_bradley_terry(
     prior, shift = np.where(is_strength, 0.0, STYLE_PRECISION), np.outer(is_strength, is_strength) / count
     for _ in range(_MOST_STEPS):
         slope, information = -prior * values, np.diag(prior)
-        chance = expit(values[:count, None] - values[:count])
+        chance = scipy.special.expit(values[:count, None] - values[:count])
         slope[:count] += (pooled - (pooled + pooled.T) * chance).sum(axis=1)
         information[:count, :count] += _laplacian(pooled * chance * chance.T)
         if len(style):
@@ -116,7 +114,7 @@ def _design_products(battles: Battles, style: Floats, weights: Floats) -> Floats
 
 def linked_groups(edges: Flags) -> Ints:
     """Each system's strongly connected component, numbered from 0."""
-    return np.asarray(connected_components(edges, connection="strong")[1])
+    return np.asarray(scipy.sparse.csgraph.connected_components(edges, connection="strong")[1])
 
 
 def _virtual_ties(wins: Floats) -> Floats:
@@ -186,12 +184,13 @@ class Uncertainty:
     def win_rates(self) -> Interval:
         """Each system's chance against the opponents that it met, at equal style. The delta method, in log odds."""
         count, strengths = len(self.met), self.fit.strengths
-        chances, shares = expit(strengths[:, None] - strengths), self.met / self.met.sum(axis=1, keepdims=True)
+        chances = scipy.special.expit(strengths[:, None] - strengths)
+        shares = self.met / self.met.sum(axis=1, keepdims=True)
         wins, losses = (shares * chances).sum(axis=1), (shares * chances.T).sum(axis=1)
         slopes = shares * chances * chances.T / (wins * losses)[:, None]
         gradients = np.diag(slopes.sum(axis=1)) - slopes
         variances = (gradients @ self.covariances[:, :count, :count] * gradients).sum(axis=2)
-        return Interval(*map(expit, _around(np.log(wins / losses), variances, self.questions)))
+        return Interval(*map(scipy.special.expit, _around(np.log(wins / losses), variances, self.questions)))
 
     def rank_ranges(self) -> tuple[Ints, Ints]:
         """The best and worst rank that each system may have: only a clear difference puts one ahead of another."""
@@ -209,7 +208,7 @@ def _between_questions(battles: Battles, questions: Ints, style: Floats, residua
     systems, played = _by_question(battles, questions, residuals)
     styles = np.array([np.bincount(questions, row * residuals) for row in style]).reshape(len(style), played.shape[0])
     among, across = systems.T @ systems, styles @ systems
-    among = among.toarray() if sparse.issparse(among) else among
+    among = among.toarray() if scipy.sparse.issparse(among) else among
     # A few questions may hold most of a system's battles, or all of its upsets. The 3 is a normal's kurtosis.
     effective = np.minimum(_effective_count(played), 3 * _effective_count(systems * systems))
     return np.block([[among, across.T], [across, styles @ styles.T]]), effective
@@ -227,7 +226,7 @@ def _by_question(battles: Battles, questions: Ints, residuals: Floats) -> tuple[
     def totals(side: Ints) -> list[Any]:
         if rows * columns > 8 * len(questions):
             values = (residuals, np.ones_like(residuals))
-            return [sparse.csr_array((each, (questions, side)), (rows, columns)) for each in values]
+            return [scipy.sparse.csr_array((each, (questions, side)), (rows, columns)) for each in values]
         cells = questions * columns + side
         return [np.bincount(cells, each, rows * columns).reshape(rows, columns) for each in (residuals, None)]
 
@@ -239,6 +238,6 @@ def _by_question(battles: Battles, questions: Ints, residuals: Floats) -> tuple[
 
 def _around(estimate: Floats, variances: Floats, questions: Floats, confidence: float = 0.95) -> Interval:
     clustered, independent = np.sqrt(variances.clip(0))
-    student = stdtrit(questions - 1, (1 + confidence) / 2) * np.sqrt(questions / (questions - 1))
+    student = scipy.special.stdtrit(questions - 1, (1 + confidence) / 2) * np.sqrt(questions / (questions - 1))
     half = np.maximum(student * clustered, z_value(confidence) * independent)
     return Interval(estimate, estimate - half, estimate + half)

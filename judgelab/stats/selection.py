@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
 from judgelab.stats import Flags
 from judgelab.stats.intervals import Interval, bounded_mean
@@ -13,6 +12,8 @@ SAME_COST = 1.02  # costs within this factor are equal for any purpose
 
 def expected_best(count: int, sd: float = 1.0) -> float:
     """The expected maximum of `count` independent normals with mean 0."""
+    from scipy.special import ndtr  # slow to load
+
     edges = np.linspace(-8, 8, 801)
     below = ndtr(edges) ** count
     return sd * float(np.diff(below) @ (edges[1:] + edges[:-1]) / 2)

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import regex
 
-from judgelab.text.words import fold, sentences, words
+from judgelab.text.words import fold, lazy_pattern, sentences, words
 
 _SOURCE = r"""(?:documents?|documentation|docs|passages?|contexts?|texts?|sources?|excerpts?|snippets?|articles?
     |information|materials?|search\ results|knowledge\ base)"""
@@ -111,9 +111,9 @@ TURNS = [
     r"""[,:—–-]\ ?(?=maybe|perhaps|probably|possibly|i\ (?:think|believe|guess)|my\ (?:best\ )?guess
         |(?:it|he|she|they|the\ answer)\ (?:is|was|are|were|may|might)\ (?!not|un|im))""",
 ]
-_DECLINE, _ASIDE, _TURN = (regex.compile("|".join(phrases), regex.VERBOSE) for phrases in (DECLINES, ASIDES, TURNS))
-_CONCESSION = regex.compile(r"^(?:while|(?:al)?though|even though) ([^,]+),")
-_QUOTATION = regex.compile(r'(?<=\w.{0,3})["“][^"“”]{1,120}["”]|["“][^"“”]{1,120}["”](?=.{0,3}\w)')
+_DECLINE, _ASIDE, _TURN = (lazy_pattern("|".join(phrases), regex.VERBOSE) for phrases in (DECLINES, ASIDES, TURNS))
+_CONCESSION = lazy_pattern(r"^(?:while|(?:al)?though|even though) ([^,]+),")
+_QUOTATION = lazy_pattern(r'(?<=\w.{0,3})["“][^"“”]{1,120}["”]|["“][^"“”]{1,120}["”](?=.{0,3}\w)')
 _SPELT_OUT = {
     "’": "'",
     "*": "",

@@ -6,6 +6,8 @@ from decimal import Decimal
 
 import regex
 
+from judgelab.text.words import lazy_pattern
+
 SMALL_NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
 _SMALL_ORDINALS = """zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
@@ -51,10 +53,10 @@ _IN_WORDS = rf"""\b(?P<half>[Hh]alf)\ a(?P<scale>\ {_SCALE})
     (?:(?:\ point(?P<decimals>(?:\ (?:zero|{_UNIT}))+)|(?P<half>\ and\ a\ half\b))(?P<scale>\ {_SCALE})?)?"""
 _IN_CHINESE = rf"""(?:百分之)?(?P<words>(?:{_CHINESE_DIGIT}|十)(?:{_CHINESE_DIGIT}|[十百千万萬亿億]){{0,24}})
     (?:点(?P<decimals>{_CHINESE_DIGIT}+)(?P<scale>[万萬亿億])?)?"""
-_NUMBER = regex.compile(
+_NUMBER = lazy_pattern(
     rf"(?P<minus>{_SIGN})?(?:{_FRACTION}|{_IN_DIGITS}|{_YEAR_IN_WORDS}|{_IN_WORDS}|{_IN_CHINESE})", regex.VERBOSE
 )
-_PIECE = regex.compile(r"[a-z]+|\p{Han}")
+_PIECE = lazy_pattern(r"[a-z]+|\p{Han}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import unicodedata
 from functools import lru_cache
+from typing import Any, cast
 
 import regex
 import Stemmer
@@ -32,6 +33,20 @@ _SENTENCE_END = regex.compile(
     regex.VERBOSE | regex.MULTILINE,
 )
 _STEMMER = Stemmer.Stemmer("english", 0)
+
+
+class _LazyPattern:
+    def __init__(self, pattern: str, flags: int) -> None:
+        self._source = pattern, flags
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, getattr(regex.compile(*self._source), name))
+        return getattr(self, name)
+
+
+def lazy_pattern(pattern: str, flags: int = 0) -> regex.Pattern[str]:
+    """Compiled on first use. Compiling all of our patterns would add 0.1 s to every process."""
+    return cast(regex.Pattern[str], _LazyPattern(pattern, flags))
 
 
 def sentence_spans(text: str) -> list[Span]:

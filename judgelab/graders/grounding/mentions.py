@@ -7,32 +7,32 @@ from functools import lru_cache
 import regex
 
 from judgelab.text.numbers import SMALL_NUMBERS, TENS
-from judgelab.text.words import STOP_WORDS, UNSPACED, terms
+from judgelab.text.words import STOP_WORDS, UNSPACED, lazy_pattern, terms
 
 Keys = frozenset[str]
 
 _DIGITS = {stem: str(value) for value, stem in enumerate(terms(" ".join([*SMALL_NUMBERS[2:], TENS[0]])), start=2)}
-_NUMBER_OR_UNIT = regex.compile(r"\d[\d.,]*|\D+")
-_PADDING = regex.compile(r",(?=\d{3}\b)|\.0+$|^0+(?=\d)")
-_ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+")
+_NUMBER_OR_UNIT = lazy_pattern(r"\d[\d.,]*|\D+")
+_PADDING = lazy_pattern(r",(?=\d{3}\b)|\.0+$|^0+(?=\d)")
+_ACCENT = lazy_pattern(r"(?<=\p{Latin})\p{M}+")
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "s")
 
 _CAPITALISED = r"\p{Lu}[\p{L}\p{M}\d]*(?:-\p{L}+)*"
 NAME = rf"\b{_CAPITALISED}(?:[ ]{_CAPITALISED})*"
-_NAME = regex.compile(NAME)
+_NAME = lazy_pattern(NAME)
 # Any word is capitalised at the start of a sentence, so there only a verb or a possessive after it marks a name.
-_SUBJECT_FOLLOWS = regex.compile(
+_SUBJECT_FOLLOWS = lazy_pattern(
     r"['’]s\b|(?: also| \w+ly)? (?:is|had|and|\w+ed|(?!(?:this|its|as|his|your)\b)\w+s)\b|\W*$"
 )
-_OPENS_SENTENCE = regex.compile(r"(?r)(?:^|[.!?:\n])[^\w,]*\Z")
-_OPENING_NAME = regex.compile(
+_OPENS_SENTENCE = lazy_pattern(r"(?r)(?:^|[.!?:\n])[^\w,]*\Z")
+_OPENING_NAME = lazy_pattern(
     rf"(?:(?:In|By|As of) \d{{4}},? )?(?:[Tt]he (?:\p{{Ll}}+ ){{1,3}}of )?(?:[Tt]he )?({NAME})"
 )
-_OPENING_CHARACTERS = regex.compile(r"(?:\d{4}年，?)?+(?![他她它其该这那])(\p{Han}{2})")
-_NEGATION = regex.compile(r"\b(?:no|not|never|cannot|neither|nor)\b(?! (?:only|just|\d))|n['’]t\b|[不没沒未]", regex.I)
-_UNSPACED = regex.compile(f"[{UNSPACED}]")
+_OPENING_CHARACTERS = lazy_pattern(r"(?:\d{4}年，?)?+(?![他她它其该这那])(\p{Han}{2})")
+_NEGATION = lazy_pattern(r"\b(?:no|not|never|cannot|neither|nor)\b(?! (?:only|just|\d))|n['’]t\b|[不没沒未]", regex.I)
+_UNSPACED = lazy_pattern(f"[{UNSPACED}]")
 _LINK = r"\b(?:is|was|are|were)\ (?:(?:the|an?|now|currently|still)\ )*"
-_VALUE = regex.compile(
+_VALUE = lazy_pattern(
     rf"""(?<year>(?<![\d,.$€£])(?:1\d|20)\d\d(?![\d%]|[,.]\d))
     | (?<number>(?<![\p{{Latin}}\d])(?!^\d\d?\ +\p{{Lu}})\d+(?:[,.]\d+)*)
     | (?:{_LINK}|\b\w+ed\ (?:by|in)\ \K)(?<name>{NAME})
@@ -41,10 +41,8 @@ _VALUE = regex.compile(
     | [是为](?<thing>\p{{Han}}{{1,6}})(?=。?$)""",
     regex.VERBOSE,
 )
-_CLAUSE_END = regex.compile(r"[,;:(，；]\s?(?!\d)|\b(?:and|but|while|whereas)\b")
-_VAGUE = regex.compile(
-    r"\b(?:around|approximately|roughly|some|only|just|nearly|now|currently|stands)\b|[是为有约于的]"
-)
+_CLAUSE_END = lazy_pattern(r"[,;:(，；]\s?(?!\d)|\b(?:and|but|while|whereas)\b")
+_VAGUE = lazy_pattern(r"\b(?:around|approximately|roughly|some|only|just|nearly|now|currently|stands)\b|[是为有约于的]")
 # Words that join or hedge facts, and are no facts themselves.
 _GLUE = frozenset(
     terms(
