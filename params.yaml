@@ -120,10 +120,16 @@ judge:
   retries: 8
   price_input: null
   price_output: null
-  claims_by: code  # code, or model for one more call a record
+  claims_by: code  # code, or model for one more call per record
   window_chars: 12000  # more context than this is judged in several calls
   custom:  # your own judge: file.py:function, or a URL that takes a POST
-    {target: null, version: null, scale: [0.0, 1.0], headers_env: {}, concurrency: null, timeout: 120.0, retries: 4}
+    target: null
+    version: null
+    scale: [0.0, 1.0]  # its worst and its best score
+    headers_env: {}
+    concurrency: null
+    timeout: 120.0
+    retries: 4
   simulator:  # on a scale where a clear pass is 1 and a clear failure -1
     noise: 0.45
     leniency: 0.6  # to a like topic or a like name
@@ -150,7 +156,7 @@ labels:
   file: data/labels.jsonl  # from `judgelab label`
   sample: data/sample.csv  # from `judgelab sample`
   columns: {}  # metric: column, for labels that the records already hold, such as {groundedness: human}
-  simulator: {count: 80, annotators: 3, flip: 0.05}  # on a world with no labels: rows a system, people, their errors
+  simulator: {count: 80, annotators: 3, flip: 0.05}  # on a world with no labels: rows per system, annotators, error rate
 
 metrics:
   primary: auto  # what "best" means: correctness, or without references the whole triad

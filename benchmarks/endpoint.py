@@ -70,10 +70,10 @@ def rows() -> Iterator[Row]:
     def row(work: str, name: str, **target) -> Row:
         return Row(f"Triad: {work}", own[name], {peer: figures[name] for peer, figures in peers.items()}, **target)
 
-    yield row("calls a record", "calls")
-    yield row("prompt characters a record", "characters")
+    yield row("calls per record", "calls")
+    yield row("prompt characters per record", "characters")
     yield row("client CPU a record, ms", "cpu", target=1 / 4)
-    yield row("records a second", "speed", target=2.5, more_is_better=True)
+    yield row("records per second", "speed", target=2.5, more_is_better=True)
     allowed = {"what the server allows": triad.CONCURRENCY / LATENCY / 3}
     steady = costs(ours, count=LONG_RUN)["speed"]
-    yield Row(f"Triad: records a second over {LONG_RUN:,}", steady, allowed, target=0.85, more_is_better=True)
+    yield Row(f"Triad: records per second over {LONG_RUN:,}", steady, allowed, target=0.85, more_is_better=True)

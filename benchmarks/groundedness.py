@@ -148,7 +148,7 @@ def against_plain(sets: Sets, local: Judge) -> None:
 
 
 def speed(sets: Sets) -> None:
-    show_header("CPU seconds an answer", [*sets, "all"])
+    show_header("CPU seconds per answer", [*sets, "all"])
     cpu_seconds("nli", sets["BEGIN"].records[-1:])  # loads the model
     times = {}
     for method, rows in (("lexical", MOST_ROWS), ("local", TIMED_ROWS), ("nli", TIMED_ROWS)):

@@ -22,7 +22,7 @@ def _kappas(verdicts: pl.DataFrame, rows: np.ndarray) -> np.ndarray:
 
 
 def _labelled(rng, verdicts: pl.DataFrame, labels: int) -> pl.DataFrame:
-    """The table with so many labels a system, at random."""
+    """The table with so many labels per system, at random."""
     chosen = pl.col("lot").rank("ordinal").over("system") <= labels
     return verdicts.with_columns(lot=rng.random(len(verdicts))).with_columns(human=pl.when(chosen).then("truth"))
 
@@ -107,7 +107,7 @@ def good_judge(rng, tables):
 
 @finding(
     "Rogan-Gladen with pooled error rates fails when the grader errs differently on each system.",
-    "With 100 labels a system it is off by {pooled:.3f} and covers {pooled_covers:.0%}; with rates by system, "
+    "With 100 labels per system it is off by {pooled:.3f} and covers {pooled_covers:.0%}; with rates by system, "
     "{apart:.3f} and {apart_covers:.0%}",
     "experiment=true_rates",
     then="estimate",

@@ -45,7 +45,7 @@ CAUSES = {
         "Show fewer look-alike passages (rerank, or a smaller k), or use a stronger generator.",
     ),
     "invented": Cause(
-        "Invented",
+        "Hallucination",
         "the answer makes a claim that its context does not support",
         "Hold the generator to its context with a stricter prompt or a stronger model.",
     ),

@@ -95,7 +95,7 @@ def choose_primary(primary: str, outcomes: pl.DataFrame | pl.LazyFrame, records:
 
 
 def over_trials(outcomes: pl.DataFrame, primary: str) -> pl.DataFrame:
-    """pass@k and pass^k of the primary metric, one row a question, for the questions with at least k scored trials."""
+    """pass@k and pass^k of the primary metric, one row per question, for the questions with at least k scored trials."""
     counts = (
         outcomes.filter(pl.col("metric") == primary, pl.col("value").is_not_null())
         .group_by("system", "question_id", maintain_order=True)

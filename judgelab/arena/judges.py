@@ -59,7 +59,7 @@ class AnswerPair(NamedTuple):
     names: tuple[str, str] = ("A", "B")
 
 
-PairJudge = Callable[[Sequence[AnswerPair]], list[Verdict]]  # one verdict a pair, scored FIRST, TIE or SECOND
+PairJudge = Callable[[Sequence[AnswerPair]], list[Verdict]]  # one verdict per pair, scored FIRST, TIE or SECOND
 
 
 def by_lead(lead: float, margin: float) -> float:
@@ -141,7 +141,7 @@ def _recorded_grades(scores: pl.DataFrame, metric: str, records: Sequence[Record
 
 
 def _by_custom_judge(settings: TargetSettings, criterion: str, pairs: Sequence[AnswerPair]) -> list[Verdict]:
-    """Sends one object a pair, in which side a is the one shown first. An endpoint is cached only under a version."""
+    """Sends one object per pair, in which side a is the one shown first. An endpoint is cached only under a version."""
 
     def make_calls(name: str, sources: Sequence[Path]) -> list[Call]:
         identity = (name, settings.headers_env, custom_version(settings, sources))

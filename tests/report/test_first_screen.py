@@ -36,7 +36,7 @@ def test_it_says_why_the_other_system_is_behind():
 
 def test_a_winner_with_few_failures_does_not_decide_what_to_fix():
     text = said(logged("good", 29, wrong=1) + logged("blind", 10, missed=20))
-    assert "The commonest failure: not retrieved. The systems have 21 failures. In 20," in text
+    assert "Most common failure: not retrieved. The systems have 21 failures. In 20," in text
 
 
 def test_equal_systems_are_level_and_the_fix_is_never_missing():

@@ -77,7 +77,7 @@ def _first_fix(report: Report) -> Finding:
         _EXTRACTIVE if is_extractive else CAUSES[top].advice,
         *_why_behind(report),
     ]
-    return Finding(question, f"The commonest failure: {CAUSES[top].label.lower()}", " ".join(sentences))
+    return Finding(question, f"Most common failure: {CAUSES[top].label.lower()}", " ".join(sentences))
 
 
 def _why_behind(report: Report) -> Iterator[str]:
