@@ -8,6 +8,7 @@ import polars as pl
 
 from judgelab.analysis.compare import Comparison, compare_runs
 from judgelab.analysis.gate import GateResult, Rules, check_run
+from judgelab.core.errors import InputError
 from judgelab.core.progress import say
 from judgelab.core.settings import validated
 from judgelab.pipeline import run_state
@@ -49,14 +50,22 @@ def score(
     `backend` picks the judge, and `metrics` lists what to score. The keywords from `judge` on take the keys of that
     section of params.yaml, such as `judge={"model": "qwen3", "base_url": "http://localhost:11434/v1"}`.
     """
+    if not isinstance(out, str | Path | None):
+        raise InputError("The second argument of score is a folder for the report. Write metrics=[...] for a list.")
+    if not isinstance(judge, Mapping | None):
+        raise InputError('judge takes a dict of keys. To pick a back end, write backend="lexical".')
     folder = Path(out) if out else None
     if folder:
         record_start(folder)
-    names = [metrics] if isinstance(metrics, str) else metrics
+    names = None if isinstance(metrics, Mapping) else [metrics] if isinstance(metrics, str) else metrics
+    for key, value in {"backend": backend, "metrics": names}.items():
+        if judge and value is not None and judge.get(key, value) != value:
+            raise InputError(f"{key} is given twice, as a keyword and in judge, with different values.")
     settings = {
         "judge": judge,
         "judge.backend": backend,
-        "metrics" if isinstance(metrics, Mapping) else "judge.metrics": names,
+        "judge.metrics": names,
+        "metrics": metrics if names is None else None,
         "questions.limit": limit,
         "seed": seed,
         "labels": labels,

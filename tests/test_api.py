@@ -2,6 +2,7 @@
 
 import inspect
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -60,3 +61,26 @@ def test_score_takes_sections_of_the_config(here):
     assert "<title>Returns" in (here / "out/index.html").read_text()
     with pytest.raises(judgelab.InputError, match=r"unknown key 'judge\.metric'.*judge\.metrics"):
         judgelab.score(ROWS, judge={"metric": ["groundedness"]})
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: judgelab.gate(ROWS, min={"groundedness": 0.5}), "named by its folder"),
+        (lambda: judgelab.compare(pl.DataFrame(ROWS), pd.DataFrame(ROWS)), "named by its folder"),
+        (lambda: judgelab.score(pd.Series(ROWS[0]), backend="lexical"), "not Series"),
+        (lambda: judgelab.score(ROWS, ["groundedness"]), "is a folder"),
+        (lambda: judgelab.score(ROWS, judge="lexical"), "write backend="),
+        (lambda: judgelab.score(ROWS, backend="lexical", judge={"backend": "llm"}), "backend is given twice"),
+        (lambda: judgelab.score(ROWS, metrics=["bleu"], judge={"metrics": ["triad"]}), "metrics is given twice"),
+        (lambda: judgelab.score(ROWS[:2], backend="lexical", metrics=["correctness"]), "`references`"),
+    ],
+)
+def test_a_wrong_argument_gets_a_clear_error(here, call, message):
+    with pytest.raises(judgelab.InputError, match=message):
+        call()
+
+
+def test_a_run_that_stops_on_unscored_rows_names_their_cause(here):
+    with pytest.raises(judgelab.RunStopped, match=r"1 of 3 rows .* \(no_answer\)"):
+        judgelab.score([*ROWS[:2], ROWS[2] | {"answer": None}], backend="lexical", metrics=["groundedness"])

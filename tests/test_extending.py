@@ -6,6 +6,8 @@ import shutil
 import polars as pl
 import pytest
 
+import judgelab
+from judgelab.graders.metric import Metric, built_in
 from tests.studies import LOGS, ROOT, shell
 
 COMMAND = 'python -c "from judgelab.cli.main import main; main()"'
@@ -59,3 +61,9 @@ def test_a_metric_takes_one_file_and_a_key_two(checkout):
 
     shell(f"{COMMAND} label o --sheet sheet.csv", checkout)
     assert "longer than it need be" in (checkout / "sheet.csv").read_text()
+
+
+def test_a_metric_whose_scores_leave_the_range_is_refused(here, monkeypatch):
+    monkeypatch.setitem(built_in(), "words", Metric("words", formula=lambda record: len(record.answer.split())))
+    with pytest.raises(ValueError, match="not from 0 to 1"):
+        judgelab.score(LOGS, backend="lexical", metrics=["words"])

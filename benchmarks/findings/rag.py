@@ -144,7 +144,7 @@ def _wrong_answers_passed(tables, kind: pl.Expr) -> dict[str, float]:
 
 
 @finding(
-    "Word overlap calls per answer grounded when its value is a neighbour's.",
+    "Word overlap calls an answer grounded when its value is a neighbour's.",
     "It passes {overlap:.0%} of them; the lexical judge {lexical:.0%}, and the simulated one {simulated:.0%}",
     "experiment=groundedness",
 )

@@ -85,7 +85,10 @@ def choose_primary(primary: str, outcomes: pl.DataFrame | pl.LazyFrame, records:
     """By default, the first of the usual measures of success that applies to at least half of the records."""
     rows = dict(outcomes.lazy().group_by("metric", maintain_order=True).len().collect().iter_rows())
     if not rows:
-        raise InputError("None of judge.metrics can be scored on these records.")
+        raise InputError(
+            "None of judge.metrics can be scored on these records. Most metrics need a column of `references` or of "
+            "`contexts`: add it, or map your own name to it."
+        )
     if primary in rows:
         return primary
     if primary != "auto":
@@ -95,7 +98,7 @@ def choose_primary(primary: str, outcomes: pl.DataFrame | pl.LazyFrame, records:
 
 
 def over_trials(outcomes: pl.DataFrame, primary: str) -> pl.DataFrame:
-    """pass@k and pass^k of the primary metric, one row per question, for the questions with at least k scored trials."""
+    """pass@k and pass^k of the primary metric: a row for each question that has at least k scored trials."""
     counts = (
         outcomes.filter(pl.col("metric") == primary, pl.col("value").is_not_null())
         .group_by("system", "question_id", maintain_order=True)

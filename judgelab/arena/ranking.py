@@ -73,7 +73,7 @@ class Ranking(NamedTuple):
 def rank(
     table: Source, *, style: bool = False, elo: float | None = None, columns: Mapping[str, str] | None = None
 ) -> pl.DataFrame:
-    """Bradley-Terry ratings on the Elo scale, best first, from a Polars or pandas frame or a file of battles.
+    """Bradley-Terry ratings on the Elo scale, best first, from a table of battles: a frame, a list of dicts or a file.
 
     The columns are system, rating, lo, hi (95%, clustered by question), rank_lo, rank_hi, battles, win_rate and note.
     `style` rates the systems at equal length and Markdown, and adds the win rate at equal style and the coefficients.

@@ -37,7 +37,7 @@ def audit(
 ) -> pl.DataFrame:
     """How well each judge agrees with people: one row for each group and judge, ending in `verdict` and `note`.
 
-    `table` is a Polars or pandas frame, or a file. Several judges are compared on the items that all of them scored.
+    `table` is a frame, a list of dicts or a file. Several judges are compared on the items that all of them scored.
     Several people are several `human` columns, or one beside an `annotator` column. `by` may be "length" wherever
     there are answers. `swapped` holds a pairwise judge's verdicts with b shown first. `weight` holds the number of
     rows that each labelled row stands for. Each figure X comes with X_lo and X_hi, and X_n where that is not n.

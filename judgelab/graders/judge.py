@@ -144,6 +144,8 @@ class _Sheet:
     def add(self, name: str, judge: Judge, metric: Metric) -> None:
         with measuring() as usage:
             verdicts = grade_rest(self.records, self._blocked(metric), lambda rest: judge.grade(metric.name, rest))
+        if any(verdict.score is not None and not -1e-9 <= verdict.score <= 1 + 1e-9 for verdict in verdicts):
+            raise ValueError(f"The grader of {metric.name} gave a score that is not from 0 to 1.")
         task = name, judge.repeat, metric.name
         columns = {column: [getattr(verdict, column) for verdict in verdicts] for column in _VERDICT}
         self.scores.append(_tagged(self.keys.hstack(pl.DataFrame(columns, _VERDICT)), *task))

@@ -38,7 +38,7 @@ class Guideline(NamedTuple):
 
 @dataclass(frozen=True)
 class Metric:
-    """It is scored in one of four ways: by `formula`, `table_formula`, `derive` or `methods`."""
+    """Its scores lie from 0 to 1, and come from one of `formula`, `table_formula`, `derive` or `methods`."""
 
     name: str
     needs: tuple[str, ...] = ("answer",)  # columns of the records

@@ -82,7 +82,7 @@ class Service(ABC, Generic[_In, _Out]):
             for batch in self._batches(sent):
                 self.meter.add(self.label, self.estimate(list(batch.values())))
         elif sent := missing:
-            with self.exclusive():
+            with self.exclusive() if self.cache else nullcontext():
                 stored_meanwhile, missing = self._look_up(missing)
                 found |= stored_meanwhile
                 if sent := missing:

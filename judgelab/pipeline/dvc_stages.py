@@ -46,7 +46,7 @@ def _write_plan() -> None:
             run_state.ask_for_retry(stage.name)
     for name, plan in make_plan(config).items():
         write_bytes(stages()[name].plan_file, json.dumps(asdict(plan), indent=1).encode())
-    write_bytes(_CONFIG_FILE, config.model_dump_json().encode())
+    write_bytes(_CONFIG_FILE, json.dumps(config.model_dump(), default=str).encode())
     record_state(DATA, "with DVC" if dvc_is_behind(Path()) else "finished")
 
 

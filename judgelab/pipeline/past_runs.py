@@ -49,6 +49,13 @@ def require_finished(folder: Path) -> None:
 
 def open_run(name: RunName = None) -> Run:
     """A variant of the last run, a run's or a study's folder, or a git revision; the last two may end in `:variant`."""
+    if not isinstance(name, str | Path | None):
+        raise InputError(
+            f"A run is named by its folder, a variant or a git revision, and not by a {type(name).__name__}. "
+            'Write one first: judgelab.score(table, "folder")'
+        )
+    if name == "":  # an unset variable in CI must not make a run its own baseline
+        raise InputError("The name of a run is empty.")
     run = _find(name)
     if run.folder:
         require_finished(run.folder)
@@ -56,8 +63,6 @@ def open_run(name: RunName = None) -> Run:
 
 
 def _find(name: RunName) -> Run:
-    if name == "":  # an unset variable in CI must not make a run its own baseline
-        raise InputError("The name of a run is empty.")
     text = "" if name is None else str(name)
     found = list(_places(text))
     last = _folder("", last_run())

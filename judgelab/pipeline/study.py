@@ -13,7 +13,9 @@ from judgelab.analysis.summary import overall
 from judgelab.core.errors import InputError, RunStopped
 from judgelab.core.paths import DATA, PARAMS, is_study
 from judgelab.core.progress import say
+from judgelab.core.statuses import NO_FAILURE
 from judgelab.evalsets.held_out import record_use, use_sentence, uses
+from judgelab.graders.registry import get_metric
 from judgelab.graders.settings import JudgeSettings
 from judgelab.models.endpoint.spend import Meter, metering, total_cost
 from judgelab.pipeline import run_state
@@ -25,6 +27,7 @@ from judgelab.pipeline.publish import check_outputs, inputs_of, publish
 from judgelab.pipeline.runner import WHOLE_STUDY, Runner, make_plan
 from judgelab.pipeline.simulation import WorldChoice
 from judgelab.pipeline.stage import stages_needed
+from judgelab.tables.batches import distinct
 from judgelab.tables.parquet import Content
 from judgelab.tables.schemas import SCORES
 
@@ -136,10 +139,12 @@ class Study:
         shares = overall(summary).with_columns(share=pl.col("unscored") / pl.col("rows"))
         for row in shares.filter(pl.col("share") > settings.max_unscored).top_k(1, by="share").iter_rows(named=True):
             run_state.offer_to_resume()
+            own = run.scan("scores").filter(system=row["system"], metric=get_metric(row["metric"]).source)
+            causes = distinct(own.filter(~pl.col("status").is_in(NO_FAILURE)), "status")
             raise RunStopped(
-                f"{row['unscored']:,} of {row['rows']:,} rows of {row['system']} have no {row['metric']} score, more "
-                f"than metrics.max_unscored ({settings.max_unscored:.0%}) allows. The report gives the causes. A rerun "
-                "tries again those that failed with a transient error."
+                f"{row['unscored']:,} of {row['rows']:,} rows of {row['system']} have no {row['metric']} score "
+                f"({', '.join(causes) or 'see the report'}), more than metrics.max_unscored "
+                f"({settings.max_unscored:.0%}) allows. A rerun tries again those that failed with a transient error."
             )
         run_state.end_run()
 

@@ -55,7 +55,8 @@ def exact_mean(values: ArrayLike, confidence: float = 0.95) -> Interval:
 def _effective_size(mean: ArrayLike, variance: ArrayLike, n: ArrayLike, confidence: float) -> Floats:
     mean, variance, n = np.asarray(mean, float), np.asarray(variance, float), np.asarray(n, float)
     greatest = mean * (1 - mean)
-    dispersion = np.divide(variance, greatest, out=np.ones_like(mean), where=greatest > 0).clip(0, 1)
+    # A mean that misses 0 or 1 only by rounding must not pass for graded values that never vary.
+    dispersion = np.divide(variance, greatest, out=np.ones_like(mean), where=greatest > 1e-12).clip(0, 1)
     prior = z_value(confidence) ** 2
     return np.asarray(n * (n + prior) / (n * dispersion + prior))
 

@@ -63,7 +63,7 @@ def _read(source: Any) -> Iterator[Table]:
         yield from object_batches(_IN_MEMORY, python_values(_IN_MEMORY, source), "item")
     elif isinstance(source, pl.DataFrame):
         yield frame_table(_IN_MEMORY, source.get_columns())
-    elif hasattr(source, "reset_index"):
+    elif hasattr(source, "reset_index") and hasattr(source, "columns"):
         columns = source.reset_index(drop=not any(source.index.names)).items()
         yield frame_table(_IN_MEMORY, [_from_pandas(str(name), column) for name, column in columns])
     else:

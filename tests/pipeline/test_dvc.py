@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from judgelab.pipeline.stage import stages_needed
 from tests.studies import ROOT, judgelab, label_all, shell, write_inputs
 
 SWEEP = ["retrieve.method=bm25,dense,hybrid", "retrieve.k=2,3,4,5", "generate.prompt=plain,strict"]
@@ -94,3 +95,12 @@ def test_an_installed_package_makes_a_study_that_runs(clone, tmp_path, source):
     shell(f"PATH={venv}/bin:$PATH; judgelab init study {options} {settings} && cd study && dvc repro", tmp_path)
     assert str(site) in shell(f'{venv}/bin/python -c "import judgelab; print(judgelab.__file__)"', study).out
     assert json.loads((study / "reports/metrics.json").read_text())["systems"]["only"]["correctness"] == 1
+
+
+def test_a_time_limit_may_be_infinite(here, monkeypatch):
+    app = ["--app", f"{ROOT}/examples/bot.py:answer", "--questions", ROOT / "examples/questions.csv"]
+    assert judgelab("init", "study", *app, "judge=lexical", "app.timeout=inf").status == 0
+    monkeypatch.chdir("study")
+    for name in ["plan", *stages_needed("generate", set())]:
+        shell(f"python stages/{name}.py")
+    assert set(pl.read_parquet("data/records.parquet")["status"]) == {"ok"}

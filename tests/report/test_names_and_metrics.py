@@ -1,6 +1,7 @@
 """Systems' names stay text and stay one, and every metric can stand alone."""
 
 import csv
+import re
 from pathlib import Path
 
 import polars as pl
@@ -9,7 +10,7 @@ import pytest
 import judgelab as package
 from judgelab.core.errors import InputError
 from judgelab.graders.metric import built_in
-from tests.studies import estimates, judgelab, run, write_lines
+from tests.studies import LOGS, estimates, judgelab, run, write_files, write_lines
 
 NAMES = ["beta", "beta", "BETA", "café", "cafe\u0301", '=HYPERLINK("x")']
 VARIANTS = {"bold": {"generate.simulator.abstains": 0}, "shy": {"index.header": "none"}}
@@ -48,3 +49,10 @@ def test_the_system_that_abstains_least_leads_on_abstaining(metric):
     assert second["gap"] == pytest.approx(rates["shy"] - rates["bold"]) and second["gap_lo"] > 0
     assert outputs["selection"]["estimate"][0] == pytest.approx(rates["bold"], abs=0.01)
     assert b"lower is better" in outputs.files["index.html"].read_bytes()
+
+
+def test_a_metric_may_have_the_name_of_a_leaderboard_column(here):
+    write_files({"conf/rubrics/system.yaml": "version: 1\nchecks:\n  - require: days\n"})
+    assert judgelab("score", LOGS, "judge=lexical", "judge.metrics=[system]").status == 0
+    header = re.search(r"(?s)<thead>.*?</thead>", Path("report/index.html").read_text())[0]
+    assert re.findall(r">([^<>\n]+)</th>", header)[:3] == ["Rank", "System", "System score"]

@@ -76,3 +76,8 @@ def test_auc_equals_scikit_learns():
     scores = (passed + rng.normal(size=300)).round()
     assert auc_of(scores, passed) == pytest.approx(roc_auc_score(passed, scores))
     assert auc_of([0.1, 0.2], [True, True]) is None
+
+
+@pytest.mark.parametrize("mean", [1 - 2e-16, 1e-17])
+def test_rounding_does_not_narrow_the_interval_of_a_rate_of_0_or_1(mean):
+    assert np.array(bounded_mean(mean, 5e-32, 13)) == pytest.approx(np.array(wilson(round(mean), 13)))

@@ -53,10 +53,11 @@ def _build(report: Report) -> Blocks:
         "From the best": _from_the_best,
         "From the baseline": lambda row: "baseline" if row["is_baseline"] else cell(difference_format("change"), row),
     }
+    title = f"{metric.title} score" if metric.title in ("Rank", "System", *_COSTS) else metric.title
     columns = {
         "Rank": lambda row: _rank(row, board),
         "System": "{system}",
-        metric.title: estimate_cell,
+        title: estimate_cell,
         **with_values(board, {"Corrected by labels": _CORRECTED}),
         **(differences if len(board) > 1 else {}),
         **with_values(board, _COSTS),

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import polars as pl
 
 from judgelab.core.hashing import digest, seeded
-from judgelab.graders.agents import FAILURES
 from judgelab.tables.objects import Object
 from judgelab.tables.records import read_records
 from judgelab.worlds.orrin.corpus import PLANS, POLICY_UNITS, DeskQuestion, read_question, stated_value, with_unit
@@ -16,6 +15,15 @@ from judgelab.worlds.orrin.feedback import CLOSINGS, GIVING_UP, SYMPATHY, write_
 from judgelab.worlds.orrin.replies import PLEASANTRIES, key_fact, next_step
 from judgelab.worlds.orrin.settings import AgentKnobs
 
+PLANTED_FAULTS = (
+    "no_call",
+    "unknown_tool",
+    "wrong_tool",
+    "wrong_arguments",
+    "tool_error",
+    "nothing_returned",
+    "ignores_result",
+)
 TOOLS = ("outage_credit", "read_policy", "check_account", "outage_map")
 
 
@@ -43,7 +51,7 @@ def _run(question: str, reference: str, knobs: AgentKnobs, rng: random.Random) -
     ask, right = read_question(question), stated_value(reference)
     if ask is None or right is None:
         raise ValueError(f"{question!r} is not one of Orrin's questions.")
-    fault = rng.choice(list(FAILURES)) if rng.random() < knobs.faults else None
+    fault = rng.choice(PLANTED_FAULTS) if rng.random() < knobs.faults else None
     habits = [name for name, chance in knobs.habits.items() if rng.random() < chance]
     if fault == "no_call":
         habits = [name for name in habits if name not in ("checks_account", "repeats_call")]

@@ -1,5 +1,6 @@
 import pytest
 
+from judgelab.models.endpoint.client import ChatModel
 from judgelab.models.endpoint.doctor import check_endpoint
 from tests.mock_endpoint import MockEndpoint, chat_reply, error
 
@@ -37,3 +38,8 @@ def test_a_server_that_is_not_there(mock):
     with MockEndpoint() as gone:
         pass
     assert failed(gone) == ["reachable"]
+
+
+def test_it_does_not_wait_for_a_run_that_is_calling_the_same_model(mock, monkeypatch):
+    monkeypatch.setattr(ChatModel, "exclusive", lambda _: pytest.fail("It took the lock."))
+    assert failed(mock) == []
