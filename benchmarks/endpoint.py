@@ -9,7 +9,7 @@ from benchmarks.peers import triad
 from benchmarks.peers.environments import DEEPEVAL, INSPECT, RAGAS, TRULENS
 from benchmarks.peers.server import SharedEndpoint, prompt_characters
 from judgelab.core.paths import conf_file
-from judgelab.graders.base import Record
+from judgelab.graders.base import Record, Verdict
 from judgelab.graders.llm.pointwise import grade_by_rubric
 from judgelab.graders.llm.rubric import load_rubric
 from judgelab.graders.llm.settings import LlmJudgeSettings
@@ -23,7 +23,7 @@ WORDS = """the of and in was harbour river market northern council founded centu
     village export timber coast winter island people built old road for with by its large stone""".split()  # noqa: SIM905
 
 
-def answer_relevance(records: list[Record], settings: LlmJudgeSettings) -> object:
+def answer_relevance(records: list[Record], settings: LlmJudgeSettings) -> list[Verdict]:
     return grade_by_rubric(records, load_rubric(conf_file("rubrics/answer_relevance.yaml")), settings)
 
 

@@ -14,6 +14,7 @@ import polars as pl
 
 from benchmarks.findings import judges, labels, questions, rag
 from benchmarks.findings.finding import Finding, Measured, run
+from judgelab.analysis.run import Run
 from judgelab.core.progress import progress
 
 FINDINGS = [each for part in (rag, judges, labels, questions) for each in vars(part).values() if type(each) is Finding]
@@ -23,7 +24,7 @@ START, END = "<!-- The table is written by benchmarks.findings. -->", "<!-- End 
 
 def measure_all(seed: int) -> list[Measured]:
     @cache
-    def tables_of(arguments: str) -> dict[str, pl.DataFrame]:
+    def tables_of(arguments: str) -> Run:
         with contextlib.redirect_stderr(io.StringIO()):
             return run(f"{arguments} seed={seed} world.seed={seed}")
 
