@@ -72,7 +72,7 @@ def rows() -> Iterator[Row]:
 
     yield row("calls per record", "calls")
     yield row("prompt characters per record", "characters")
-    yield row("client CPU a record, ms", "cpu", target=1 / 4)
+    yield row("client CPU per record, ms", "cpu", target=1 / 4)
     yield row("records per second", "speed", target=2.5, more_is_better=True)
     allowed = {"what the server allows": triad.CONCURRENCY / LATENCY / 3}
     steady = costs(ours, count=LONG_RUN)["speed"]
