@@ -152,16 +152,18 @@ class Hypothesis(NamedTuple):
 
 
 class Rules(Settings):
-    min: dict[str, Probability] = Field(default_factory=dict)
-    max: dict[str, Probability] = Field(default_factory=dict)
-    metrics: list[str] = Field(default_factory=list)  # compared with the baseline; none means the primary metric
-    margin: float = Field(0, ge=0, lt=1)
-    max_unscored: Probability = 0.05
-    fit_judge: bool = False
-    false_alarms: float = Field(0.05, gt=0, lt=0.5)
-    strict: bool = False
-    suite: Literal["regression", "capability"] | None = None
-    graduate: bool = False
+    """The options of `judgelab.gate`, which has their defaults."""
+
+    min: dict[str, Probability]
+    max: dict[str, Probability]
+    metrics: list[str]  # compared with the baseline; none means the primary metric
+    margin: float = Field(ge=0, lt=1)
+    max_unscored: Probability
+    fit_judge: bool
+    false_alarms: float = Field(gt=0, lt=0.5)
+    strict: bool
+    suite: Literal["regression", "capability"] | None
+    graduate: bool
 
 
 def check_run(after: Run, before: Run | None, rules: Rules) -> GateResult:

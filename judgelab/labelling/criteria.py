@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from judgelab.auditing.design import LABEL_SCALE
 from judgelab.core.errors import InputError
 from judgelab.core.paths import conf_files
 from judgelab.core.printing import counted
@@ -20,7 +21,7 @@ from judgelab.tables.table import Table
 QUESTION_METRIC = "question"
 PASS_FAIL_SCALE = "pass/fail"
 UNKNOWN_SCALE = "ratings"
-HUMAN, REASON, METRIC, SCALE = "human", "human_reason", "label_metric", "label_scale"  # columns of an export
+HUMAN, REASON, METRIC = "human", "human_reason", "label_metric"  # columns of an export, beside LABEL_SCALE
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,7 @@ def as_words(scale: str) -> str:
 
 def stated(table: pl.DataFrame) -> tuple[set[str], set[str]]:
     """The metrics and the scales that an export says its `human` column holds. Empty for any other table."""
-    metrics, scales = (cells.stripped(table.get_column(name, default=pl.Series())) for name in (METRIC, SCALE))
+    metrics, scales = (cells.stripped(table.get_column(name, default=pl.Series())) for name in (METRIC, LABEL_SCALE))
     return set(metrics.drop_nulls()), set(scales.drop_nulls())
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from judgelab.auditing.design import DESIGN, STRATUM
+from judgelab.auditing.design import DESIGN, LABEL_SCALE, STRATUM
 from judgelab.auditing.study import KEY, read_design
 from judgelab.auditing.votes import scale_top
 from judgelab.core.errors import InputError
@@ -16,7 +16,7 @@ from judgelab.core.printing import counted
 from judgelab.core.progress import say
 from judgelab.core.statuses import NOT_APPLICABLE
 from judgelab.labelling import criteria
-from judgelab.labelling.criteria import HUMAN, METRIC, PASS_FAIL_SCALE, REASON, SCALE, as_words
+from judgelab.labelling.criteria import HUMAN, METRIC, PASS_FAIL_SCALE, REASON, as_words
 from judgelab.labelling.store import labelled_battles, read_labels
 from judgelab.labelling.task import Task
 from judgelab.tables import cells
@@ -88,7 +88,7 @@ def _with_labels(task: Task, labels: pl.DataFrame, scale: str | None) -> tuple[p
         in_order = task.table.select(RECORD_KEY).join(means, on=RECORD_KEY, how="left", maintain_order="left")
         table = table.with_columns(in_order["score"].alias(f"judge_{metric}"))
     kept = [_with_earlier(column, table) for column in added.drop("record_hash")]
-    table = table.with_columns(*kept, pl.lit(metric).alias(METRIC), pl.lit(as_words(scale_name)).alias(SCALE))
+    table = table.with_columns(*kept, pl.lit(metric).alias(METRIC), pl.lit(as_words(scale_name)).alias(LABEL_SCALE))
     return _with_design(table, task), human.drop("record_hash", HUMAN, REASON).columns
 
 
@@ -128,7 +128,7 @@ def _without_other_labels(task: Task, scale: str, ends: tuple[int, int]) -> pl.D
     table, metric = _as_given(task), task.criterion.metric
     if HUMAN not in table.columns or not cells.texts(table[HUMAN]).count():
         return table
-    if METRIC in table.columns and SCALE in table.columns:
+    if METRIC in table.columns and LABEL_SCALE in table.columns:
         metrics, scales = criteria.stated(table)
         is_alike = (metrics, scales) == ({metric}, {as_words(scale)})
     else:
@@ -137,7 +137,7 @@ def _without_other_labels(task: Task, scale: str, ends: tuple[int, int]) -> pl.D
         is_alike = metrics <= {metric} and REASON not in table.columns and _on_scale(table[HUMAN], scale, ends)
     if is_alike:
         return table
-    ours = [name for name in table.columns if name in (HUMAN, METRIC, SCALE) or name.startswith(f"{HUMAN}_")]
+    ours = [name for name in table.columns if name in (HUMAN, METRIC, LABEL_SCALE) or name.startswith(f"{HUMAN}_")]
     prefix = column_name(min(metrics)) if len(metrics) == 1 else "source"
     prefix = _free_name(prefix, {name.removesuffix(f"_{old}") for name in table.columns for old in ours})
     say(f"The table's own `{HUMAN}` may be of another metric or scale, so it is kept apart, as `{prefix}_{HUMAN}`.")

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import polars as pl
 
+from judgelab.auditing.design import LABEL_SCALE
 from judgelab.core.errors import InputError, did_you_mean
 from judgelab.core.printing import listed
 from judgelab.core.progress import say
-from judgelab.labelling.criteria import METRIC, PASS_OR_FAIL, REASON, SCALE, Criterion, likely_scale, require_stated
+from judgelab.labelling.criteria import METRIC, PASS_OR_FAIL, REASON, Criterion, likely_scale, require_stated
 from judgelab.labelling.store import Label, labels_in_order, save_labels
 from judgelab.labelling.task import ITEM_ID, Item, Task
 from judgelab.tables import cells
@@ -187,7 +188,7 @@ def labels_in_column(metric: str, column: str, records: pl.LazyFrame, scores: pl
     column, columns = column_name(column), records.collect_schema().names()
     if column not in columns:
         raise InputError(f"labels.columns: the records have no column {column!r}. {did_you_mean(column, columns)}")
-    table = open_table(records.select(name for name in columns if name in (column, METRIC, SCALE)).collect())
+    table = open_table(records.select(name for name in columns if name in (column, METRIC, LABEL_SCALE)).collect())
     require_stated(table, column, metric, None)
     values = verdicts(table, column)
     if not values.drop_nulls().is_between(0, 1).all():

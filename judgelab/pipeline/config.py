@@ -56,7 +56,7 @@ class Config(Variant):
 
     @property
     def simulated(self) -> bool:
-        return not (self.world.documents or self.world.records or self.questions.file)
+        return is_simulated({"world": vars(self.world), "questions": vars(self.questions)})
 
     @property
     def has_logs(self) -> bool:

@@ -38,7 +38,7 @@ def _write_plan() -> None:
     check_study_graph()
     # DVC deletes a stage's outputs before it runs, and every other stage waits for this one.
     results_in(None).check(*study_outputs(Path()), inputs=inputs_of(config))
-    Study(config).check()
+    Study(config).check_held_out_log()
     run_state.begin_run(_run_name())
     for stage in stages().values():  # as after `dvc pull`, where no run here has seen the errors
         present = {path.stem: scan_table(path) for path in stage.outputs if is_ours(path)}

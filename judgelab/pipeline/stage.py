@@ -3,7 +3,8 @@
 - `Params`, all that it may depend on beside its input tables;
 - `plan(config)`, or `plan(config, variant)` for a stage that runs once for each variant. It gives the Params, or None
   where the study has nothing for the stage to do;
-- `run(params, **tables)`, which gives its outputs. With `READS_RUN = True` it is `run(params, run)`.
+- `run(params, **tables)`, which gives its outputs. With `READS_RUN = True` it is `run(params, run)`. Only the
+  last stages do that: importing `Run` puts every grader in a stage's fingerprint.
 """
 
 import importlib

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -80,7 +81,7 @@ class Study:
 
         return replace(self, config=compose_config(self.config, overrides))
 
-    @property
+    @cached_property
     def judge(self) -> JudgeSettings:
         """The judge section as it stands before any variant overrides it."""
         (variant,) = self.config.model_copy(update={"variants": None}).resolved_variants().values()
@@ -124,8 +125,11 @@ class Study:
         if self.out and self.out.exists() and not self.out.is_dir():
             raise InputError(f"{self.out} is a file. --out takes a folder.")
         check_outputs(self.out, inputs_of(self.config))
+        self.check_held_out_log()
+
+    def check_held_out_log(self) -> None:
         if self.config.opens_held_out:
-            uses()  # refuses a file of the user's in place of the held-out log
+            uses()  # refuses a file of the user's in its place
 
     def conclude(self, run: Run, show: Printer = print) -> None:
         """Show the report's first screen and end the run. The run fails if too many rows went unscored."""
